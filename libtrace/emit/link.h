@@ -1,0 +1,35 @@
+/* An emitter's tie to the recorder. It is made when the library loads, and holds no descriptor. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/emit/protocol.h"
+
+/* The emitter's own names have a prefix, as a static link shows them to the program. */
+struct kerf_link {
+	struct welcome terms;
+	struct lobby *lobby;
+	int64_t clock_offset_ns; /* not 0 in a time namespace */
+	struct sockaddr_un address;
+	socklen_t address_len;
+	pid_t recorder;
+};
+
+extern __attribute__((visibility("hidden"))) struct kerf_link kerf_link;
+
+/* False where nobody records this process. */
+bool kerf_link_open(void);
+/* Makes a ring and hands it to the recorder; NULL on failure. */
+struct ring_header *kerf_link_new_ring(void);
+void kerf_link_wake(void);
+/* Whether the recorder still answers. */
+bool kerf_link_is_up(void);
+
+static inline uint64_t kerf_link_time(void)
+{
+#ifdef COUNTER_CLOCK_SOURCE
+	if (__builtin_expect(kerf_link.terms.use_counter, 1))
+		return counter_read();
+#endif
+	return (uint64_t)(monotonic_ns() + kerf_link.clock_offset_ns);
+}

@@ -1,0 +1,32 @@
+/* What the recorder needs of a writer beyond kerf-file.h. */
+#pragma once
+
+#include "libtrace/kerf-file.h"
+
+struct writer_totals {
+	uint64_t events, bytes;
+	uint64_t lost;	/* the sum over writer_add_loss() */
+	bool lost_more; /* one of those had no count */
+};
+
+/* Whether events are piling up, for a slow output or for want of kerf_writer_advance(). */
+bool writer_is_behind(const struct kerf_writer *writer);
+bool writer_output_is_full(struct kerf_writer *writer);
+
+bool writer_has_fact(const struct kerf_writer *writer, const char *name);
+
+/* Adds a kerf:loss. count may be KERF_UNKNOWN. */
+int writer_add_loss(struct kerf_writer *writer, const char *source, int64_t count, int64_t from_ns,
+		    int64_t until_ns, const struct kerf_origin *origin, struct kerf_err *err);
+
+/* From now on, waits for the output rather than lose an event. */
+void writer_start_waiting(struct kerf_writer *writer);
+
+/* Waits until all that was sent to the output has been written, or has failed. */
+int writer_await_output(struct kerf_writer *writer, struct kerf_err *err);
+
+/* kerf_writer_close() for a trace that lasts until end_ns at least. It tells what was written. */
+int writer_close(struct kerf_writer *writer, int64_t end_ns, struct writer_totals *ret,
+		 struct kerf_err *err);
+/* The same, but it leaves the trace unfinished. */
+int writer_abandon(struct kerf_writer *writer, struct writer_totals *ret, struct kerf_err *err);
