@@ -1,0 +1,126 @@
+#include "record/follow.h"
+
+#include "libtrace/emit/protocol.h"
+#include "libtrace/thread.h"
+
+/* With the time for which sources may hold an event back, this keeps its way under a second. */
+#define FLUSH_NS (750 * NS_PER_MS)
+
+static int check_launch(void *context, struct kerf_err *err)
+{
+	struct following *f = context;
+	struct recorder *r = f->recorder;
+	int outcome = f->stage == RELEASED ? launcher_outcome(&r->launcher, err) : 0;
+	if (outcome < 0)
+		f->stage = CANNOT_RUN;
+	if (outcome <= 0)
+		return outcome;
+
+	struct kerf_err why;
+	f->stage = RUNNING;
+	loop_remove(r->loop, &f->launch);
+	if (destination_commit(f->destination, &why) < 0)
+		recorder_say(r, "%s", why.message);
+	recorder_say_unavailable(r);
+	return r->engine->launched ? r->engine->launched(r->engine_state, err) : 0;
+}
+
+static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	if (flush)
+		f->flush_ns = now_ns + FLUSH_NS;
+	struct settled settled = { .floor_ns = now_ns, .again_ns = f->flush_ns };
+	TRY(sources_drain(r, now_ns, &settled, err));
+	r->settle_ns = settled.again_ns;
+	r->floor_ns = MAX(r->floor_ns, settled.floor_ns);
+	if (!flush)
+		return kerf_writer_advance(r->writer, settled.floor_ns, err);
+
+	/* A flush that a full output would pass over is tried again soon. */
+	if (writer_output_is_full(r->writer))
+		r->settle_ns = MIN(r->settle_ns, f->flush_ns = now_ns + 10 * NS_PER_MS);
+	return kerf_writer_flush(r->writer, settled.floor_ns, err);
+}
+
+static int take_turn(struct following *f, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	struct signals *signals = f->signals;
+	int64_t until_ns = signals->children_changed ? 0 : MIN(r->settle_ns, signals->deadline_ns);
+	TRY(loop_turn(r->loop, until_ns - recorder_now(r), err));
+	TRY(check_launch(f, err));
+
+	int64_t now_ns = recorder_now(r);
+	if (signals->children_changed || now_ns >= f->flush_ns) {
+		int more = r->engine->collect(r->engine_state, err);
+		if (more < 0)
+			return more;
+		signals->children_changed = more;
+	}
+	bool stopping = signals->stop && r->workload.stopped;
+	if (stopping || now_ns >= r->settle_ns)
+		TRY(settle(f, now_ns, stopping || now_ns >= f->flush_ns, err));
+	if (stopping)
+		signals_stop(signals);
+	return 0;
+}
+
+static int finish(struct following *f, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	TRY(check_launch(f, err));
+	if (r->options->wait_when_full)
+		writer_start_waiting(r->writer);
+	TRY(sources_finish(r, err));
+	for (struct member *member = r->workload.members; member; member = member->hh.next)
+		TRY(sources_changed(r, member, MEMBER_ENDED, err));
+	f->end_ns = recorder_now(r);
+	return 0;
+}
+
+static int record(struct following *f, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	f->launch = (struct watch){ r->launcher.fd, check_launch, f };
+	TRY(loop_add(r->loop, &f->launch, err));
+	TRY(workload_open(r, err));
+	TRY(engine_open(r, err));
+	TRY(sources_open(r, err));
+
+	/* Only now, as the kernel can take many ms to turn its counters on. */
+	r->origin_ns = monotonic_ns();
+	TRY(sources_start(r, err));
+	TRY(workload_forked(r, NULL, r->launcher.pid, r->launcher.pid, err));
+
+	/* An output that takes nothing, as a full disk does, is known before the command starts. */
+	TRY(kerf_writer_flush(r->writer, 0, err));
+	TRY(writer_await_output(r->writer, err));
+	f->flush_ns = r->settle_ns = recorder_now(r) + FLUSH_NS;
+	launcher_release(&r->launcher);
+	f->stage = RELEASED;
+
+	while (!r->workload.ended && recorder_now(r) < f->signals->deadline_ns)
+		TRY(take_turn(f, err));
+	return finish(f, err);
+}
+
+static void *run(void *context)
+{
+	struct following *f = context;
+	f->result = record(f, &f->err);
+	sources_close(f->recorder);
+	if (f->recorder->engine)
+		f->recorder->engine->close(f->recorder->engine_state);
+	return NULL;
+}
+
+void follow(struct following *f)
+{
+	pthread_t thread;
+	int code = thread_start(&thread, run, f);
+	if (code)
+		f->result = kerf_fail(&f->err, code, "cannot start a thread: %m");
+	else
+		pthread_join(thread, NULL);
+}

@@ -1,0 +1,30 @@
+/* The event loop: from the command's start to the end of the recording. */
+#pragma once
+
+#include "record/destination.h"
+#include "record/signals.h"
+
+struct following {
+	struct recorder *recorder;
+	struct destination *destination;
+	struct signals *signals;
+
+	enum {
+		NOT_RELEASED,
+		RELEASED,
+		CANNOT_RUN,
+		RUNNING
+	} stage;
+	int64_t end_ns;
+	int result;
+	struct kerf_err err;
+
+	struct watch launch;
+	int64_t flush_ns;
+};
+
+/*
+ * Opens the engine and the sources, releases the command, and records. It does so on a thread of
+ * its own, whose end lets go of every process that is still traced.
+ */
+void follow(struct following *following);

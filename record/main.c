@@ -1,0 +1,200 @@
+/* kerf-record: sets a recording up, sees it through, and ends as the command did. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "format/cleanup.h"
+#include "format/text.h"
+#include "format/units.h"
+#include "libtrace/emit/protocol.h"
+#include "libtrace/thread.h"
+#include "record/follow.h"
+
+enum {
+	EXIT_FAILED = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+	EXIT_SIGNALLED = 128
+};
+
+static int complain(const struct kerf_err *err, int status)
+{
+	AUTO(buffer_free) struct buffer safe = { 0 };
+	text_escape(&safe, err->message, strlen(err->message), "");
+	fprintf(stderr, "kerf: %s\n", buffer_string(&safe));
+	return status;
+}
+
+/* Else a message could end up in the trace. The command still finds them closed. */
+static void occupy_standard_fds(void)
+{
+	int fd;
+	while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		;
+	cleanup_close(&fd);
+}
+
+static int name_socket(struct recorder *r, struct kerf_err *err)
+{
+	static char name[32];
+	uint64_t random;
+	if (getentropy(&random, sizeof(random)) < 0)
+		return kerf_fail(err, errno, "cannot get random bytes: %m");
+	snprintf(name, sizeof(name), "kerf-%016" PRIx64, random);
+	r->socket_name = name;
+	return setenv(PROTOCOL_VARIABLE, name, 1) < 0 ? kerf_no_memory(err) : 0;
+}
+
+/* For each process's counters. The command has been forked, and keeps its own limit. */
+static int raise_fd_limit(void)
+{
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return (int)MIN(limit.rlim_cur, INT32_MAX);
+}
+
+static int set_up(struct following *f, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	struct inheritance inheritance;
+	TRY(destination_open(f->destination, r->options->output, err));
+	TRY(name_socket(r, err));
+	signals_block(&inheritance);
+	TRY(launcher_fork(&r->launcher, r->options->command, &inheritance, err));
+
+	int fds = raise_fd_limit();
+	r->spare_fds_from = fds - MIN(SPARE_FDS, fds / 4);
+	r->loop = epoll_create1(EPOLL_CLOEXEC);
+	procfs_open(&r->procfs, "/proc");
+	TRY(signals_open(f->signals, r, err));
+	return kerf_writer_open_fd(f->destination->fd, KERF_WRITE_NO_WAIT, &r->writer, err);
+}
+
+static void summarize(const struct following *f, int64_t duration_ns,
+		      const struct writer_totals *totals)
+{
+	const struct recorder *r = f->recorder;
+	uint64_t processes = r->workload.process_count;
+	if (isatty(STDERR_FILENO) || totals->lost || totals->lost_more)
+		recorder_say(r,
+			     "%s, %" PRIu64 " process%s, %" PRIu64 " events, %" PRIu64
+			     "%s lost, %s in %s",
+			     units_show(duration_ns, "ns").text, processes,
+			     processes == 1 ? "" : "es", totals->events, totals->lost,
+			     totals->lost_more ? " and an unknown number" : "",
+			     units_show(totals->bytes, "bytes").text, f->destination->name);
+}
+
+struct closing {
+	struct following *following;
+	int64_t end_ns;
+	struct writer_totals totals;
+	int result;
+	struct kerf_err err;
+};
+
+static void *close_output(void *context)
+{
+	struct closing *c = context;
+	struct kerf_writer *writer = c->following->recorder->writer;
+
+	/* A recording that broke off must not look finished. */
+	if (writer && c->following->result < 0)
+		c->result = writer_abandon(writer, &c->totals, &c->err);
+	else if (writer)
+		c->result = writer_close(writer, c->end_ns, &c->totals, &c->err);
+	int closed = destination_close(c->following->destination, c->result < 0 ? NULL : &c->err);
+	c->result = MIN(c->result, closed);
+	return NULL;
+}
+
+/* Finishes the file. False, with a message, if the trace is not whole. */
+static bool close_trace(struct following *f)
+{
+	static struct closing c; /* outlives this call where the output is given up */
+	struct kerf_err err;
+	pthread_t thread;
+	c = (struct closing){ .following = f, .end_ns = f->end_ns };
+	if (thread_start(&thread, close_output, &c) != 0) {
+		close_output(&c);
+	} else if (!signals_join(f->signals, thread)) {
+		error_describe(&err, EIO, "%s takes nothing more, so the trace is left unfinished",
+			       f->destination->name);
+		return complain(&err, false);
+	}
+
+	if (f->stage != CANNOT_RUN && c.result < 0) {
+		error_describe(&err, EIO, "cannot write %s: %s%s", f->destination->name,
+			       c.err.message,
+			       f->stage == RUNNING ? "; what was written before can be read" : "");
+		return complain(&err, false);
+	}
+	if (f->result < 0)
+		return complain(&f->err, false);
+	summarize(f, c.end_ns, &c.totals);
+	return true;
+}
+
+static int end_as_command(struct following *f, bool whole)
+{
+	struct recorder *r = f->recorder;
+	struct signals *signals = f->signals;
+	siginfo_t ending = r->workload.ending;
+	if (!r->workload.ended && signals->ending && !signals->from_terminal) {
+		recorder_say(r, "the recording has ended, but process %d runs on", r->launcher.pid);
+		return EXIT_SIGNALLED + signals->ending;
+	}
+	if (!r->workload.ended)
+		signals_wait_for_command(signals, &ending);
+
+	if (ending.si_code == CLD_EXITED)
+		return ending.si_status || whole ? ending.si_status : EXIT_FAILED;
+	if (ending.si_status == SIGINT && signals->from_terminal)
+		signals_die_interrupted();
+	return EXIT_SIGNALLED + ending.si_status;
+}
+
+static int record(const struct options *options)
+{
+	struct recorder r = { .options = options, .loop = -1, .launcher.fd = -1, .procfs.fd = -1 };
+	struct destination destination;
+	struct signals signals = { .watch.fd = -1 };
+	struct following f = { .recorder = &r, .destination = &destination, .signals = &signals };
+
+	f.result = set_up(&f, &f.err);
+	if (f.result == 0)
+		follow(&f);
+	launcher_close(&r.launcher);
+	bool whole = close_trace(&f);
+
+	int status = EXIT_FAILED;
+	if (f.stage == CANNOT_RUN)
+		status = f.result == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	if (f.stage == RELEASED || f.stage == RUNNING)
+		status = end_as_command(&f, whole);
+	else if (r.launcher.pid && !r.workload.ended)
+		waitpid(r.launcher.pid, NULL, 0);
+
+	signals_close(&signals);
+	workload_close(&r.workload);
+	procfs_close(&r.procfs);
+	buffer_free(&r.unavailable);
+	cleanup_close(&r.loop);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct kerf_err err;
+	occupy_standard_fds();
+	if (options_parse(argc, argv, &options, &err) < 0)
+		return complain(&err, EXIT_FAILED);
+	return options.command ? record(&options) : 0;
+}

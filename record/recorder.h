@@ -1,0 +1,66 @@
+/* What the engines and sources of one recording share: its clock, its writer and its processes. */
+#pragma once
+
+#include "format/value.h"
+#include "libtrace/writer.h"
+#include "record/launcher.h"
+#include "record/loop.h"
+#include "record/options.h"
+#include "record/procfs.h"
+#include "record/source.h"
+#include "record/workload.h"
+
+/* So many descriptors are kept for files and callers that come and go. */
+#define SPARE_FDS 64
+
+struct recorder {
+	const struct options *options;
+	struct kerf_writer *writer;
+	int64_t origin_ns; /* CLOCK_MONOTONIC at the trace's start */
+	int loop;
+	int spare_fds_from; /* no descriptor from here on may be kept open */
+	int64_t floor_ns;   /* an event before this would be late */
+	int64_t settle_ns;  /* when the sources are next drained; a source may bring it forward */
+
+	const char *socket_name; /* as the workload's environment has it */
+	struct launcher launcher;
+	struct procfs procfs;
+	struct workload workload;
+	const struct engine_ops *engine;
+	void *engine_state;
+	void *sources[SOURCE_COUNT]; /* NULL for one that is off */
+
+	struct buffer unavailable; /* for the one line that says so */
+	char last_reason[200];
+};
+
+/* ns since the trace's start. */
+int64_t recorder_now(const struct recorder *recorder);
+
+/* Declares a type that this source writes, so that its losses can be told from others'. */
+int recorder_add_type(struct recorder *recorder, const char *source, const char *name,
+		      const struct kerf_field *fields, size_t field_count, uint32_t keyed_by,
+		      const struct kerf_type **ret, struct kerf_err *err);
+
+int recorder_set_fact(struct recorder *recorder, const char *name, struct kerf_value value,
+		      struct kerf_err *err);
+
+/* Notes in the trace, and for recorder_say_unavailable(), what cannot be had and why. */
+int recorder_lack(struct recorder *recorder, const char *what, const char *why,
+		  struct kerf_err *err);
+void recorder_say_unavailable(struct recorder *recorder);
+
+/* A line on standard error, unless -q was given. The text is made safe for a terminal. */
+PRINTF(2, 3) void recorder_say(const struct recorder *recorder, const char *format, ...);
+/* The same, and kept in the trace as the fact note:NAME. Only the first of a name counts. */
+int recorder_warn(struct recorder *recorder, const char *name, const char *text,
+		  struct kerf_err *err);
+
+/* Shorter rows for tables of fields. */
+#define FIELD(name_, kind_, role_, unit_)                                          \
+	{                                                                          \
+		.name = (name_), .kind = (kind_), .role = (role_), .unit = (unit_) \
+	}
+#define PLAIN(name, unit) FIELD(name, KERF_UNSIGNED, KERF_PLAIN, unit)
+#define GAUGE(name, unit) FIELD(name, KERF_UNSIGNED, KERF_GAUGE, unit)
+#define TOTAL(name, unit) FIELD(name, KERF_UNSIGNED, KERF_CUMULATIVE, unit)

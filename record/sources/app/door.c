@@ -1,0 +1,229 @@
+#include "record/sources/app/door.h"
+
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+
+#include "format/cleanup.h"
+#include "libtrace/thread.h"
+#include "record/sources/app/sites.h"
+
+#define BACKLOG 4096
+#define MAX_ANCESTORS 1024
+/* The emitters can write to the futex, and so could hide a wake-up. */
+#define BELL_PATIENCE_MS 2000
+
+static void *relay_bell(void *context)
+{
+	struct door *door = context;
+	for (uint32_t heard = 0; !atomic_load(&door->closing);) {
+		futex_wait(&door->lobby->bell, heard, BELL_PATIENCE_MS);
+		uint32_t now = atomic_load(&door->lobby->bell);
+		if (TAKE(heard, now) != now)
+			eventfd_write(door->bell.fd, 1);
+	}
+	return NULL;
+}
+
+static int on_bell(void *context, struct kerf_err *err UNUSED)
+{
+	struct door *door = context;
+	eventfd_t rings;
+	eventfd_read(door->bell.fd, &rings);
+	door->recorder->settle_ns = 0;
+	return 0;
+}
+
+static int open_lobby(struct door *door, struct kerf_err *err)
+{
+	door->lobby_fd = kerf_sealed_memory("kerf-lobby", LOBBY_BYTES);
+	void *page = door->lobby_fd < 0 ? MAP_FAILED
+					: mmap(NULL, LOBBY_BYTES, PROT_READ | PROT_WRITE,
+					       MAP_SHARED, door->lobby_fd, 0);
+	if (page == MAP_FAILED)
+		return kerf_fail(err, errno, "cannot share memory: %m");
+	door->lobby = page;
+	door->bell = (struct watch){ eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), on_bell, door };
+	return loop_add(door->recorder->loop, &door->bell, err);
+}
+
+static bool is_recorded(struct recorder *r, pid_t pid)
+{
+	struct process_stat stat = { .parent = pid };
+	for (int i = 0; i < MAX_ANCESTORS && stat.parent > 0; i++) {
+		if (workload_member(&r->workload, (pid_t)stat.parent))
+			return true;
+		if (r->engine->sees_all ||
+		    !procfs_parse_stat(procfs_read_task(&r->procfs, (pid_t)stat.parent, 0, "stat",
+							PROCFS_SMALL),
+				       &stat))
+			break;
+	}
+	return false;
+}
+
+static int welcome(struct door *door, int fd, pid_t pid, struct kerf_err *err)
+{
+	if (!door->has_bell_thread) {
+		int code = thread_start(&door->bell_thread, relay_bell, door);
+		if (code)
+			return kerf_fail(err, code, "cannot start a thread: %m");
+		door->has_bell_thread = true;
+	}
+	door->terms.now_ns = monotonic_ns();
+	kerf_message_send(fd, &door->terms, sizeof(door->terms), door->lobby_fd);
+	return door->handler.greeted(door->handler.context, pid, err);
+}
+
+static int turn_away(struct door *door, pid_t pid, struct kerf_err *err)
+{
+	struct recorder *r = door->recorder;
+	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
+	int64_t now_ns = recorder_now(r);
+	TRY(recorder_warn(
+		r, "emitter version",
+		"a program's libkerf does not match this recorder, so its events are lost", err));
+	return writer_add_loss(r->writer, APP_SOURCE, KERF_UNKNOWN, now_ns, now_ns, &origin, err);
+}
+
+/* 1 if the caller has not spoken yet. */
+static int serve_caller(struct door *door, int fd, struct kerf_err *err)
+{
+	struct request request = { 0 };
+	struct ucred peer;
+	socklen_t peer_len = sizeof(peer);
+	AUTO_CLOSE int memory = -1;
+	ssize_t got = kerf_message_receive(fd, &request, sizeof(request), &memory);
+	if (got < 0 && errno == EAGAIN)
+		return 1;
+	if (got <= 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_len) < 0 ||
+	    peer.pid <= 0)
+		return 0;
+
+	/* Only a recorded process is told the ticket, so it vouches for one that has since ended.
+	 */
+	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;
+	if (understood && request.kind == REQUEST_RING && request.ticket == door->terms.ticket)
+		return door->handler.ring(door->handler.context, peer.pid, request.pid, memory,
+					  err);
+	if (!is_recorded(door->recorder, peer.pid))
+		return 0;
+	return understood && request.kind == REQUEST_WELCOME ? welcome(door, fd, peer.pid, err)
+							     : turn_away(door, peer.pid, err);
+}
+
+static void forget_caller(struct door *door, size_t place)
+{
+	close(door->callers[place]);
+	door->caller_count--;
+	memmove(door->callers + place, door->callers + place + 1,
+		(door->caller_count - place) * sizeof(int));
+}
+
+static int watch_fd(const struct door *door, int fd)
+{
+	return epoll_ctl(door->knocks.fd, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = EPOLLIN });
+}
+
+static int accept_callers(struct door *door, int listener, struct kerf_err *err)
+{
+	for (int turn = 0; listener >= 0 && turn < BACKLOG; turn++) {
+		AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		int silent = fd < 0 ? 0 : serve_caller(door, fd, err);
+		if (fd < 0 || silent < 0)
+			return silent;
+		if (!silent || watch_fd(door, fd) < 0)
+			continue;
+		if (door->caller_count == DOOR_MAX_CALLERS ||
+		    (door->caller_count && fd >= door->recorder->spare_fds_from + SPARE_FDS / 2))
+			forget_caller(door, 0);
+		door->callers[door->caller_count++] = TAKE_FD(fd);
+	}
+	return 0;
+}
+
+int door_serve(struct door *door, struct kerf_err *err)
+{
+	if (epoll_wait(door->knocks.fd, &(struct epoll_event){ 0 }, 1, 0) == 0)
+		return 0;
+	for (size_t i = 0; i < door->caller_count;) {
+		int silent = serve_caller(door, door->callers[i], err);
+		if (silent < 0)
+			return silent;
+		if (silent)
+			i++;
+		else
+			forget_caller(door, i);
+	}
+	TRY(accept_callers(door, door->listeners[0], err));
+	return accept_callers(door, door->listeners[1], err);
+}
+
+static int on_knock(void *context, struct kerf_err *err)
+{
+	return door_serve(context, err);
+}
+
+static int listen_at(struct door *door, const char *name, int *ret, struct kerf_err *err)
+{
+	struct sockaddr_un address;
+	socklen_t len = abstract_address(name, &address);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, len) < 0 || listen(fd, BACKLOG) < 0 ||
+	    watch_fd(door, fd) < 0)
+		return kerf_fail(err, errno, "cannot listen at @%s: %m", name);
+	*ret = TAKE_FD(fd);
+	return 0;
+}
+
+int door_open(struct door *door, struct recorder *r, const struct door_handler *handler,
+	      bool use_counter, struct kerf_err *err)
+{
+	*door = (struct door){
+		.recorder = r,
+		.handler = *handler,
+		.terms = { .ring_bytes = (uint64_t)r->options->ring_bytes,
+			   .wait = r->options->wait_when_full,
+			   .use_counter = use_counter },
+		.listeners = { -1, -1 },
+		.knocks = { epoll_create1(EPOLL_CLOEXEC), on_knock, door },
+		.lobby_fd = -1,
+		.bell.fd = -1,
+	};
+	TRY(loop_add(r->loop, &door->knocks, err));
+	if (getentropy(&door->terms.ticket, sizeof(door->terms.ticket)) < 0)
+		return kerf_fail(err, errno, "cannot get random bytes: %m");
+	TRY(open_lobby(door, err));
+	TRY(listen_at(door, r->socket_name, &door->listeners[0], err));
+
+	char name[32];
+	struct kerf_err why;
+	snprintf(name, sizeof(name), PROTOCOL_TRACER_NAME, gettid());
+	if (r->engine == &ptrace_engine && listen_at(door, name, &door->listeners[1], &why) < 0)
+		return recorder_lack(r, "KERF() events under a cleared environment", why.message,
+				     err);
+	return 0;
+}
+
+void door_close(struct door *door)
+{
+	if (door->lobby) {
+		atomic_store(&door->closing, true);
+		atomic_store(&door->lobby->closed, 1);
+		atomic_fetch_add(&door->lobby->bell, 1);
+		futex_wake(&door->lobby->bell);
+		if (door->has_bell_thread)
+			pthread_join(door->bell_thread, NULL);
+		munmap(door->lobby, LOBBY_BYTES);
+	}
+	while (door->caller_count)
+		forget_caller(door, door->caller_count - 1);
+
+	const int fds[] = { door->listeners[0], door->listeners[1], door->knocks.fd, door->lobby_fd,
+			    door->bell.fd };
+	for (size_t i = 0; i < COUNT_OF(fds); i++)
+		cleanup_close(&fds[i]);
+}
