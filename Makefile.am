@@ -1,0 +1,164 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS)
+AM_CFLAGS = $(KERF_CFLAGS)
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
+
+# The programs link these, and so also reach what the installed libraries hide.
+noinst_LTLIBRARIES = libprotocol.la libcore.la libemit.la
+noinst_LIBRARIES = librecord.a
+
+libprotocol_la_SOURCES = \
+	libtrace/emit/conversion.c libtrace/emit/conversion.h libtrace/emit/protocol.c \
+	libtrace/emit/protocol.h
+libcore_la_SOURCES = \
+	format/arena.c format/arena.h format/batch.h format/batch_decode.c format/batch_encode.c \
+	format/block.c format/block.h format/buffer.c format/buffer.h format/catalog.c \
+	format/catalog.h format/cleanup.h format/compiler.h format/cursor.c format/cursor.h \
+	format/error.c format/error.h format/flags.c format/flags.h format/frames.c \
+	format/frames.h format/index.c format/index.h format/kerf-types.h format/numbers.c \
+	format/numbers.h format/slots.c format/slots.h format/text.c format/text.h \
+	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
+	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
+	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
+	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/rows.c libtrace/rows.h \
+	libtrace/scanner.c libtrace/scanner.h libtrace/thread.c libtrace/thread.h \
+	libtrace/transpose.c libtrace/transpose.h libtrace/writer.c libtrace/writer.h \
+	libtrace/state/assigner.c libtrace/state/assigner.h libtrace/state/checkpoint.h \
+	libtrace/state/checkpoint_read.c libtrace/state/checkpoint_write.c \
+	libtrace/state/processes.c libtrace/state/processes.h libtrace/state/scan.c \
+	libtrace/state/scan.h libtrace/state/statement.c libtrace/state/statement.h \
+	libtrace/state/variables.c libtrace/state/variables.h
+libcore_la_LIBADD = $(DEPS_LIBS)
+libemit_la_SOURCES = \
+	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
+	libtrace/emit/link.c libtrace/emit/link.h
+librecord_a_SOURCES = \
+	record/destination.c record/destination.h record/follow.c record/follow.h record/image.c \
+	record/image.h record/launcher.c record/launcher.h record/loop.c record/loop.h \
+	record/options.c record/options.h record/procfs.c record/procfs.h record/recorder.c \
+	record/recorder.h record/signals.c record/signals.h record/source.c record/source.h \
+	record/usage.c record/usage.h record/workload.c record/workload.h \
+	record/sources/counters.c record/sources/host.c record/sources/none.c \
+	record/sources/ptrace.c record/sources/app/app.c record/sources/app/door.c \
+	record/sources/app/door.h record/sources/app/ring.c record/sources/app/ring.h \
+	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
+	record/sources/app/timebase.h record/sources/sampler/sampler.c \
+	record/sources/sampler/system.c record/sources/sampler/system.h
+
+# What is installed.
+lib_LTLIBRARIES = libkerf.la libkerf-file.la
+include_HEADERS = format/kerf-types.h libtrace/kerf-file.h libtrace/emit/kerf.h
+pkgconfig_DATA = libtrace/kerf-file.pc libtrace/emit/kerf.pc
+bin_PROGRAMS = kerf-record
+
+# nodelete: threads still point into the emitter after a library that uses it is unloaded.
+libkerf_la_SOURCES =
+libkerf_la_LIBADD = libemit.la libprotocol.la
+libkerf_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \
+	-Wl,--version-script=$(srcdir)/libtrace/emit/kerf.sym
+
+libkerf_file_la_SOURCES =
+libkerf_file_la_LIBADD = libcore.la libprotocol.la
+libkerf_file_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libtrace/kerf-file.sym
+
+kerf_record_SOURCES = record/main.c
+kerf_record_LDADD = librecord.a libcore.la libprotocol.la
+if STATIC_RECORDER
+kerf_record_LDFLAGS = -all-static
+endif
+
+if ANALYZER
+bin_PROGRAMS += kerf
+noinst_LIBRARIES += libanalyze.a
+libanalyze_a_SOURCES = \
+	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
+	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/dump.c \
+	analyze/commands/emit.c analyze/commands/gates.c analyze/commands/gates.h \
+	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
+	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
+	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
+	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
+	analyze/commands/tree.c analyze/model/input.c analyze/model/input.h \
+	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
+	analyze/model/losses.h analyze/model/pair_kinds.c analyze/model/pairs.c \
+	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
+	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
+	analyze/model/scopes.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c analyze/model/wall.h \
+	analyze/model/watch.c analyze/model/watch.h analyze/query/answer.c \
+	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
+	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
+	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
+	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
+	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
+	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
+	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
+	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
+	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
+	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
+	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
+	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
+	analyze/view/event_line.c analyze/view/event_line.h analyze/view/histogram.c \
+	analyze/view/histogram.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/view/terminal.h
+kerf_SOURCES = analyze/main.c
+kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
+endif
+
+# The manual.
+dist_doc_DATA = README.md
+examplesdir = $(docdir)/examples
+dist_examples_DATA = \
+	doc/examples/devices.c doc/examples/pool.c
+pages =
+CLEANFILES = $(pages)
+
+if MANUAL_PAGES
+man_MANS = $(pages)
+$(pages): %: %.scd
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SCDOC) <$< >$@.new && mv $@.new $@
+endif
+
+# Tests. Each speaks TAP; those in tests/cli use the product as installed under tests/stage.
+TESTS =
+TEST_EXTENSIONS = .bats
+LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+BATS_LOG_DRIVER = $(LOG_DRIVER)
+BATS_LOG_COMPILER = $(srcdir)/tests/cli/run
+AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_builddir)' \
+	KERF_SOURCE='$(abs_srcdir)' KERF_STAGE='$(abs_builddir)/tests/stage' KERF_PREFIX='$(prefix)' \
+	KERF_CFLAGS='$(filter -fsanitize=% -fno-sanitize%,$(KERF_CFLAGS))';
+
+if ANALYZER
+if UNIT_TESTS
+unit_tests =
+check_LIBRARIES = libsupport.a
+libsupport_a_SOURCES =
+check_PROGRAMS = $(unit_tests)
+LDADD = libsupport.a libanalyze.a librecord.a libcore.la libprotocol.la $(CMOCKA_LIBS) -lm
+TESTS += $(unit_tests)
+endif
+cli_tests =
+TESTS += $(cli_tests)
+endif
+
+check_DATA = tests/stage.stamp
+tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS)
+	$(AM_V_GEN)$(MKDIR_P) tests && $(MAKE) -s install DESTDIR='$(abs_builddir)/tests/stage' \
+		>tests/stage.log 2>&1 && touch $@
+CLEANFILES += tests/stage.stamp tests/stage.log
+
+clean-local:
+	rm -rf tests/stage bench
+
+bench: tests/stage.stamp
+	$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/bench/run
+
+.PHONY: bench
+
+workloads =
+EXTRA_DIST = README $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
+	.clang-format autogen.sh tests/cli/staged.bash tests/cli/run tests/bench/emit.c \
+	tests/bench/lttng_events.h tests/bench/run libtrace/kerf-file.sym libtrace/emit/kerf.sym

@@ -1,0 +1,170 @@
+#include "analyze/commands/command.h"
+
+#include <stdio.h>
+
+#include "format/units.h"
+
+#define MAX_OPTIONS 48
+
+enum {
+	OPT_JSON = 512,
+	OPT_CSV,
+	OPT_BY,
+	OPT_EVERY,
+	OPT_SELECTION
+};
+
+static const struct shared_option {
+	unsigned set;
+	const char *name, *value, *help;
+	int val; /* 0 for those of the selection, which goes by their names */
+} shared[] = {
+	{ TAKES_SELECTION, "from", "TIME", "from then on: 1.5s, 03:12:45 or ISO 8601", 0 },
+	{ TAKES_SELECTION, "to", "TIME", "before then", 0 },
+	{ TAKES_SELECTION, "pid", "LIST", "these processes", 0 },
+	{ TAKES_SELECTION, "comm", "GLOB", "processes with such a name", 0 },
+	{ TAKES_SELECTION, "under", "PID|COMM", "a process and its descendants", 0 },
+	{ TAKES_SELECTION, "cgroup", "PATH", "processes in or below a cgroup", 0 },
+	{ TAKES_SELECTION, "cpu", "LIST", "what happened on these CPUs", 0 },
+	{ TAKES_SELECTION, "type", "GLOB", "events of such a type", 0 },
+	{ TAKES_SELECTION, "where", "CONDITION", "as in 'name == request && duration > 50ms'", 0 },
+	{ TAKES_SELECTION, "during", "PAIR", "what a thread did inside such a pair", 0 },
+	{ TAKES_SELECTION, "fifo", NULL, "of two begins with one key, the oldest ends first", 0 },
+	{ TAKES_SELECTION, "global", NULL, "a pointer means the same in every process", 0 },
+	{ TAKES_BY, "by", "LIST", "group by comm, pid, tid, key, name, file, a field, ...",
+	  OPT_BY },
+	{ TAKES_EVERY, "every", "TIME", "group by intervals of time", OPT_EVERY },
+	{ TAKES_SELECTION, "wall", NULL, "show wall times", 0 },
+	{ TAKES_FORMAT, "json", NULL, "one JSON object a line, in ns and bytes", OPT_JSON },
+	{ TAKES_FORMAT, "csv", NULL, "CSV, in ns and bytes", OPT_CSV },
+};
+
+static int print_help(const struct command *command, struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer out = { 0 };
+	const char *examples = strstr(command->help, "\nExamples:");
+	buffer_printf(&out, "Usage: kerf %s %s\n%.*s", command->name, command->usage,
+		      (int)(examples - command->help), command->help);
+	for (size_t i = 0; i < COUNT_OF(shared); i++)
+		if (shared[i].set & command->takes)
+			buffer_printf(&out, "  --%s %-*s %s\n", shared[i].name,
+				      17 - (int)strlen(shared[i].name), shared[i].value ?: "",
+				      shared[i].help);
+	buffer_text(&out, examples);
+	return terminal_print(&out, err);
+}
+
+static void list_options(const struct command *command, struct option *table)
+{
+	for (const struct option *own = command->options; own && own->name; own++)
+		*table++ = *own;
+	for (size_t i = 0; i < COUNT_OF(shared); i++)
+		if (shared[i].set & command->takes)
+			*table++ = (struct option){ shared[i].name, shared[i].value != NULL, NULL,
+						    shared[i].val ?: OPT_SELECTION + (int)i };
+	*table++ = (struct option){ "help", no_argument, NULL, 'h' };
+	*table++ = (struct option){ "version", no_argument, NULL, 'V' };
+	*table = (struct option){ 0 };
+}
+
+static int take_option(struct call *call, int option, const char *value)
+{
+	struct query *query = &call->query;
+	struct kerf_err *err = &call->err;
+	if (option >= OPT_SELECTION)
+		return selection_option(&query->selection, shared[option - OPT_SELECTION].name,
+					value, err);
+	if (option == OPT_BY)
+		return grouping_option(&query->grouping, &query->selection.syntax, value, err);
+	if (option == OPT_EVERY) {
+		TRY(units_parse_time(value, "--every", &query->every_ns, err));
+		return query->every_ns > 0 ? 0
+					   : kerf_fail(err, EINVAL, "--every needs a time above 0");
+	}
+	if (option == OPT_JSON || option == OPT_CSV) {
+		enum table_format format = option == OPT_JSON ? TABLE_JSON : TABLE_CSV;
+		if (call->table.format && call->table.format != format)
+			return kerf_fail(err, EINVAL, "give --json or --csv, and not both");
+		call->table.format = format;
+		return 0;
+	}
+	if (call->given_count == MAX_OWN_OPTIONS)
+		return kerf_fail(err, E2BIG, "a command takes at most %d such options",
+				 MAX_OWN_OPTIONS);
+	call->given[call->given_count].option = option;
+	call->given[call->given_count++].value = value ?: "";
+	return 0;
+}
+
+static int print_version(struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer out = { 0 };
+	buffer_text(&out, "kerf " PACKAGE_VERSION "\n");
+	return terminal_print(&out, err);
+}
+
+static int parse_and_run(struct call *call, int argc, char **argv)
+{
+	static const struct voice voice = { terminal_note, terminal_progress };
+	const struct command *command = call->command;
+	struct kerf_err *err = &call->err;
+	struct option table[MAX_OPTIONS];
+	list_options(command, table);
+	for (int option; (option = flags_next(argc, argv, !command->takes, table, err));) {
+		if (option == 'h' || option == 'V')
+			return option == 'h' ? print_help(command, err) : print_version(err);
+		TRY(option < 0 ? option : take_option(call, option, optarg));
+	}
+
+	int has_file = command->takes != 0;
+	call->arguments = argv + optind + has_file;
+	call->argument_count = argc - optind - has_file;
+	if (call->argument_count < command->least_arguments)
+		return kerf_fail(err, EINVAL, "too few arguments; usage: kerf %s %s", command->name,
+				 command->usage);
+	if (command->most_arguments >= 0 && call->argument_count > command->most_arguments)
+		return kerf_fail(err, EINVAL, "unexpected argument '%s'; usage: kerf %s %s",
+				 call->arguments[command->most_arguments], command->name,
+				 command->usage);
+	TRY(selection_complete(&call->query.selection, err));
+	if (has_file)
+		TRY(input_open(&call->input, argv[optind], &voice, err));
+	return command->run(call);
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	static struct call call;
+	call.command = command;
+	call.arguments = argv + 1;
+	call.argument_count = argc - 1;
+	int status = command->help ? parse_and_run(&call, argc, argv) : command->run(&call);
+	if (status < 0)
+		terminal_note("%s", call.err.message);
+
+	bool damaged = call.input.damaged;
+	table_free(&call.table);
+	query_free(&call.query);
+	input_close(&call.input);
+	return status < 0 ? EXIT_WRONG : status ?: damaged ? EXIT_DAMAGED : 0;
+}
+
+const char *call_option(const struct call *call, int option)
+{
+	for (size_t i = call->given_count; i--;)
+		if (call->given[i].option == option)
+			return call->given[i].value;
+	return NULL;
+}
+
+int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret)
+{
+	const char *text = call_option(call, option);
+	if (!text)
+		return 0;
+	*ret = text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
+	if (*ret < 1 || *ret > most)
+		return kerf_fail(&call->err, EINVAL, "%s takes a number from 1 to %zu, not '%.40s'",
+				 name, most, text);
+	return 0;
+}

@@ -1,0 +1,66 @@
+/* What a command is, and what it is called with. A new one is a file here and a row in main.c. */
+#pragma once
+
+#include "analyze/query/query.h"
+#include "analyze/view/table.h"
+#include "analyze/view/terminal.h"
+#include "format/cleanup.h"
+#include "format/flags.h"
+
+/* A run that returns a negative errno exits with EXIT_WRONG. The first that applies wins. */
+enum {
+	EXIT_FAILED = 1,
+	EXIT_WRONG = 2,
+	EXIT_DAMAGED = 3,
+	EXIT_UNJUDGED = 4
+};
+
+/* The sets of options that commands share. */
+enum {
+	TAKES_FORMAT = 1,
+	TAKES_SELECTION = 2,
+	TAKES_BY = 4,
+	TAKES_EVERY = 8,
+	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
+};
+
+/* The val of a command's first option that has no letter. */
+#define OWN_OPTION 256
+#define MAX_OWN_OPTIONS 256
+
+struct call {
+	const struct command *command;
+	char **arguments; /* after the FILE, for a command that takes one */
+	int argument_count;
+	struct {
+		int option;
+		const char *value;
+	} given[MAX_OWN_OPTIONS]; /* the command's own options, in order */
+	size_t given_count;
+
+	struct table table; /* with its format set */
+	struct query query; /* with its selection and grouping set */
+	struct input input;
+	struct kerf_err err;
+};
+
+struct command {
+	const char *name, *usage, *summary;
+	const char *help; /* the description, its own options, and examples */
+	unsigned takes;	  /* 0 for one that reads no trace, and gets its arguments as they are */
+	const struct option *options;
+	int least_arguments, most_arguments; /* after the FILE; -1 for any number */
+	/* Gives an exit status, or a negative errno that is described in call->err. */
+	int (*run)(struct call *call);
+};
+
+extern const struct command record_command, emit_command, info_command, check_command, list_command,
+	dump_command, tree_command, state_command, stats_command, hist_command, plot_command;
+
+/* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
+int command_main(const struct command *command, int argc, char **argv);
+
+/* The value of the last such option, "" for one without a value, or NULL if it was not given. */
+const char *call_option(const struct call *call, int option);
+/* A whole number from 1 to most. *ret is left alone if the option was not given. */
+int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret);

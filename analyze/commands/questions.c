@@ -1,0 +1,24 @@
+#include "analyze/commands/questions.h"
+
+int questions_add(struct call *call, struct questions *questions, const char *text,
+		  bool percentiles)
+{
+	struct formula *formula;
+	TRY(parse_formula(&call->query.selection.syntax, text, &formula, &call->err));
+	if (formula->kind == FORMULA_MEASURE)
+		formula->measure->needs_percentiles = percentiles;
+	questions->texts[questions->count] = text;
+	questions->formulas[questions->count++] = formula;
+	return 0;
+}
+
+int questions_answer(struct call *call, struct questions *questions)
+{
+	struct query *query = &call->query;
+	TRY(query_run(query, &call->input, &call->err));
+	TRY(query_diagnose(query, &call->err));
+	for (size_t i = 0; i < questions->count; i++)
+		questions->units[i] = formula_unit(query, questions->formulas[i]);
+	return answers_list(query, questions->formulas, questions->count, &questions->answers,
+			    &call->err);
+}

@@ -1,0 +1,145 @@
+#include "analyze/commands/rows.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "format/text.h"
+
+struct short_text rows_lost_text(struct lost lost)
+{
+	struct short_text out;
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", lost.count, lost.more ? "+?" : "");
+	return out;
+}
+
+void rows_put_lost(struct table *table, struct lost lost)
+{
+	table_put_as(table, lost.more ? VALUE_ABSENT : value_unsigned(lost.count),
+		     lost.count || lost.more ? rows_lost_text(lost).text : "");
+}
+
+void rows_time_columns(struct call *call, const char *key, const char *title)
+{
+	bool wall = call->query.selection.wall;
+	table_column(&call->table, key, wall ? NULL : title, 0);
+	if (wall)
+		table_column(&call->table, "wall", title, COLUMN_LEFT);
+}
+
+void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns)
+{
+	/* To the microsecond, or as fine as the intervals are. */
+	char shown[40] = "-";
+	int decimals = call->query.every_ns ? 9 : 6;
+	for (int64_t step = call->query.every_ns, start = call->query.origin_ns;
+	     decimals && call->query.every_ns && step % 10 == 0 && start % 10 == 0;
+	     step /= 10, start /= 10)
+		decimals--;
+	if (time_ns != TIME_UNKNOWN && call->table.format == TABLE_TEXT)
+		snprintf(shown, sizeof(shown), "%.*Lf s", decimals,
+			 (long double)time_ns / NS_PER_S);
+	table_put_as(&call->table, time_ns == TIME_UNKNOWN ? VALUE_ABSENT : value_signed(time_ns),
+		     shown);
+
+	if (call->query.selection.wall) {
+		struct short_text wall = time_ns == TIME_UNKNOWN ? (struct short_text){ "" }
+								 : wall_show(&trace->wall, time_ns);
+		table_put(&call->table, value_string(*wall.text ? wall.text : NULL), NULL);
+	}
+}
+
+static const char *key_word(const struct call *call, unsigned key)
+{
+	return call->query.selection.syntax.names.list[call->query.grouping.names[key]].word;
+}
+
+int rows_key_columns(struct call *call, const char *const *taken)
+{
+	for (unsigned i = 0; i < call->query.grouping.key_count; i++) {
+		AUTO(buffer_free) struct buffer text = { 0 };
+		const char *word = key_word(call, i);
+		for (const char *const *name = taken; *name; name++)
+			buffer_text(&text, strcmp(*name, word) ? "" : "by_");
+		text_escape(&text, word, strlen(word), "");
+		const char *key = arena_text(&call->query.arena, text.data, text.len);
+		if (!key || text.failed)
+			return kerf_no_memory(&call->err);
+		table_column(&call->table, key, key, COLUMN_LEFT | COLUMN_CUT);
+	}
+	return 0;
+}
+
+static void put_key(struct buffer *out, const struct kerf_value *key)
+{
+	if (key->kind == KERF_FLOAT)
+		render_literal(out, key);
+	else
+		render_readable(out, key, NULL);
+}
+
+void rows_put_keys(struct call *call, uint32_t group)
+{
+	AUTO(buffer_free) struct buffer shown = { 0 };
+	for (unsigned i = 0; i < call->query.grouping.key_count; i++) {
+		const struct kerf_value *key = &call->query.grouping.groups[group][i];
+		shown.len = 0;
+		if (call->table.format == TABLE_TEXT)
+			put_key(&shown, key);
+		table_put_as(&call->table, *key, shown.len ? buffer_string(&shown) : "");
+	}
+}
+
+void rows_describe_keys(const struct call *call, uint32_t group, struct buffer *out)
+{
+	for (unsigned i = 0; i < call->query.grouping.key_count; i++) {
+		buffer_text(out, " ");
+		text_escape(out, key_word(call, i), strlen(key_word(call, i)), "");
+		buffer_text(out, "=");
+		put_key(out, &call->query.grouping.groups[group][i]);
+	}
+}
+
+void rows_describe_unmatched(const struct tally *tally, struct buffer *out)
+{
+	for (int side = 0; tally && side < 2; side++)
+		if (tally->unmatched[side])
+			buffer_printf(out, "%s%" PRIu64 " unmatched %s%s", out->len ? ", " : "",
+				      tally->unmatched[side], side == PAIR_BEGIN ? "begin" : "end",
+				      tally->unmatched[side] == 1 ? "" : "s");
+}
+
+int rows_check_picture(struct call *call, const char *path)
+{
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+	if (path && strcmp(path, "-") != 0 && (!suffix || strcasecmp(suffix, ".svg") != 0))
+		return kerf_fail(&call->err, EINVAL,
+				 "-o writes SVG, so its name must end in .svg, or be -");
+	if (path && call->table.format != TABLE_TEXT)
+		return kerf_fail(&call->err, EINVAL,
+				 "-o writes a picture, and does not go with --json or --csv");
+	return 0;
+}
+
+int rows_write_picture(struct call *call, const char *path, const struct buffer *picture)
+{
+	struct buffer copy = *picture;
+	TRY(buffer_check(picture, &call->err));
+	if (!strcmp(path, "-"))
+		return terminal_print(&copy, &call->err);
+
+	FILE *file = fopen(path, "we");
+	bool written = file && fwrite(picture->data, picture->len, 1, file);
+	if ((file && fclose(file)) || !written)
+		return kerf_fail(&call->err, errno, "cannot write %s: %m", path);
+	return 0;
+}
+
+void rows_note_losses(const struct trace *trace, const struct sources *sources, int64_t from_ns,
+		      int64_t to_ns)
+{
+	struct lost lost = { 0 };
+	losses_sum(&trace->losses, sources, KERF_UNKNOWN, from_ns, to_ns, &lost);
+	if (lost.count || lost.more)
+		terminal_note("%s: %s events that this rests on are lost", trace->name,
+			      rows_lost_text(lost).text);
+}

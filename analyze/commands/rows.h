@@ -1,0 +1,33 @@
+/* Cells that several commands' tables have: a group's keys, times and losses. */
+#pragma once
+
+#include "analyze/commands/command.h"
+#include "analyze/query/answer.h"
+#include "format/units.h"
+
+/* "0", "12", or "12+?" where an unknown number is lost as well. */
+struct short_text rows_lost_text(struct lost lost);
+/* In CSV and JSON, an unknown number makes the whole unknown. */
+void rows_put_lost(struct table *table, struct lost lost);
+
+/* A time, and under --wall its wall time too. */
+void rows_time_columns(struct call *call, const char *key, const char *title);
+void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns);
+
+/* The keys of --by. One that would clash with a name in taken, which ends with NULL, gets by_ in
+ * front. */
+int rows_key_columns(struct call *call, const char *const *taken);
+void rows_put_keys(struct call *call, uint32_t group);
+/* " comm=make key=3", safe for a terminal. */
+void rows_describe_keys(const struct call *call, uint32_t group, struct buffer *out);
+
+/* Adds "1 unmatched begin" and the like to a list with commas. tally may be NULL. */
+void rows_describe_unmatched(const struct tally *tally, struct buffer *out);
+
+/* Writes a picture to the file that -o names. */
+int rows_check_picture(struct call *call, const char *path);
+int rows_write_picture(struct call *call, const char *path, const struct buffer *picture);
+
+/* Tells of events that are missing from the time range, for a command that has no column for it. */
+void rows_note_losses(const struct trace *trace, const struct sources *sources, int64_t from_ns,
+		      int64_t to_ns);

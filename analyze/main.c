@@ -1,0 +1,62 @@
+/* kerf: finds the command, and exits as that says. */
+#include <locale.h>
+#include <stdio.h>
+
+#include "analyze/commands/command.h"
+#include "format/text.h"
+
+static const struct command *const commands[] = {
+	&record_command, &emit_command, &info_command, &check_command,
+	&list_command,	 &dump_command, &tree_command, &state_command,
+	&stats_command,	 &hist_command, &plot_command,
+};
+
+static void print_help(FILE *to)
+{
+	fputs("Usage: kerf COMMAND [OPTIONS] FILE ...\n"
+	      "Records what a workload does into one file, and answers questions about it.\n\n",
+	      to);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(to, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nFILE is a trace, - for standard input, or a folder of traces.\n"
+	      "'kerf COMMAND --help' tells more, and so does 'man kerf'.\n"
+	      "\nExamples:\n"
+	      "  kerf record -- make -j2\n"
+	      "  kerf tree trace.kerf\n"
+	      "  kerf stats trace.kerf proc:exit.cpu_ns --by comm\n",
+	      to);
+}
+
+int main(int argc, char **argv)
+{
+	/* Text in traces is taken as UTF-8, whatever the user's locale is. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	if (argc < 2) {
+		print_help(stderr);
+		return EXIT_WRONG;
+	}
+
+	bool is_help =
+		!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+	if (is_help && argc > 2) {
+		argv[1] = argv[2];
+		argv[2] = "--help";
+	} else if (is_help || !strcmp(argv[1], "--version")) {
+		if (is_help)
+			print_help(stdout);
+		else
+			puts("kerf " PACKAGE_VERSION);
+		return fflush(stdout) ? EXIT_WRONG : 0;
+	}
+
+	struct nearest nearest = { .wanted = argv[1] };
+	struct kerf_err err;
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (!strcmp(commands[i]->name, argv[1]))
+			return command_main(commands[i], argc - 1, argv + 1);
+		nearest_offer(&nearest, commands[i]->name);
+	}
+	nearest_fail(&nearest, "command", &err);
+	terminal_note("%s", err.message);
+	return EXIT_WRONG;
+}

@@ -1,0 +1,139 @@
+#include "analyze/model/input.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "format/cleanup.h"
+
+#define MAX_PASSED_NOTES 5
+
+static int add_trace(struct input *input, struct trace trace, struct kerf_err *err)
+{
+	if (!ARRAY_RESERVE(input->traces, input->capacity, input->count + 1))
+		return kerf_no_memory(err);
+	input->traces[input->count++] = trace;
+	return 0;
+}
+
+/* 1 and the reason for an entry that is passed over. */
+static int add_entry(struct input *input, const char *folder, const char *name,
+		     struct kerf_err *err)
+{
+	size_t size = strlen(folder) + strlen(name) + 2;
+	char *path = arena_take(&input->names, size);
+	if (!path)
+		return kerf_no_memory(err);
+	snprintf(path, size, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+
+	struct stat st;
+	const char *suffix = strrchr(name, '.');
+	if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
+		return error_describe(err, 1, "%s is not a file", path);
+	if (suffix && !strcmp(suffix, ".old"))
+		return error_describe(err, 1, "%s has been replaced by a newer recording", path);
+
+	struct trace trace = { .path = path, .name = path, .fd = -1 };
+	AUTO(reader_closep) struct kerf_reader *reader = NULL;
+	int r = trace_open(&trace, &reader, err);
+	if (r == -EILSEQ || r == -ENODATA)
+		return 1;
+	return r < 0 ? r : add_trace(input, trace, err);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+static int add_folder(struct input *input, const char *folder, struct kerf_err *err)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_visible, versionsort), r = 0, passed = 0;
+	if (count < 0)
+		return kerf_fail(err, errno, "%s cannot be listed: %m", folder);
+	for (int i = 0; i < count; i++) {
+		if (r >= 0 && (r = add_entry(input, folder, entries[i]->d_name, err)) > 0 &&
+		    passed++ < MAX_PASSED_NOTES)
+			input->voice->note("%s, and is passed over", err->message);
+		free(entries[i]);
+	}
+	if (passed > MAX_PASSED_NOTES)
+		input->voice->note("%d more entries of %s are passed over",
+				   passed - MAX_PASSED_NOTES, folder);
+
+	input->is_folder = true;
+	if (r >= 0 && !input->count)
+		return kerf_fail(err, ENOENT, "%s holds no trace", folder);
+	return MIN(r, 0);
+}
+
+int input_open(struct input *input, const char *path, const struct voice *voice,
+	       struct kerf_err *err)
+{
+	*input = (struct input){ .voice = voice };
+	bool is_stdin = !strcmp(path, "-");
+	if (is_stdin && isatty(STDIN_FILENO))
+		return kerf_fail(err, EINVAL, "standard input is a terminal; pipe a trace into it");
+
+	struct stat st;
+	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return kerf_fail(err, errno, "%s cannot be opened: %m", path);
+	if (S_ISDIR(st.st_mode))
+		return add_folder(input, path, err);
+
+	struct trace trace = { .path = path,
+			       .name = is_stdin ? "standard input" : path,
+			       .fd = fd,
+			       .offset = S_ISREG(st.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1 };
+	TRY(add_trace(input, trace, err));
+	TAKE_FD(fd);
+	return 0;
+}
+
+void input_close(struct input *input)
+{
+	for (size_t i = 0; i < input->count; i++) {
+		cleanup_close(&input->traces[i].fd);
+		losses_free(&input->traces[i].losses);
+		wall_free(&input->traces[i].wall);
+	}
+	free(input->traces);
+	arena_free(&input->names);
+}
+
+int input_keep(struct input *input, struct kerf_err *err)
+{
+	struct trace *trace = &input->traces[0];
+	if (trace->offset >= 0)
+		return 0;
+
+	FILE *copy = tmpfile();
+	char bytes[1 << 16];
+	ssize_t got = -1;
+	while (copy && (got = read(trace->fd, bytes, sizeof(bytes))) > 0 &&
+	       fwrite(bytes, (size_t)got, 1, copy))
+		;
+	int r = got || fflush(copy) || dup2(fileno(copy), trace->fd) < 0
+			? kerf_fail(err, errno,
+				    "%s must be read twice, but cannot be copied to /tmp: %m",
+				    trace->name)
+			: 0;
+	if (copy)
+		fclose(copy);
+	trace->offset = 0;
+	return r;
+}
+
+int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err)
+{
+	if (trace->fd >= 0 && trace->offset >= 0)
+		lseek(trace->fd, trace->offset, SEEK_SET);
+	int r = trace->fd < 0 ? kerf_reader_open(trace->path, ret, err)
+			      : kerf_reader_open_fd(trace->fd, ret, err);
+	if (r < 0)
+		return kerf_fail(err, -r, "%s %s", trace->name, err->message);
+	return wall_start(&trace->wall, kerf_reader_fact(*ret, "wall_ns"), err);
+}

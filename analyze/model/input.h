@@ -1,0 +1,49 @@
+/* The traces that a command was given: files, standard input, or the files of a folder. */
+#pragma once
+
+#include "analyze/model/losses.h"
+#include "analyze/model/wall.h"
+#include "libtrace/kerf-file.h"
+
+/* One trace, and what its first whole reading has shown. */
+struct trace {
+	const char *path, *name;
+	int fd; /* -1 for one that is opened anew each time */
+	off_t offset;
+
+	bool surveyed; /* damage has been reported, and the rest is set */
+	int64_t end_ns;
+	struct losses losses;
+	struct wall wall;
+};
+
+/* How the layers below the commands get a word to the user. */
+struct voice {
+	PRINTF(1, 2) void (*note)(const char *format, ...);
+	/* A total of 0 ends the display. */
+	void (*progress)(const char *name, uint64_t done_bytes, uint64_t total_bytes);
+};
+
+struct input {
+	struct trace *traces;
+	size_t count, capacity;
+	bool is_folder, damaged;
+	const struct voice *voice;
+	struct arena names;
+};
+
+/* path is borrowed. Close the input even if this fails. */
+int input_open(struct input *input, const char *path, const struct voice *voice,
+	       struct kerf_err *err);
+void input_close(struct input *input);
+
+/* Makes a pipe readable more than once, through a temporary file. Call it before any reading. */
+int input_keep(struct input *input, struct kerf_err *err);
+
+/* A reader at the trace's start. Messages name the trace. */
+int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err);
+
+static inline void reader_closep(struct kerf_reader **reader)
+{
+	kerf_reader_close(*reader);
+}

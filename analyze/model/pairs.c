@@ -1,0 +1,279 @@
+#include "analyze/model/pairs.h"
+
+#include <stdlib.h>
+
+#define OPEN_BYTES roundup(sizeof(struct open), 16)
+
+/* The open begins that end with one process, or under KERF_UNKNOWN those that end with none. */
+struct owner {
+	int32_t pid;
+	struct open *first;
+};
+
+static struct owner *find_owner(const struct pairs *p, int32_t pid)
+{
+	const struct slot *slot = slots_find(&p->owners, hash_word(0, (uint32_t)pid));
+	return slot ? slot->item : NULL;
+}
+
+static struct owner *get_owner(struct pairs *p, int32_t pid)
+{
+	struct owner *owner = find_owner(p, pid);
+	if (owner || !(owner = calloc(1, sizeof(*owner))))
+		return owner;
+	owner->pid = pid;
+	if (slots_add(&p->owners, hash_word(0, (uint32_t)pid), owner))
+		return owner;
+	free(owner);
+	return NULL;
+}
+
+/* The slot holds the oldest begin of a key. */
+static struct slot *find_key(const struct pairs *p, struct pair_key key)
+{
+	SLOTS_FOR_EACH (slot, &p->by_key, key.hash)
+		if (((struct open *)slot->item)->check == key.check)
+			return slot;
+	return NULL;
+}
+
+static int close_open(struct pairs *p, struct slot *slot, struct open *open,
+		      const struct subject *end)
+{
+	if (open->newer == open)
+		slots_remove(&p->by_key, open->hash, open);
+	else if (slot->item == open)
+		slot->item = open->newer;
+	open->newer->older = open->older;
+	open->older->newer = open->newer;
+	if ((*open->previous = open->next))
+		open->next->previous = open->previous;
+
+	open->next = p->spare;
+	p->spare = open;
+	p->open_count--;
+	return p->handler.closed(p->handler.context, open, end);
+}
+
+static int abandon(struct pairs *p, struct open *open)
+{
+	return close_open(p, find_key(p, (struct pair_key){ open->hash, open->check }), open, NULL);
+}
+
+/* Whether a gap may have swallowed this begin's end. */
+static bool is_cut(const struct gap *gap, const struct open *open, int32_t owner)
+{
+	if (gap->pid == KERF_UNKNOWN || owner == KERF_UNKNOWN)
+		return true;
+	return gap->pid == owner &&
+	       (!open->in_thread || gap->tid == KERF_UNKNOWN || gap->tid == open->origin.tid);
+}
+
+static bool begins_in_gap(struct pairs *p, const struct open *open, int32_t owner)
+{
+	bool cut = false;
+	for (size_t i = p->gap_count; i--;)
+		if (p->gaps[i].until_ns <= open->time_ns)
+			p->gaps[i] = p->gaps[--p->gap_count];
+		else
+			cut |= is_cut(&p->gaps[i], open, owner);
+	return cut;
+}
+
+static struct open *new_open(struct pairs *p)
+{
+	struct open *open = p->spare;
+	if (open)
+		p->spare = open->next;
+	else if ((open = calloc(1, OPEN_BYTES + p->handler.data_bytes)))
+		open->data = (char *)open + OPEN_BYTES;
+	return open;
+}
+
+static int begin(struct pairs *p, struct pair_key key, enum pair_reach reach,
+		 const struct subject *subject)
+{
+	if (p->open_count == PAIRS_MAX_OPEN)
+		return place_fail(
+			p->spec->place, p->replay->err,
+			"more than %u of these pairs are open at once; do its ends have the same key as its begins?",
+			PAIRS_MAX_OPEN);
+
+	struct owner *owner = get_owner(p, reach == IN_TRACE ? KERF_UNKNOWN : subject->origin.pid);
+	struct slot *slot = find_key(p, key);
+	struct open *open = owner ? new_open(p) : NULL;
+	if (!open)
+		return kerf_no_memory(p->replay->err);
+	open->time_ns = subject->time_ns;
+	open->number = p->begins++;
+	open->origin = subject->origin;
+	open->hash = key.hash;
+	open->check = key.check;
+	open->in_thread = reach == IN_THREAD;
+	if ((open->next = owner->first))
+		open->next->previous = &open->next;
+	*(open->previous = &owner->first) = open;
+	p->open_count++;
+
+	open->newer = slot ? slot->item : open;
+	open->older = slot ? open->newer->older : open;
+	open->newer->older = open->older->newer = open;
+	if (!slot && !slots_add(&p->by_key, key.hash, open))
+		return kerf_no_memory(p->replay->err);
+
+	TRY(p->handler.opened(p->handler.context, open, subject));
+	return UNLIKELY(p->gap_count) && begins_in_gap(p, open, owner->pid) ? abandon(p, open) : 0;
+}
+
+int pairs_mark(struct pairs *p, enum pair_side side, struct pair_key key, enum pair_reach reach,
+	       const struct subject *subject)
+{
+	if (reach != IN_TRACE) {
+		uint32_t tid = reach == IN_THREAD ? (uint32_t)subject->origin.tid : 0;
+		uint64_t task = (uint64_t)(uint32_t)subject->origin.pid << 32 | tid;
+		key = (struct pair_key){ hash_word(key.hash, task), key.check + task };
+	}
+	if (side == PAIR_BEGIN)
+		return begin(p, key, reach, subject);
+
+	struct slot *slot = find_key(p, key);
+	struct open *oldest = slot ? slot->item : NULL;
+	if (!oldest)
+		return p->handler.closed(p->handler.context, NULL, subject);
+	return close_open(p, slot, p->fifo ? oldest : oldest->older, subject);
+}
+
+/* gap is NULL to abandon them all. */
+static int sweep(struct pairs *p, const struct owner *owner, const struct gap *gap)
+{
+	for (struct open *open = owner ? owner->first : NULL, *next; open; open = next) {
+		next = open->next;
+		if (!gap || is_cut(gap, open, owner->pid))
+			TRY(abandon(p, open));
+	}
+	return 0;
+}
+
+static int sweep_all(struct pairs *p, const struct gap *gap)
+{
+	size_t at = 0;
+	for (const struct owner *owner; (owner = slots_next(&p->owners, &at));)
+		TRY(sweep(p, owner, gap));
+	return 0;
+}
+
+static int on_gap(void *context, const struct gap *gap)
+{
+	struct pairs *p = context;
+	if (!sources_touched(p->sources, gap))
+		return 0;
+	if (!ARRAY_RESERVE(p->gaps, p->gap_capacity, p->gap_count + 1))
+		return kerf_no_memory(p->replay->err);
+	p->gaps[p->gap_count++] = *gap;
+	if (gap->pid == KERF_UNKNOWN)
+		return sweep_all(p, gap);
+	TRY(sweep(p, find_owner(p, KERF_UNKNOWN), gap));
+	return sweep(p, find_owner(p, gap->pid), gap);
+}
+
+static const struct builtin_pair *kind_of(const struct pairs *p)
+{
+	return p->spec->has_types ? &pair_of_types : p->spec->builtin;
+}
+
+static int on_process(void *context, struct process *process, enum process_change change,
+		      const struct run *event)
+{
+	struct pairs *p = context;
+	if (kind_of(p) && kind_of(p)->process)
+		TRY(kind_of(p)->process(p, process, change, event));
+
+	struct owner *owner = change == PROCESS_ENDED && process->pid != KERF_UNKNOWN
+				      ? find_owner(p, process->pid)
+				      : NULL;
+	if (!owner)
+		return 0;
+	TRY(sweep(p, owner, NULL));
+	slots_remove(&p->owners, hash_word(0, (uint32_t)owner->pid), owner);
+	free(owner);
+	return 0;
+}
+
+static int on_bind(void *context, const struct kerf_type *type, bool *fields)
+{
+	struct pairs *p = context;
+	if (p->spec->has_path && assigner_wants(type))
+		sources_add(p->sources, type);
+	if (!kind_of(p))
+		return 0;
+	if (!ARRAY_RESERVE(p->plans, p->plan_capacity, type->id + 1))
+		return kerf_no_memory(p->replay->err);
+	int wanted = kind_of(p)->bind(p, type, &p->plans[type->id], fields);
+	if (wanted > 0)
+		sources_add(p->sources, type);
+	return wanted;
+}
+
+static int on_run(void *context, const struct run *run)
+{
+	struct pairs *p = context;
+	const struct builtin_pair *kind = kind_of(p);
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+		TRY(kind->event(p, &p->plans[run->group->type->id], &event));
+	return 0;
+}
+
+static int on_end(void *context)
+{
+	struct pairs *p = context;
+	const struct kerf_reader *reader = p->replay->reader;
+	for (uint32_t id = 0; p->spec->has_types && id < p->plan_capacity; id++)
+		for (int side = 0; side < 2 && kerf_reader_type_events(reader, id); side++)
+			if (p->plans[id].sides[side])
+				TRY(pattern_saw(&p->spec->types[side], kerf_reader_type(reader, id),
+						p->spellings, p->replay->err));
+	p->over = true;
+	return sweep_all(p, NULL);
+}
+
+int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches)
+{
+	p->replay = replay;
+	p->consumer = (struct consumer){ .bind = on_bind,
+					 .run = on_run,
+					 .process = on_process,
+					 .gap = on_gap,
+					 .end = on_end,
+					 .context = p };
+	replay->needs_processes = true;
+	replay_add(replay, &p->consumer);
+	if (!p->spec->has_path)
+		return 0;
+	return watches_add(watches, &p->spec->path,
+			   &(struct watch_handler){ .value = pair_of_constructors, .context = p });
+}
+
+static void free_opens(const struct pairs *p, struct open *open)
+{
+	for (struct open *next; open; open = next) {
+		next = open->next;
+		if (p->handler.free_data)
+			p->handler.free_data(open->data);
+		free(open);
+	}
+}
+
+void pairs_free(struct pairs *p)
+{
+	size_t at = 0;
+	for (struct owner *owner; (owner = slots_next(&p->owners, &at));) {
+		free_opens(p, owner->first);
+		free(owner);
+	}
+	free_opens(p, p->spare);
+	slots_free(&p->owners);
+	slots_free(&p->by_key);
+	free(p->gaps);
+	free(p->plans);
+	*p = (struct pairs){ 0 };
+}

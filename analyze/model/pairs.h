@@ -1,0 +1,150 @@
+/* Matching begins with their ends. */
+#pragma once
+
+#include "analyze/model/pattern.h"
+#include "analyze/model/watch.h"
+
+#define PAIRS_MAX_OPEN (1u << 20)
+#define PAIRS_MAX_FIELDS 8
+
+/* The thing that a value, a begin or an end is about. */
+struct subject {
+	const struct run *event; /* NULL where there is none */
+	int64_t time_ns;
+	struct kerf_origin origin;
+	const struct process *process; /* NULL to go by the pid */
+	const struct track *track;     /* whose keys are the subject's; or else: */
+	const struct kerf_value *keys;
+	size_t key_count;
+	struct kerf_value name;
+};
+
+static inline struct subject subject_of(const struct run *event)
+{
+	return (struct subject){ .event = event,
+				 .time_ns = run_time(event),
+				 .origin = *run_origin(event) };
+}
+
+/* Three bare words can be read as constructors and as types. The trace then decides. */
+struct pair_spec {
+	struct place place;
+	const struct builtin_pair *builtin;
+
+	bool has_path;
+	struct path path;
+	const char *constructors[2];
+	bool saw_variable, saw_constructors[2];
+
+	bool has_types;
+	struct pattern types[2];
+	const char *fields[PAIRS_MAX_FIELDS];
+	struct place field_places[PAIRS_MAX_FIELDS];
+	unsigned field_count;
+
+	struct condition *where; /* the query's business */
+};
+
+enum pair_side {
+	PAIR_BEGIN,
+	PAIR_END
+};
+
+/* A begin that waits for its end. */
+struct open {
+	int64_t time_ns;
+	uint64_t number; /* among the begins of this pass */
+	struct kerf_origin origin;
+	void *data; /* the handler's: data_bytes, which keep what an earlier begin left in them */
+
+	uint64_t hash, check;
+	bool in_thread;
+	struct open *newer, *older;    /* a ring of those with one key */
+	struct open *next, **previous; /* those of one owner */
+};
+
+struct pair_handler {
+	int (*opened)(void *context, struct open *open, const struct subject *begin);
+	/* end is NULL for a begin that will never be matched, and open for an end without one. */
+	int (*closed)(void *context, struct open *open, const struct subject *end);
+	void (*free_data)(void *data);
+	void *context;
+	size_t data_bytes;
+};
+
+/* Whose a key is. */
+enum pair_reach {
+	IN_THREAD,
+	IN_PROCESS,
+	IN_TRACE
+};
+
+struct pairs {
+	/* Set these before pairs_attach(). */
+	struct pair_spec *spec;
+	struct pair_handler handler;
+	bool fifo, global;
+	struct sources *sources; /* which it adds to */
+	struct arena *spellings;
+
+	struct replay *replay;
+	struct consumer consumer;
+	struct slots by_key, owners;
+	struct open *spare;
+	size_t open_count;
+	uint64_t begins;
+	bool any_in_process; /* of the types seen so far */
+	bool over;	     /* the begins that are closed now were still open at the trace's end */
+	struct gap *gaps;    /* that reach past the present */
+	size_t gap_count, gap_capacity;
+	struct pair_plan *plans; /* by type id */
+	size_t plan_capacity;
+};
+
+/* What a kind of pair knows of one type. */
+struct pair_plan {
+	bool sides[2];
+	enum pair_reach reach;
+	int fields[PAIRS_MAX_FIELDS];
+	const char *name;
+	uint64_t name_hash;
+};
+
+/* A new kind is a row of builtin_pairs[]. */
+struct builtin_pair {
+	const char *name;
+	const char *absence; /* why a trace may have none */
+	/* Fills the plan and marks the fields to decode; 1 to get the events. */
+	int (*bind)(struct pairs *pairs, const struct kerf_type *type, struct pair_plan *plan,
+		    bool *fields);
+	int (*event)(struct pairs *pairs, const struct pair_plan *plan, const struct run *event);
+	/* May be NULL. A pair that has this is named and described as it is at its end. */
+	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,
+		       const struct run *event);
+};
+
+/* Ends with a row without a name. */
+extern const struct builtin_pair builtin_pairs[];
+
+int pairs_attach(struct pairs *pairs, struct replay *replay, struct watches *watches);
+void pairs_free(struct pairs *pairs);
+
+/* A key is known by two independent hashes, and so needs no storage. */
+struct pair_key {
+	uint64_t hash, check;
+};
+
+static inline void pair_key_add(struct pair_key *key, const struct kerf_value *value)
+{
+	key->hash = value_hash(key->hash, value);
+	key->check = value_hash(key->check ^ UINT64_C(0x5851f42d4c957f2d), value) +
+		     value_is_negative(value);
+}
+
+/* For the kinds of pair: one begin or end. */
+int pairs_mark(struct pairs *pairs, enum pair_side side, struct pair_key key, enum pair_reach reach,
+	       const struct subject *subject);
+
+/* For pairs.c: the two kinds that a query spells out. */
+extern const struct builtin_pair pair_of_types;
+int pair_of_constructors(void *pairs, struct track *track);

@@ -1,0 +1,106 @@
+/* One pass over one trace: it keeps the state in step, and hands events to consumers. */
+#pragma once
+
+#include "analyze/model/input.h"
+#include "analyze/model/scopes.h"
+#include "libtrace/state/assigner.h"
+
+/* Each callback may be NULL. One that fails describes that in the replay's err. */
+struct consumer {
+	/* Once for each type, before its events. Marks the fields to decode; 1 to get the events.
+	 */
+	int (*bind)(void *context, const struct kerf_type *type, bool *fields);
+	/* The state already includes these events. */
+	int (*run)(void *context, const struct run *run);
+	int (*process)(void *context, struct process *process, enum process_change change,
+		       const struct run *event);
+	int (*gap)(void *context, const struct gap *gap);
+	/* The trace is over, and the state still stands. */
+	int (*end)(void *context);
+	int (*batch_end)(void *context);
+	void *context;
+	struct consumer *next;
+};
+
+struct replay {
+	struct input *input;
+	struct trace *trace;
+	struct kerf_reader *reader;
+	struct kerf_err *err;
+
+	/* What is asked for, between replay_open() and replay_run(). */
+	bool needs_processes, needs_variables;
+	bool one_by_one;  /* consumers take turns at each event, and not at each run */
+	int64_t start_ns; /* a checkpoint before this may stand in for all that came earlier */
+	int64_t until_ns; /* later blocks need not be read */
+	int64_t stop_ns;  /* later events change nothing */
+
+	struct processes processes;
+	struct scopes scopes;
+	struct assigner assigner;
+	bool assigning; /* what changes is the work of the event assigner.now */
+	int64_t now_ns; /* the time of what changes otherwise */
+
+	struct consumer *consumers, **last_consumer;
+	struct process *just_ended; /* held */
+	struct route *routes;	    /* by type id */
+	size_t route_capacity;
+	int bind_result;
+	unsigned damage_count;
+	struct arena arena;
+	struct runs runs;
+};
+
+int replay_open(struct input *input, struct trace *trace, struct replay **ret,
+		struct kerf_err *err);
+void replay_close(struct replay *replay);
+
+static inline void replay_closep(struct replay **replay)
+{
+	replay_close(*replay);
+}
+
+/* Borrows the consumer. They are called in the order that they were added. */
+void replay_add(struct replay *replay, struct consumer *consumer);
+int replay_run(struct replay *replay);
+
+/* Tells of assignments that made no sense when they came, such as one whose key had no value. */
+void replay_note_skipped(const struct replay *replay);
+
+/* Reads what is known of a trace without decoding its events: its end, losses and wall times. */
+int replay_survey(struct input *input, struct trace *trace, struct kerf_err *err);
+
+/* The process that has this pid now; NULL if none is known. */
+struct process *replay_process(const struct replay *replay, int32_t pid);
+
+static inline int64_t run_time(const struct run *run)
+{
+	return run->batch->times_ns[run->row];
+}
+
+static inline const struct kerf_origin *run_origin(const struct run *run)
+{
+	return &run->batch->origins[run->batch->origin_of[run->row]];
+}
+
+static inline int64_t replay_now(const struct replay *replay)
+{
+	return replay->assigning ? run_time(&replay->assigner.now) : replay->now_ns;
+}
+
+/* for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) */
+static inline struct run run_first(const struct run *run)
+{
+	return (struct run){ run->batch, run->group, run->row, run->event, 1 };
+}
+
+static inline bool run_has(const struct run *run, const struct run *event)
+{
+	return event->row < run->row + run->count;
+}
+
+static inline void run_step(struct run *event)
+{
+	event->row++;
+	event->event++;
+}

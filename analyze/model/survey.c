@@ -1,0 +1,352 @@
+#include "analyze/model/survey.h"
+
+#include <inttypes.h>
+
+#include "analyze/model/pattern.h"
+#include "format/cleanup.h"
+#include "format/text.h"
+#include "format/units.h"
+#include "libtrace/state/checkpoint.h"
+
+#define MAX_LISTED_BYTES 200
+
+static const char *const kind_names[] = { "",	     "integer", "integer", "float",
+					  "boolean", "pointer", "string",  "bytes",
+					  "array",   "stack",	"nested" };
+
+struct surveying {
+	struct survey *survey;
+	struct replay *replay;
+	struct buffer text;
+	struct arena scratch;
+};
+
+static void surveying_free(struct surveying *s)
+{
+	buffer_free(&s->text);
+	arena_free(&s->scratch);
+}
+
+void survey_free(struct survey *survey)
+{
+	free(survey->offers);
+	slots_free(&survey->by_text);
+	arena_free(&survey->arena);
+}
+
+static bool is_name(const struct kerf_value *key)
+{
+	bool name = key->kind == KERF_STRING && key->size &&
+		    !(key->text[0] >= '0' && key->text[0] <= '9');
+	for (uint32_t i = 0; name && i < key->size; i++)
+		name = scan_is_name_char(key->text[i]) && !(key->text[i] & 0x80);
+	return name;
+}
+
+void key_spell(struct buffer *out, const struct kerf_value *key, bool first)
+{
+	if (first || is_name(key)) {
+		buffer_text(out, first ? "" : ".");
+		text_escape(out, key->text, kind_is_text(key->kind) ? key->size : 0, "");
+	} else if (kind_is_text(key->kind)) {
+		buffer_text(out, "[\"");
+		text_escape(out, key->text, key->size, "\"\\");
+		buffer_text(out, "\"]");
+	} else if (key->kind == KERF_ARRAY && key->size && key->items[0].kind == KERF_STRING) {
+		key_spell(out, &key->items[0], false);
+	} else if (key->kind == KERF_FLOAT) {
+		buffer_printf(out, "[%.17g]", key->f);
+	} else {
+		buffer_printf(out,
+			      key->kind == KERF_POINTER	 ? "[0x%" PRIx64 "]"
+			      : key->kind == KERF_SIGNED ? "[%" PRId64 "]"
+							 : "[%" PRIu64 "]",
+			      key->u);
+	}
+}
+
+void path_spell(struct buffer *out, const struct path *path, bool as_shape)
+{
+	for (uint32_t i = 0; i < path->count; i++) {
+		const struct term *step = &path->steps[i];
+		if (step->kind == TERM_LITERAL && (!as_shape || !i || is_name(&step->literal))) {
+			key_spell(out, &step->literal, !i);
+		} else if (step->kind == TERM_PATH && !as_shape) {
+			buffer_text(out, "[");
+			path_spell(out, &step->path, false);
+			buffer_text(out, "]");
+		} else {
+			buffer_text(out, "[*]");
+		}
+	}
+}
+
+/* Adds a word to a list of words, once. */
+static bool list_word(struct arena *arena, const char **list, const char *word)
+{
+	size_t len = strlen(word);
+	for (const char *at = *list; *at; at += strspn(at, ", ")) {
+		size_t listed = strcspn(at, ",");
+		if (listed == len && !strncmp(at, word, len))
+			return true;
+		at += listed;
+	}
+	if (!len || strlen(*list) > MAX_LISTED_BYTES)
+		return true;
+	char *longer = arena_take(arena, strlen(*list) + len + 3);
+	if (longer) {
+		stpcpy(stpcpy(stpcpy(longer, *list), **list ? ", " : ""), word);
+		*list = longer;
+	}
+	return longer;
+}
+
+/* Adds to the offer whose text is in s->text, and empties that. */
+static int offer(struct surveying *s, struct offer more)
+{
+	struct survey *survey = s->survey;
+	struct kerf_value text = value_string(buffer_string(&s->text));
+	uint64_t hash = value_hash(more.kind, &text);
+	const struct slot *slot = slots_find(&survey->by_text, hash);
+	size_t place = slot ? slot->number - 1 : survey->count;
+	s->text.len = 0;
+	TRY(buffer_check(&s->text, s->replay->err));
+	if (!slot && more.kind == OFFER_VARIABLE && survey->variable_count++ >= SURVEY_MAX_SHAPES) {
+		survey->is_partial = true;
+		return 0;
+	}
+	if (!slot) {
+		struct offer fresh = { .kind = more.kind, .holds = "" };
+		fresh.text = arena_text(&survey->arena, text.text, text.size);
+		fresh.unit =
+			more.unit ? arena_text(&survey->arena, more.unit, strlen(more.unit)) : NULL;
+		if (!fresh.text || !ARRAY_RESERVE(survey->offers, survey->capacity, place + 1) ||
+		    !slots_add_number(&survey->by_text, hash, place + 1))
+			return kerf_no_memory(s->replay->err);
+		survey->offers[survey->count++] = fresh;
+	}
+	struct offer *known = &survey->offers[place];
+	known->events += more.events;
+	known->numeric |= more.numeric;
+	return list_word(&survey->arena, &known->holds, more.holds ?: "")
+		       ? 0
+		       : kerf_no_memory(s->replay->err);
+}
+
+/* 1 if the text is a statement. type has its fields, if it is a format. */
+static int offer_statement(struct surveying *s, const char *text, const struct kerf_type *type,
+			   uint64_t events)
+{
+	struct scan scan = scan_over(text, &s->scratch);
+	scan.conversions = type;
+	struct statement statement = statement_parse(&scan);
+	if (scan.fault || (type && statement.fields != (int)type->field_count))
+		return 0;
+	if (statement.action == ASSIGN_NIL)
+		return 1;
+
+	const struct term *value = &statement.values[0],
+			  *last = &statement.target.steps[statement.target.count - 1];
+	enum kerf_kind kind = value->kind == TERM_FIELD && type ? type->fields[value->field].kind
+								: value->literal.kind;
+	struct offer more = { .kind = OFFER_VARIABLE,
+			      .holds = kind_names[kind],
+			      .events = events,
+			      .numeric = kind <= KERF_BOOL };
+	if (statement.action == ASSIGN_CONSTRUCT)
+		more.holds = scan_copy(&scan, value->literal.text, value->literal.size);
+	if (more.numeric && last->kind == TERM_LITERAL && last->literal.kind == KERF_STRING)
+		more.unit = unit_of_name(last->literal.text, last->literal.size);
+	path_spell(&s->text, &statement.target, true);
+	TRY(offer(s, more));
+	return 1;
+}
+
+static int on_bind(void *context UNUSED, const struct kerf_type *type, bool *fields)
+{
+	return assigner_wants(type) && type->name[0] != '#' ? (fields[0] = true) : 0;
+}
+
+static int on_run(void *context, const struct run *run)
+{
+	struct surveying *s = context;
+	for (uint32_t i = 0; i < run->count; i++) {
+		struct kerf_value text = group_value(run->group, 0, run->event + i);
+		arena_reset(&s->scratch);
+		const char *copy = arena_text(&s->scratch, text.text, text.size);
+		TRY(copy ? offer_statement(s, copy, NULL, 1) : kerf_no_memory(s->replay->err));
+	}
+	return 0;
+}
+
+static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_t events)
+{
+	static const char *const roles[] = { "", "key", "level", "cumulative" };
+	const char *span = type_attribute(type, "begins");
+	if (span || !strcmp(type->name, "proc:exit")) {
+		buffer_text(&s->text, span ? "span" : "process");
+		s->survey->has_spans |= span != NULL;
+		TRY(offer(s,
+			  (struct offer){ .kind = OFFER_PAIR, .holds = span, .events = events }));
+	}
+	type_spell(&s->text, type->name);
+	TRY(offer(s, (struct offer){ .kind = OFFER_TYPE, .events = events }));
+
+	for (uint32_t i = 0; i < type->field_count; i++) {
+		const struct kerf_field *field = &type->fields[i];
+		const char *const words[] = { kind_names[field->kind], roles[field->role] };
+		for (size_t w = 0; w < COUNT_OF(words); w++) {
+			type_spell(&s->text, type->name);
+			buffer_text(&s->text, ".");
+			text_escape(&s->text, field->name, strlen(field->name), "");
+			TRY(offer(s, (struct offer){ .kind = OFFER_FIELD,
+						     .holds = words[w],
+						     .unit = field->unit,
+						     .events = w ? 0 : events,
+						     field->kind <= KERF_BOOL }));
+		}
+	}
+	return 0;
+}
+
+/* Whether b is a with a word for a begin replaced by its opposite. */
+static bool are_opposites(const char *a, size_t a_len, const char *b, size_t b_len)
+{
+	static const char *const words[][2] = {
+		{ "begin", "end" },	  { "start", "end" },	    { "start", "done" },
+		{ "start", "stop" },	  { "start", "finish" },    { "enter", "exit" },
+		{ "enter", "leave" },	  { "entry", "exit" },	    { "open", "close" },
+		{ "lock", "unlock" },	  { "acquire", "release" }, { "enqueue", "dequeue" },
+		{ "submit", "complete" }, { "issue", "complete" },  { "alloc", "free" },
+		{ "send", "receive" },
+	};
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		const char *found = strcasestr(a, words[i][0]);
+		size_t first = strlen(words[i][0]), second = strlen(words[i][1]);
+		size_t at = found ? (size_t)(found - a) : a_len;
+		if (at + first <= a_len && a_len - first + second == b_len && !strncmp(a, b, at) &&
+		    !strncasecmp(b + at, words[i][1], second) &&
+		    !strncmp(a + at + first, b + at + second, a_len - at - first))
+			return true;
+	}
+	return false;
+}
+
+static int offer_type_pair(struct surveying *s, const struct kerf_type *a,
+			   const struct kerf_type *b, uint64_t events)
+{
+	if (!are_opposites(a->name, format_stem(a->name, strlen(a->name)), b->name,
+			   format_stem(b->name, strlen(b->name))))
+		return 0;
+	type_spell(&s->text, a->name);
+	buffer_text(&s->text, ", ");
+	type_spell(&s->text, b->name);
+	for (uint32_t i = 0; i < a->field_count; i++)
+		if (type_field(b, a->fields[i].name) >= 0 &&
+		    (a->fields[i].role == KERF_KEY || !i)) {
+			buffer_text(&s->text, ", ");
+			text_escape(&s->text, a->fields[i].name, strlen(a->fields[i].name), "");
+		}
+	return offer(s, (struct offer){ .kind = OFFER_PAIR, .events = events });
+}
+
+static int on_end(void *context)
+{
+	enum {
+		MAX_COMPARED_TYPES = 1000
+	};
+	struct surveying *s = context;
+	const struct kerf_reader *reader = s->replay->reader;
+	uint32_t count = kerf_reader_type_count(reader);
+	for (uint32_t id = 0; id < count; id++) {
+		const struct kerf_type *type = kerf_reader_type(reader, id), *other;
+		uint64_t events = kerf_reader_type_events(reader, id);
+		int is_statement = events && type->name[0] == '#'
+					   ? offer_statement(s, type->name, type, events)
+					   : 0;
+		TRY(is_statement);
+		if (!events || is_statement)
+			continue;
+		TRY(offer_type(s, type, events));
+		for (uint32_t o = 0;
+		     count <= MAX_COMPARED_TYPES && o < count && !type_attribute(type, "begins");
+		     o++)
+			if ((other = kerf_reader_type(reader, o)) &&
+			    kerf_reader_type_events(reader, o))
+				TRY(offer_type_pair(s, type, other, events));
+	}
+	return 0;
+}
+
+/* A variable's first constructor is taken to begin what each later one ends. */
+static int offer_constructor_pairs(struct surveying *s, struct offer variable)
+{
+	const char *first = variable.holds;
+	size_t first_len = strcspn(first, ",");
+	if (variable.kind != OFFER_VARIABLE || *first < 'A' || *first > 'Z')
+		return 0;
+	for (const char *at = first + first_len; *(at += strspn(at, ", "));
+	     at += strcspn(at, ",")) {
+		if (*at < 'A' || *at > 'Z')
+			continue;
+		buffer_printf(&s->text, "%s, %.*s, %.*s", variable.text, (int)first_len, first,
+			      (int)strcspn(at, ","), at);
+		TRY(offer(s, (struct offer){ .kind = OFFER_PAIR }));
+	}
+	return 0;
+}
+
+static int compare_offers(const void *a, const void *b)
+{
+	const struct offer *x = a, *y = b;
+	return COMPARE(MIN(x->kind, OFFER_TYPE), MIN(y->kind, OFFER_TYPE))
+		       ?: COMPARE(x->place, y->place);
+}
+
+int survey_read(struct survey *survey, struct input *input, struct kerf_err *err)
+{
+	AUTO(surveying_free) struct surveying s = { .survey = survey };
+	AUTO(replay_closep) struct replay *replay = NULL;
+	for (size_t i = 0; i < input->count; i++) {
+		struct consumer consumer = {
+			.bind = on_bind, .run = on_run, .end = on_end, .context = &s
+		};
+		replay_close(TAKE_PTR(replay));
+		TRY(replay_open(input, &input->traces[i], &replay, err));
+		s.replay = replay;
+		replay_add(s.replay, &consumer);
+		TRY(replay_run(s.replay));
+	}
+	for (size_t i = 0; i < survey->count; i++) {
+		TRY(offer_constructor_pairs(&s, survey->offers[i]));
+		survey->offers[i].place = i;
+	}
+	if (survey->count)
+		qsort(survey->offers, survey->count, sizeof(*survey->offers), compare_offers);
+	return 0;
+}
+
+int survey_glance(struct survey *survey, struct replay *replay)
+{
+	AUTO(surveying_free) struct surveying s = { .survey = survey, .replay = replay };
+	const struct variable *root = &replay->scopes.shared.root, *leaf = NULL;
+	TRY(on_end(&s));
+	while (!survey->is_partial && (leaf = variables_next_leaf(root, leaf))) {
+		struct kerf_value keys[PATH_MAX_STEPS];
+		size_t count = variable_keys(leaf, keys);
+		for (size_t i = 0; i < count; i++)
+			key_spell(&s.text, &keys[i], !i);
+		TRY(offer(&s, (struct offer){ .kind = OFFER_VARIABLE }));
+	}
+	return 0;
+}
+
+void survey_suggest(const struct survey *survey, unsigned kinds, const char *wanted,
+		    struct buffer *out)
+{
+	struct nearest nearest = { .wanted = wanted };
+	for (size_t i = 0; i < survey->count; i++)
+		if (kinds >> survey->offers[i].kind & 1)
+			nearest_offer(&nearest, survey->offers[i].text);
+	nearest_describe(&nearest, out);
+}

@@ -1,0 +1,45 @@
+/* What a trace offers to ask about: its types, the shapes of its variables, and likely pairs. */
+#pragma once
+
+#include "analyze/model/replay.h"
+
+#define SURVEY_MAX_SHAPES 4096
+
+struct offer {
+	enum offer_kind {
+		OFFER_VARIABLE,
+		OFFER_PAIR,
+		OFFER_TYPE,
+		OFFER_FIELD
+	} kind;
+	const char *text;  /* as a query writes it */
+	const char *holds; /* a kind of value, constructors, or the names of spans */
+	const char *unit;
+	uint64_t events;
+	bool numeric;
+	size_t place; /* in the order of first sight */
+};
+
+/* Starts as { 0 }. Offers with one text are one, over all the traces. */
+struct survey {
+	struct offer *offers;
+	size_t count, capacity, variable_count;
+	bool has_spans, is_partial;
+	struct slots by_text;
+	struct arena arena;
+};
+
+void survey_free(struct survey *survey);
+/* Reads every trace. The offers end up sorted by kind, and else in the order of first sight. */
+int survey_read(struct survey *survey, struct input *input, struct kerf_err *err);
+
+/* Adds what a replay that has just ended knows of, without reading anything: for suggestions. */
+int survey_glance(struct survey *survey, struct replay *replay);
+
+/* Appends "; the nearest are ..." from the offers whose kinds have a bit in kinds. */
+void survey_suggest(const struct survey *survey, unsigned kinds, const char *wanted,
+		    struct buffer *out);
+
+/* A path as a query writes it. With as_shape, keys other than names become *. */
+void path_spell(struct buffer *out, const struct path *path, bool as_shape);
+void key_spell(struct buffer *out, const struct kerf_value *key, bool first);

@@ -1,0 +1,58 @@
+/*
+ * Following the variables that a path names, while they and the paths inside it change.
+ *
+ * Each way in which the path names a variable with a value is a track. A path in brackets has a
+ * watch of its own, and the outer tracks that lean on one of its tracks start and end with that
+ * track's value. So the cost of a change is that of the tracks which it touches.
+ */
+#pragma once
+
+#include "analyze/model/replay.h"
+
+#define WATCH_MAX_KEYS 16
+
+struct track {
+	struct watch *watch;
+	struct variable *variable;
+	struct track *next; /* on the same variable */
+	void *data;	    /* the handler's: data_bytes, cleared at the start */
+	bool assigned; /* the value being told was assigned just now, and is not only newly named */
+	uint64_t identity; /* tells it from the watch's other tracks on this variable */
+
+	const struct variables *set;
+	uint64_t told_at;
+	struct held filed;   /* the value that outer tracks lean on */
+	struct track *via[]; /* for each step that is a path */
+};
+
+struct watch_handler {
+	/*
+	 * The variable was assigned, or has come to be named. Unless the replay is assigning, the
+	 * value is an old one, from a checkpoint or a parent process.
+	 */
+	int (*value)(void *context, struct track *track);
+	int (*ended)(void *context, struct track *track); /* may be NULL */
+	void *context;
+	size_t data_bytes;
+};
+
+/* All the watches of one replay. */
+struct watches {
+	struct replay *replay;
+	struct watch *first, **last;
+	struct slots by_value; /* the tracks of inner paths */
+	uint64_t assignments;
+	const struct variable *assigned; /* by the last of them */
+	struct arena arena;
+};
+
+/* Makes itself the listener of the replay's variables. Free it before the replay is closed. */
+void watches_init(struct watches *watches, struct replay *replay);
+void watches_free(struct watches *watches);
+
+/* Borrows the path. */
+int watches_add(struct watches *watches, const struct path *path,
+		const struct watch_handler *handler);
+
+/* What each * stands for, in order. Gives their count. */
+size_t track_keys(const struct track *track, struct kerf_value *keys);

@@ -1,0 +1,291 @@
+#include "analyze/query/answer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct measure *measure_of(const struct query *q, const struct formula *formula)
+{
+	return &q->measures[formula->measure->index];
+}
+
+void answers_free(struct answers *answers)
+{
+	free(answers->rows);
+}
+
+static int add_row(struct answers *answers, struct answer row, struct kerf_err *err)
+{
+	if (answers->count == 4 * (size_t)QUERY_MAX_TALLIES)
+		return kerf_fail(
+			err, E2BIG,
+			"the answer has more than %u rows; use a longer --every, or fewer groups",
+			QUERY_MAX_TALLIES);
+	if (!ARRAY_RESERVE(answers->rows, answers->capacity, answers->count + 1))
+		return kerf_no_memory(err);
+	answers->rows[answers->count++] = row;
+	return 0;
+}
+
+/* The part of a trace that the selection covers. */
+static struct window covered(const struct query *q, size_t trace)
+{
+	return (struct window){ MAX(q->windows[trace].from_ns, 0),
+				MIN(q->windows[trace].to_ns, q->input->traces[trace].end_ns) };
+}
+
+static int add_every_interval(const struct query *q, struct answer row, struct answers *answers,
+			      struct kerf_err *err)
+{
+	int64_t first = INT64_MAX, last = INT64_MIN;
+	for (size_t i = 0; i < q->input->count; i++) {
+		struct window window = covered(q, i);
+		if (window.from_ns < window.to_ns || !q->every_ns) {
+			first = MIN(first, query_interval(q, window.from_ns));
+			last = MAX(last, query_interval(q, window.to_ns - 1));
+		}
+	}
+	for (row.interval = first; row.interval <= last; row.interval++)
+		TRY(add_row(answers, row, err));
+	return 0;
+}
+
+static bool has_zeros(const struct formula *f)
+{
+	if (f->kind == FORMULA_OPERATION)
+		return has_zeros(f->left) && has_zeros(f->right);
+	return f->kind == FORMULA_NUMBER || f->measure->only_counted || f->measure->needs_no_values;
+}
+
+/* seen has a mark for each group that the question has rows for. */
+static int add_tallied(const struct query *q, const struct formula *f, size_t question, bool *seen,
+		       struct answers *answers, struct kerf_err *err)
+{
+	if (f->kind == FORMULA_OPERATION) {
+		TRY(add_tallied(q, f->left, question, seen, answers, err));
+		return add_tallied(q, f->right, question, seen, answers, err);
+	}
+	for (const struct tally *t = f->measure ? measure_of(q, f)->tallies : NULL; t;
+	     t = t->next) {
+		seen[t->group] = true;
+		TRY(add_row(answers, (struct answer){ question, t->group, t->interval }, err));
+	}
+	return 0;
+}
+
+static int add_question(const struct query *q, const struct formula *f, size_t question,
+			struct answers *answers, struct kerf_err *err)
+{
+	bool *seen = calloc(q->grouping.count + 1, sizeof(*seen));
+	int r = seen ? add_tallied(q, f, question, seen, answers, err) : kerf_no_memory(err);
+	for (uint32_t group = 0; r == 0 && has_zeros(f) && group <= q->grouping.count; group++)
+		if (seen[group] || !q->grouping.key_count)
+			r = add_every_interval(q, (struct answer){ question, group, 0 }, answers,
+					       err);
+	free(seen);
+	return r;
+}
+
+static int compare_rows(const void *a, const void *b, void *grouping)
+{
+	const struct answer *x = a, *y = b;
+	return COMPARE(x->interval, y->interval) ?: COMPARE(x->question, y->question) ?: grouping_compare(grouping, x->group, y->group);
+}
+
+int answers_list(const struct query *q, struct formula *const *formulas, size_t count,
+		 struct answers *ret, struct kerf_err *err)
+{
+	void *grouping = (void *)&q->grouping;
+	for (size_t i = 0; i < count; i++)
+		TRY(add_question(q, formulas[i], i, ret, err));
+	if (!ret->count)
+		return 0;
+
+	size_t kept = 1;
+	qsort_r(ret->rows, ret->count, sizeof(*ret->rows), compare_rows, grouping);
+	for (size_t i = 1; i < ret->count; i++)
+		if (compare_rows(&ret->rows[kept - 1], &ret->rows[i], grouping))
+			ret->rows[kept++] = ret->rows[i];
+	ret->count = kept;
+	return 0;
+}
+
+static const struct kerf_value *key_of(const struct query *q, const struct answer *row,
+				       enum meaning meaning)
+{
+	const struct names *names = &q->selection.syntax.names;
+	int key = grouping_key(&q->grouping, names, meaning);
+	return key < 0 || names->list[q->grouping.names[key]].seen
+		       ? NULL
+		       : &q->grouping.groups[row->group][key];
+}
+
+/* Narrows a trace's window to a row. False if the row is about other traces. */
+static bool narrow(const struct query *q, const struct answer *row, size_t trace,
+		   struct window *window)
+{
+	const struct kerf_value *file = key_of(q, row, MEANS_FILE);
+	if (q->every_ns) {
+		int64_t start_ns = answer_time(q, row);
+		window->from_ns = MAX(window->from_ns, start_ns);
+		window->to_ns = MIN(window->to_ns,
+				    start_ns + MIN(q->every_ns, INT64_MAX - MAX(start_ns, 0)));
+	}
+	return !file || value_is_text(file, q->input->traces[trace].path);
+}
+
+static void add_sources(const struct query *q, const struct formula *f, struct sources *all)
+{
+	if (f->kind == FORMULA_OPERATION) {
+		add_sources(q, f->left, all);
+		add_sources(q, f->right, all);
+	} else if (f->measure) {
+		sources_join(all, &measure_of(q, f)->sources);
+	}
+}
+
+struct lost answer_lost(const struct query *q, const struct formula *f, const struct answer *row)
+{
+	const struct kerf_value *pid = row ? key_of(q, row, MEANS_PID) : NULL;
+	struct sources sources =
+		q->selection.during ? q->selection.during->sources : (struct sources){ 0 };
+	struct lost lost = { 0 };
+	add_sources(q, f, &sources);
+	for (size_t i = 0; i < q->input->count; i++) {
+		struct window window = q->windows[i];
+		if (q->input->traces[i].losses.count && (!row || narrow(q, row, i, &window)))
+			losses_sum(&q->input->traces[i].losses, &sources,
+				   pid ? (int32_t)value_integer(pid, KERF_UNKNOWN) : KERF_UNKNOWN,
+				   window.from_ns, window.to_ns, &lost);
+	}
+	return lost;
+}
+
+struct kerf_value tally_figure(const struct measure *m, const struct tally *tally,
+			       enum figure figure)
+{
+	const struct summary *s = tally ? &tally->summary : NULL;
+	if (figure == FIGURE_COUNT)
+		return value_unsigned(s ? s->count : 0);
+	if (figure == FIGURE_UNMATCHED_BEGIN || figure == FIGURE_UNMATCHED_END)
+		return value_unsigned(s ? tally->unmatched[figure == FIGURE_UNMATCHED_END] : 0);
+	if (figure == FIGURE_TIME_MEAN)
+		return s && m->is_level && tally->held_ns > 0
+			       ? number_from(tally->weighted / tally->held_ns)
+			       : VALUE_ABSENT;
+	if (!s || !s->count)
+		return VALUE_ABSENT;
+
+	switch (figure) {
+	case FIGURE_MIN:
+		return s->min;
+	case FIGURE_MAX:
+		return s->max;
+	case FIGURE_MEAN:
+		return number_from(s->mean);
+	case FIGURE_STDDEV:
+		return summary_stddev(s);
+	default:
+		return number_from((long double)s->integer_sum + s->real_sum);
+	}
+}
+
+static struct kerf_value count_rate(const struct query *q, const struct tally *tally,
+				    const struct answer *row)
+{
+	long double covered_ns = 0;
+	for (size_t i = 0; i < q->input->count; i++) {
+		struct window window = covered(q, i);
+		if (narrow(q, row, i, &window) && window.from_ns < window.to_ns)
+			covered_ns += (long double)(window.to_ns - window.from_ns);
+	}
+	return covered_ns > 0 ? number_from((long double)(tally ? tally->summary.count : 0) *
+					    NS_PER_S / covered_ns)
+			      : VALUE_ABSENT;
+}
+
+static struct kerf_value operate(char operation, const struct kerf_value *a,
+				 const struct kerf_value *b)
+{
+	if (a->kind == KERF_ABSENT || b->kind == KERF_ABSENT ||
+	    (operation == '/' && value_real(b) == 0))
+		return VALUE_ABSENT;
+	long double x = value_real(a), y = value_real(b);
+	return number_from(operation == '+'   ? x + y
+			   : operation == '-' ? x - y
+			   : operation == '*' ? x * y
+					      : x / y);
+}
+
+int answer_value(const struct query *q, const struct formula *f, const struct answer *row,
+		 struct kerf_value *ret, struct kerf_err *err)
+{
+	if (f->kind == FORMULA_NUMBER) {
+		*ret = f->number;
+		return 0;
+	}
+	if (f->kind == FORMULA_OPERATION) {
+		struct kerf_value left, right;
+		TRY(answer_value(q, f->left, row, &left, err));
+		TRY(answer_value(q, f->right, row, &right, err));
+		*ret = operate(f->operation, &left, &right);
+		return 0;
+	}
+
+	const struct measure *m = measure_of(q, f);
+	const struct tally *tally = measure_find(m, row->group, row->interval);
+	if (f->figure == FIGURE_TIME_MEAN && !m->is_level)
+		return place_fail(
+			m->spec->place, err,
+			"this is no level, so it has no time_mean; variables, gauges and depths are");
+	if (f->figure == FIGURE_PERCENTILE && tally && tally->summary.count)
+		return summary_percentiles(&tally->summary, &f->share, 1, ret, err);
+	if (f->figure == FIGURE_LOST) {
+		struct lost lost = answer_lost(q, f, row);
+		*ret = lost.more ? VALUE_ABSENT : value_unsigned(lost.count);
+	} else {
+		*ret = f->figure == FIGURE_COUNT_RATE ? count_rate(q, tally, row)
+						      : tally_figure(m, tally, f->figure);
+	}
+	return 0;
+}
+
+static const char *join_units(struct query *q, const char *left, char sign, const char *right)
+{
+	size_t size = strlen(left) + strlen(right) + 2;
+	char *unit = arena_take(&q->arena, size);
+	if (unit)
+		snprintf(unit, size, "%s%c%s", left, sign, right);
+	return unit;
+}
+
+const char *measure_unit(struct query *q, const struct measure *m)
+{
+	return m->spec->change == CHANGE_RATE ? join_units(q, m->unit ?: "", '/', "s") : m->unit;
+}
+
+const char *formula_unit(struct query *q, const struct formula *f)
+{
+	if (f->kind == FORMULA_NUMBER)
+		return f->unit;
+	if (f->kind != FORMULA_OPERATION) {
+		bool counts = f->figure == FIGURE_COUNT || f->measure->needs_no_values;
+		return f->figure == FIGURE_COUNT_RATE ? "/s"
+		       : counts			      ? NULL
+						      : measure_unit(q, measure_of(q, f));
+	}
+
+	const char *left = formula_unit(q, f->left), *right = formula_unit(q, f->right);
+	bool same = left && right && !strcmp(left, right);
+	if (f->operation == '/' && right)
+		return same ? NULL : join_units(q, left ?: "", '/', right);
+	if (!left || !right)
+		return left ?: right;
+	return f->operation == '*' ? join_units(q, left, '*', right) : same ? left : NULL;
+}
+
+bool formula_is_lower_bound(const struct query *q, const struct formula *f)
+{
+	if (f->kind == FORMULA_OPERATION)
+		return formula_is_lower_bound(q, f->left) || formula_is_lower_bound(q, f->right);
+	return f->measure && measure_of(q, f)->is_lower_bound;
+}

@@ -1,0 +1,33 @@
+/* The bins of a histogram: round edges, on a scale that suits the values. */
+#pragma once
+
+#include "analyze/query/query.h"
+
+#define BINS_MAX 200
+
+enum scale {
+	SCALE_AUTO,
+	SCALE_LINEAR,
+	SCALE_LOG
+};
+
+/* Bin N holds the values from edges[N] up to, but without, edges[N + 1]. */
+struct bins {
+	long double edges[2 * BINS_MAX + 4];
+	size_t count;
+	bool is_log;
+	struct query *query;
+};
+
+/*
+ * Chooses bins for a measure that has been tallied, with its percentiles. wanted is about how
+ * many, or 0. Then it runs the query again, so the counts are exact for any number of values.
+ */
+int bins_fill(struct bins *bins, struct query *query, const char *unit, enum scale scale,
+	      size_t wanted, struct kerf_err *err);
+
+/* A count for each bin; NULL for a tally without values. */
+static inline const uint64_t *bins_counts(const struct tally *tally)
+{
+	return tally ? tally->extra : NULL;
+}

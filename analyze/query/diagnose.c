@@ -1,0 +1,221 @@
+/* Saying why a measure has no answer, or could mean two things. */
+#include <inttypes.h>
+
+#include "analyze/query/query.h"
+#include "format/cleanup.h"
+#include "format/text.h"
+
+#define KINDS(a, b) (1u << (a) | 1u << (b))
+
+static void list_spellings(struct buffer *out, const struct pattern *pattern, const char *field)
+{
+	for (unsigned i = 0; i < pattern->spelling_count; i++) {
+		buffer_text(out, out->len ? " or " : "");
+		type_spell(out, pattern->spellings[i]);
+		buffer_printf(out, "%s%s", field ? "." : "", field ?: "");
+	}
+}
+
+/* path is NULL unless the same text has also named a variable. */
+static int check_one_meaning(const struct pattern *pattern, const char *field,
+			     const struct path *path, struct kerf_err *err)
+{
+	if (pattern->regex || pattern->spelling_count + (path != NULL) < 2)
+		return 0;
+	AUTO(buffer_free) struct buffer text = { 0 };
+	list_spellings(&text, pattern, field);
+	if (path) {
+		buffer_text(&text, " or var:");
+		path_spell(&text, path, false);
+	}
+	return place_fail(pattern->place, err, "this could mean %s; write the one you want",
+			  buffer_string(&text));
+}
+
+static int no_such_type(const struct pattern *pattern, const struct survey *known,
+			struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer hint = { 0 };
+	survey_suggest(known, 1u << OFFER_TYPE, pattern->word, &hint);
+	return place_fail(pattern->place, err, "no type of event %s '%s'%s",
+			  pattern->regex ? "matches" : "is called", pattern->word,
+			  buffer_string(&hint));
+}
+
+static int no_such_constructors(const struct pair_spec *pair, const struct survey *known,
+				struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer path = { 0 }, shape = { 0 }, hint = { 0 };
+	path_spell(&path, &pair->path, false);
+	path_spell(&shape, &pair->path, true);
+	if (!pair->saw_variable) {
+		survey_suggest(known,
+			       pair->has_types ? KINDS(OFFER_VARIABLE, OFFER_TYPE)
+					       : 1u << OFFER_VARIABLE,
+			       buffer_string(&path), &hint);
+		return place_fail(pair->place, err, "no variable%s is called '%s'%s",
+				  pair->has_types ? " or type of event" : "", buffer_string(&path),
+				  buffer_string(&hint));
+	}
+	for (size_t i = 0; known && i < known->count; i++)
+		if (*known->offers[i].holds &&
+		    !strcmp(known->offers[i].text, buffer_string(&shape)))
+			buffer_printf(&hint, "; it holds %s", known->offers[i].holds);
+	return place_fail(pair->place, err, "%s is never assigned %s%s", buffer_string(&path),
+			  pair->constructors[pair->saw_constructors[PAIR_BEGIN]],
+			  buffer_string(&hint));
+}
+
+static int check_pair(const struct pairing *pairing, bool needs_matches, const struct survey *known,
+		      struct kerf_err *err)
+{
+	const struct pair_spec *pair = pairing->spec;
+	bool as_types = pair->has_types &&
+			(!pair->has_path ||
+			 (pair->types[PAIR_BEGIN].declared && !pair->saw_constructors[PAIR_BEGIN]));
+	if (pair->has_types && pair->saw_constructors[PAIR_BEGIN])
+		TRY(check_one_meaning(&pair->types[PAIR_BEGIN], NULL, &pair->path, err));
+	for (int side = 0; side < 2 && as_types; side++) {
+		TRY(check_one_meaning(&pair->types[side], NULL, NULL, err));
+		if (!pair->types[side].declared)
+			return no_such_type(&pair->types[side], known, err);
+	}
+	if (pair->has_path && !as_types &&
+	    !(pair->saw_constructors[PAIR_BEGIN] && pair->saw_constructors[PAIR_END]))
+		return no_such_constructors(pair, known, err);
+	if (pair->builtin && !pairing->begins && !pairing->ends)
+		return place_fail(pair->place, err, "the trace has no %s: %s", pair->builtin->name,
+				  pair->builtin->absence);
+	if (pairing->matches || (pairing->begins && !needs_matches))
+		return 0;
+	return place_fail(
+		pair->place, err,
+		"none of the %" PRIu64 " begins matches one of the %" PRIu64 " ends%s",
+		pairing->begins, pairing->ends,
+		pair->builtin || !pairing->begins || !pairing->ends ? ""
+		: as_types && !pair->field_count
+			? "; without key fields, a pair is matched within one thread"
+			: "; their keys must be equal, and a pointer matches in other processes only with --global");
+}
+
+static int no_such_values(const struct measure *m, struct kerf_err *err)
+{
+	const struct measure_spec *spec = m->spec;
+	AUTO(buffer_free) struct buffer name = { 0 }, hint = { 0 };
+	const char *what = spec->has_field ? "variable or field" : "variable";
+	if (!spec->has_path && spec->has_events)
+		return no_such_type(&spec->event_type, &m->query->known, err);
+	if (!spec->has_path) {
+		what = "field";
+		buffer_printf(&name, "%s.%s", spec->field_type.word, spec->field);
+	} else {
+		const struct path *path = &spec->path;
+		for (uint32_t i = spec->path.count; i--;)
+			if (spec->path.steps[i].kind == TERM_PATH && !m->inner_seen[i])
+				path = &spec->path.steps[i].path;
+		path_spell(&name, path, false);
+	}
+
+	unsigned kinds = spec->has_events ? KINDS(OFFER_VARIABLE, OFFER_TYPE)
+					  : KINDS(OFFER_VARIABLE, OFFER_FIELD);
+	survey_suggest(&m->query->known, kinds, buffer_string(&name), &hint);
+	return place_fail(spec->place, err, "no %s is called '%s'%s",
+			  spec->has_events ? "type of event or variable" : what,
+			  buffer_string(&name), buffer_string(&hint));
+}
+
+static int check_values(const struct measure *m, struct kerf_err *err)
+{
+	const struct measure_spec *spec = m->spec;
+	const struct pattern *pattern = spec->has_field ? &spec->field_type : &spec->event_type;
+	TRY(check_one_meaning(pattern, spec->field, m->from_variables ? &spec->path : NULL, err));
+	if (!m->from_variables && !pattern->declared)
+		return no_such_values(m, err);
+	if (spec->only_counted || m->changes)
+		return 0;
+
+	if (m->values && m->values == m->non_numbers)
+		return place_fail(
+			spec->place, err,
+			"this holds no numbers; count() counts its values, and duration(PATH, Begin, End) pairs constructors");
+	if (m->values)
+		return place_fail(
+			spec->place, err,
+			"a change needs two values of one key, and no key has more than one");
+	if (m->absent)
+		return place_fail(spec->place, err,
+				  "this field is unknown in all %" PRIu64 " events that have it",
+				  m->absent);
+	return place_fail(spec->place, err, "this field was recorded, but no event has it%s",
+			  selection_is_empty(&m->query->selection) ? "" : " in the selection");
+}
+
+static bool has_answer(const struct measure *m)
+{
+	for (const struct tally *tally = m->tallies; tally; tally = tally->next)
+		if (tally->summary.count || tally->held_ns > 0)
+			return true;
+	return m->spec->only_counted || m->spec->needs_no_values;
+}
+
+static void warn(const struct measure *m)
+{
+	const struct voice *voice = m->query->input->voice;
+	const char *text = m->spec->place.text;
+	if (m->is_contested && !m->query->selection.global)
+		voice->note(
+			"%s: several processes assign this under one pointer, which may mean a different thing in each; "
+			"--by pid keeps them apart",
+			text);
+	if (m->non_numbers)
+		voice->note("%s: %" PRIu64 " values are not numbers, and are left out", text,
+			    m->non_numbers);
+	if (m->is_lower_bound)
+		voice->note("%s is a lower bound: some pairs end whose begins are not in the trace",
+			    text);
+}
+
+static int check_measure(const struct measure *m, struct kerf_err *err)
+{
+	const struct measure_spec *spec = m->spec;
+	bool needs_matches =
+		spec->kind == MEASURE_DURATION && !spec->only_counted && !spec->needs_no_values;
+	TRY(spec->pair ? check_pair(&m->pairing, needs_matches, &m->query->known, err)
+		       : check_values(m, err));
+	if (!has_answer(m))
+		return place_fail(spec->place, err,
+				  "this has values, but the selection keeps none of them");
+	warn(m);
+	return 0;
+}
+
+int selection_diagnose(const struct selection *s, const struct survey *known, struct kerf_err *err)
+{
+	TRY(names_check(&s->syntax.names, err));
+	return s->during ? check_pair(s->during, false, known, err) : 0;
+}
+
+static void mention_losses(const struct query *q, struct kerf_err *err)
+{
+	struct lost lost = { 0 };
+	for (size_t i = 0; i < q->input->count; i++)
+		losses_sum(&q->input->traces[i].losses, NULL, KERF_UNKNOWN, INT64_MIN, INT64_MAX,
+			   &lost);
+	if (lost.count || lost.more)
+		error_describe(err, EINVAL,
+			       "%s\n  The trace has lost events; 'kerf info' tells which.",
+			       err->message);
+}
+
+int query_diagnose(struct query *q, struct kerf_err *err)
+{
+	int r = selection_diagnose(&q->selection, &q->known, err);
+	for (size_t i = 0; r == 0 && i < q->selection.syntax.measure_count; i++)
+		if (q->is_lenient)
+			warn(&q->measures[i]);
+		else
+			r = check_measure(&q->measures[i], err);
+	if (r == -EINVAL)
+		mention_losses(q, err);
+	return r;
+}

@@ -1,0 +1,237 @@
+/* The values of a field of some event types, or for a count, their events. */
+#include <stdlib.h>
+
+#include "analyze/query/query.h"
+#include "format/cleanup.h"
+
+struct field_plan {
+	struct pattern *pattern; /* NULL for a type that is not wanted */
+	int field;		 /* -1 to count events */
+	bool has_trails, by_process;
+};
+
+struct keyed_trail {
+	struct trail trail;
+	uint64_t hash;
+	struct keyed_trail *next; /* of the same process, whose first stands in by_process */
+};
+
+struct field_feed {
+	struct measure *measure;
+	struct consumer consumer;
+	struct field_plan *plans; /* by type id */
+	size_t plan_capacity;
+	struct slots trails, by_process;
+};
+
+static bool has_app_pointer(const struct kerf_type *type)
+{
+	const char *source = type_attribute(type, "source");
+	for (uint32_t i = 0; source && !strcmp(source, "app") && i < type->field_count; i++)
+		if (type->fields[i].role == KERF_KEY && type->fields[i].kind == KERF_POINTER)
+			return true;
+	return false;
+}
+
+static int plan_field(struct measure *m, const struct kerf_type *type, struct field_plan *plan,
+		      bool *fields)
+{
+	const struct kerf_field *field = &type->fields[plan->field];
+	const struct selection *s = &m->query->selection;
+	plan->has_trails = m->spec->change || (field->role == KERF_GAUGE && !m->spec->only_counted);
+	plan->by_process = type->keyed_by & (KERF_BY_PID | KERF_BY_TID) || s->each_process ||
+			   (has_app_pointer(type) && !s->global);
+	for (uint32_t i = 0; i < type->field_count; i++)
+		fields[i] |= (int)i == plan->field ||
+			     (plan->has_trails && type->fields[i].role == KERF_KEY);
+	if (field->unit && !m->unit &&
+	    !(m->unit = arena_text(&m->query->arena, field->unit, strlen(field->unit))))
+		return kerf_no_memory(s->replay->err);
+	return 0;
+}
+
+static int on_bind(void *context, const struct kerf_type *type, bool *fields)
+{
+	struct field_feed *feed = context;
+	struct measure *m = feed->measure;
+	struct measure_spec *spec = m->spec;
+	struct field_plan plan = {
+		.pattern = spec->has_field ? &spec->field_type : &spec->event_type,
+		.field = spec->has_field ? type_field(type, spec->field) : -1,
+	};
+	if ((spec->has_field && plan.field < 0) || !pattern_matches(plan.pattern, type))
+		return 0;
+	if (!ARRAY_RESERVE(feed->plans, feed->plan_capacity, type->id + 1))
+		return kerf_no_memory(m->query->selection.replay->err);
+	if (spec->has_field)
+		TRY(plan_field(m, type, &plan, fields));
+	plan.pattern->declared = true;
+	feed->plans[type->id] = plan;
+	sources_add(&m->sources, type);
+	return 1;
+}
+
+/* Types with one name are one series. */
+static uint64_t key_hash(const struct field_plan *plan, const struct run *event)
+{
+	const struct kerf_type *type = event->group->type;
+	const struct kerf_origin *origin = run_origin(event);
+	struct kerf_value name = value_string(type->name);
+	uint64_t hash = value_hash(plan->by_process ? (uint32_t)origin->pid : 0, &name);
+	hash = hash_word(hash, type->keyed_by & KERF_BY_TID ? (uint32_t)origin->tid : 0);
+	hash = hash_word(hash, type->keyed_by & KERF_BY_CPU ? (uint32_t)origin->cpu : 0);
+	for (uint32_t i = 0; i < type->field_count; i++)
+		if (type->fields[i].role == KERF_KEY) {
+			struct kerf_value key = group_value(event->group, (int)i, event->event);
+			hash = value_hash(hash, &key);
+		}
+	return hash;
+}
+
+/* What a process has used counts from zero at its start. */
+static void start_from_birth(const struct replay *replay, const struct field_plan *plan,
+			     const struct run *event, struct trail *trail)
+{
+	const struct kerf_type *type = event->group->type;
+	const struct process *process = replay_process(replay, run_origin(event)->pid);
+	if (type->keyed_by == KERF_BY_PID && type->fields[plan->field].role == KERF_CUMULATIVE &&
+	    process && process->start_ns != TIME_UNKNOWN) {
+		trail->previous = value_signed(0);
+		trail->previous_ns = process->start_ns;
+	}
+}
+
+static int find_trail(struct field_feed *feed, const struct field_plan *plan,
+		      const struct run *event, struct trail **ret)
+{
+	const struct replay *replay = feed->measure->query->selection.replay;
+	uint64_t hash = key_hash(plan, event),
+		 process_hash = hash_word(0, (uint32_t)run_origin(event)->pid);
+	struct slot *slot = slots_find(&feed->trails, hash);
+	if (slot) {
+		*ret = slot->item;
+		return 0;
+	}
+	if (feed->trails.count == SCOPES_MAX_VARIABLES)
+		return place_fail(feed->measure->spec->place, replay->err,
+				  "this field has more than %u keys", SCOPES_MAX_VARIABLES);
+
+	AUTO_FREE struct keyed_trail *fresh = calloc(1, sizeof(*fresh));
+	if (!fresh || !slots_add(&feed->trails, hash, fresh))
+		return kerf_no_memory(replay->err);
+	struct keyed_trail *keyed = TAKE_PTR(fresh);
+	keyed->hash = hash;
+	start_from_birth(replay, plan, event, *ret = &keyed->trail);
+	if (!plan->by_process)
+		return 0;
+	if (!(slot = slots_find(&feed->by_process, process_hash)))
+		return slots_add(&feed->by_process, process_hash, keyed)
+			       ? 0
+			       : kerf_no_memory(replay->err);
+	keyed->next = TAKE(slot->item, keyed);
+	return 0;
+}
+
+/* A total that falls has wrapped at its width, or else belongs to a new series. */
+static void allow_for_fall(const struct kerf_field *field, const struct kerf_value *value,
+			   struct trail *trail)
+{
+	struct kerf_value *previous = &trail->previous;
+	if (field->role != KERF_CUMULATIVE || !value_is_number(value) ||
+	    value_compare(value, previous) >= 0)
+		return;
+	if (field->kind == KERF_UNSIGNED && field->width < 63)
+		*previous = value_signed(previous->i - (INT64_C(1) << field->width));
+	else
+		*previous = VALUE_ABSENT;
+}
+
+static int on_run(void *context, const struct run *run)
+{
+	struct field_feed *feed = context;
+	struct measure *m = feed->measure;
+	const struct field_plan *plan = &feed->plans[run->group->type->id];
+	m->from_fields = true;
+	m->is_level |= plan->has_trails && !m->spec->change;
+
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) {
+		struct subject subject = subject_of(&event);
+		struct kerf_value value =
+			plan->field < 0 ? value_signed(1)
+					: group_value(run->group, plan->field, event.event);
+		struct trail *trail = NULL;
+		if (plan->has_trails) {
+			TRY(find_trail(feed, plan, &event, &trail));
+			allow_for_fall(&run->group->type->fields[plan->field], &value, trail);
+		}
+		TRY(measure_put(m, trail, &subject, value, true));
+	}
+	return 0;
+}
+
+static int on_process(void *context, struct process *process, enum process_change change,
+		      const struct run *event UNUSED)
+{
+	struct field_feed *feed = context;
+	uint64_t hash = hash_word(0, (uint32_t)process->pid);
+	const struct slot *slot =
+		change == PROCESS_ENDED ? slots_find(&feed->by_process, hash) : NULL;
+	struct keyed_trail *keyed = slot ? slot->item : NULL;
+	if (keyed)
+		slots_remove(&feed->by_process, hash, keyed);
+	while (keyed) {
+		TRY(measure_release(feed->measure, &keyed->trail,
+				    feed->measure->query->selection.replay->now_ns));
+		slots_remove(&feed->trails, keyed->hash, keyed);
+		free(TAKE(keyed, keyed->next));
+	}
+	return 0;
+}
+
+static int on_end(void *context)
+{
+	struct field_feed *feed = context;
+	struct query *q = feed->measure->query;
+	const struct replay *replay = q->selection.replay;
+	for (uint32_t id = 0; id < feed->plan_capacity; id++)
+		if (feed->plans[id].pattern && kerf_reader_type_events(replay->reader, id))
+			TRY(pattern_saw(feed->plans[id].pattern,
+					kerf_reader_type(replay->reader, id), &q->arena,
+					replay->err));
+
+	size_t at = 0;
+	for (struct trail *trail; (trail = slots_next(&feed->trails, &at));)
+		TRY(measure_release(feed->measure, trail, replay->now_ns));
+	return 0;
+}
+
+int field_feed_attach(struct measure *m)
+{
+	struct replay *replay = m->query->selection.replay;
+	struct field_feed *feed = m->field_feed = calloc(1, sizeof(*feed));
+	if (!feed)
+		return kerf_no_memory(replay->err);
+	feed->measure = m;
+	feed->consumer = (struct consumer){ .bind = on_bind,
+					    .run = on_run,
+					    .process = on_process,
+					    .end = on_end,
+					    .context = feed };
+	replay->needs_processes |= m->spec->has_field;
+	replay_add(replay, &feed->consumer);
+	return 0;
+}
+
+void field_feed_detach(struct measure *m)
+{
+	struct field_feed *feed = TAKE_PTR(m->field_feed);
+	size_t at = 0;
+	if (!feed)
+		return;
+	for (struct keyed_trail *keyed; (keyed = slots_next(&feed->trails, &at));)
+		free(keyed);
+	slots_free(&feed->trails);
+	slots_free(&feed->by_process);
+	free(feed->plans);
+	free(feed);
+}

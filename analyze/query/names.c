@@ -1,0 +1,309 @@
+#include "analyze/query/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "format/cleanup.h"
+#include "format/text.h"
+#include "libtrace/state/checkpoint.h"
+
+static const char *const words[] = {
+	[MEANS_PID] = "pid",	 [MEANS_TID] = "tid",		[MEANS_CPU] = "cpu",
+	[MEANS_COMM] = "comm",	 [MEANS_UNDER] = "--under",	[MEANS_USER] = "user",
+	[MEANS_UID] = "uid",	 [MEANS_CGROUP] = "cgroup",	[MEANS_NAME] = "name",
+	[MEANS_KEY] = "key",	 [MEANS_ARGS] = "args",		[MEANS_FILE] = "file",
+	[MEANS_HOST] = "host",	 [MEANS_EVENT] = "event",	[MEANS_TIME] = "time",
+	[MEANS_VALUE] = "value", [MEANS_DURATION] = "duration",
+};
+
+struct nearest_field {
+	struct nearest nearest;
+};
+
+void names_free(struct names *names)
+{
+	free(names->hints);
+	free(names->fields);
+}
+
+static bool take_prefix(const char **word, const char *prefix)
+{
+	bool has = !strncmp(*word, prefix, strlen(prefix)) && (*word)[strlen(prefix)];
+	*word += has ? strlen(prefix) : 0;
+	return has;
+}
+
+static struct name understand(const char *word, bool on_right)
+{
+	struct name name = { .word = word, .field = word, .may_be_text = on_right };
+	if (take_prefix(&name.field, "begin."))
+		name.end = ONLY_BEGIN;
+	else if (take_prefix(&name.field, "end."))
+		name.end = ONLY_END;
+	bool only_field = take_prefix(&name.field, "field.");
+	name.may_be_text &= name.field == word;
+
+	for (size_t i = MEANS_PID; i < COUNT_OF(words) && !only_field; i++)
+		if (!strcmp(name.field, words[i]))
+			name.meaning = (enum meaning)i;
+	/* A program may well be called file or host. */
+	if (name.may_be_text && name.meaning > MEANS_CPU && name.meaning < MEANS_VALUE)
+		name.meaning = MEANS_FIELD;
+	return name;
+}
+
+int names_add(struct names *names, const char *word, bool on_right, struct place place,
+	      struct kerf_err *err)
+{
+	struct name name = understand(word, on_right);
+	for (unsigned i = 0; i < names->count; i++)
+		if (!strcmp(names->list[i].word, word) &&
+		    names->list[i].may_be_text == name.may_be_text)
+			return (int)i;
+	if (names->count == NAMES_MAX)
+		return place_fail(
+			place, err,
+			"a query has at most %d different names and bare words; put text in quotes",
+			NAMES_MAX);
+	if (!names->hints && !(names->hints = calloc(NAMES_MAX, sizeof(*names->hints))))
+		return kerf_no_memory(err);
+
+	struct nearest *nearest = &names->hints[names->count].nearest;
+	nearest->wanted = name.field;
+	for (size_t i = MEANS_PID; i < COUNT_OF(words); i++)
+		if (i != MEANS_UNDER)
+			nearest_offer(nearest, words[i]);
+	name.place = place;
+	names->list[names->count] = name;
+	return (int)names->count++;
+}
+
+uint32_t names_meaning(const struct names *names, enum meaning meaning)
+{
+	uint32_t bits = 0;
+	for (unsigned i = 0; i < names->count; i++)
+		bits |= (uint32_t)(names->list[i].meaning == meaning) << i;
+	return bits;
+}
+
+bool names_go_beyond(const struct names *names, unsigned meanings)
+{
+	for (unsigned i = 0; i < names->count; i++)
+		if (!(meanings >> names->list[i].meaning & 1))
+			return true;
+	return false;
+}
+
+static int on_bind(void *context, const struct kerf_type *type, bool *fields)
+{
+	struct names *names = context;
+	if (!ARRAY_RESERVE(names->fields, names->field_capacity, type->id + 1))
+		return kerf_no_memory(names->replay->err);
+
+	for (unsigned i = 0; i < names->count; i++) {
+		struct name *name = &names->list[i];
+		int field = name->meaning > MEANS_FIELD && name->meaning <= MEANS_UNDER
+				    ? -1
+				    : type_field(type, name->field);
+		names->fields[type->id][i] = (int16_t)field;
+		name->seen |= field >= 0;
+		for (uint32_t f = 0; f < type->field_count; f++) {
+			fields[f] |= (int)f == field || (name->meaning == MEANS_KEY &&
+							 type->fields[f].role == KERF_KEY);
+			if (!name->seen && !name->may_be_text && name->meaning == MEANS_FIELD)
+				nearest_offer(&names->hints[i].nearest, type->fields[f].name);
+		}
+	}
+	return 0;
+}
+
+void names_attach(struct names *names, struct replay *replay)
+{
+	static const enum meaning of_process[] = { MEANS_COMM, MEANS_UNDER, MEANS_USER, MEANS_UID,
+						   MEANS_CGROUP };
+	for (size_t i = 0; i < COUNT_OF(of_process); i++)
+		replay->needs_processes |= names_meaning(names, of_process[i]) != 0;
+	names->replay = replay;
+	names->consumer = (struct consumer){ .bind = on_bind, .context = names };
+	replay_add(replay, &names->consumer);
+}
+
+int names_check(const struct names *names, struct kerf_err *err)
+{
+	for (unsigned i = 0; i < names->count; i++) {
+		const struct name *name = &names->list[i];
+		if (name->seen || name->may_be_text || name->meaning != MEANS_FIELD)
+			continue;
+		AUTO(buffer_free) struct buffer hint = { 0 };
+		nearest_describe(&names->hints[i].nearest, &hint);
+		return place_fail(name->place, err, "no event has a field '%s'%s", name->field,
+				  buffer_string(&hint));
+	}
+	return 0;
+}
+
+static struct kerf_value one_or_list(const struct kerf_value *items, size_t count)
+{
+	return count > 1 ? value_array(items, count) : count ? items[0] : VALUE_ABSENT;
+}
+
+static struct kerf_value read_key(struct names *names, const struct subject *subject)
+{
+	if (subject->track)
+		return one_or_list(names->keys, track_keys(subject->track, names->keys));
+	if (subject->keys || !subject->event)
+		return one_or_list(subject->keys, subject->key_count);
+
+	const struct group *group = subject->event->group;
+	const int32_t parts[] = { subject->origin.pid, subject->origin.tid, subject->origin.cpu };
+	size_t count = 0;
+	for (uint32_t i = 0; i < group->type->field_count; i++)
+		if (group->type->fields[i].role == KERF_KEY)
+			names->keys[count++] = group_value(group, (int)i, subject->event->event);
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (group->type->keyed_by >> i & 1)
+			names->keys[count++] = value_if_known(parts[i]);
+	return one_or_list(names->keys, count);
+}
+
+static struct kerf_value read_args(const struct subject *subject)
+{
+	const struct kerf_value *value =
+		subject->track ? &subject->track->variable->held.value : NULL;
+	return value && value->kind == KERF_ARRAY && value->size
+		       ? one_or_list(value->items + 1, value->size - 1)
+		       : VALUE_ABSENT;
+}
+
+static struct kerf_value read_fact(const struct replay *replay, const char *name)
+{
+	const struct kerf_value *fact = kerf_reader_fact(replay->reader, name);
+	return fact ? *fact : VALUE_ABSENT;
+}
+
+static struct kerf_value read_user(const struct replay *replay, struct kerf_value uid)
+{
+	char fact[32];
+	if (!value_is_integer(&uid))
+		return VALUE_ABSENT;
+	snprintf(fact, sizeof(fact), "user:%" PRIu64, uid.u);
+	struct kerf_value name = read_fact(replay, fact);
+	return name.kind == KERF_STRING ? name : uid;
+}
+
+static struct kerf_value read_process(const struct replay *replay, const struct subject *subject,
+				      enum meaning meaning)
+{
+	const struct process *process =
+		subject->process ?: replay_process(replay, subject->origin.pid);
+	switch (meaning) {
+	case MEANS_UNDER:
+		return value_bool(process && process->marked);
+	case MEANS_USER:
+		return read_user(replay, process_part(process, IMAGE_UID));
+	case MEANS_UID:
+		return process_part(process, IMAGE_UID);
+	default:
+		return process_part(process, meaning == MEANS_COMM ? IMAGE_COMM : IMAGE_CGROUP);
+	}
+}
+
+static bool is_of_process(enum meaning meaning)
+{
+	return meaning >= MEANS_COMM && meaning <= MEANS_CGROUP;
+}
+
+static struct kerf_value read_meaning(struct names *names, const struct subject *subject,
+				      enum meaning meaning)
+{
+	switch (meaning) {
+	case MEANS_PID:
+		return value_if_known(subject->origin.pid);
+	case MEANS_TID:
+		return value_if_known(subject->origin.tid);
+	case MEANS_CPU:
+		return value_if_known(subject->origin.cpu);
+	case MEANS_NAME:
+		return subject->name;
+	case MEANS_KEY:
+		return read_key(names, subject);
+	case MEANS_ARGS:
+		return read_args(subject);
+	case MEANS_FILE:
+		return value_string(names->replay->trace->path);
+	case MEANS_HOST:
+		return read_fact(names->replay, "host");
+	case MEANS_EVENT:
+		return subject->event ? value_string(subject->event->group->type->name)
+				      : VALUE_ABSENT;
+	case MEANS_TIME:
+		return value_signed(subject->time_ns);
+	default:
+		return is_of_process(meaning) ? read_process(names->replay, subject, meaning)
+					      : VALUE_ABSENT;
+	}
+}
+
+/* True if the subject's event has a field with this name. */
+static bool read_field(const struct names *names, const struct subject *subject, unsigned place,
+		       struct kerf_value *ret)
+{
+	const struct run *event = subject->event;
+	int field = event ? names->fields[event->group->type->id][place] : -1;
+	if (field >= 0)
+		*ret = group_value(event->group, field, event->event);
+	return field >= 0;
+}
+
+void names_read(struct names *names, const struct subject *subject, enum pair_side side,
+		struct reading *ret)
+{
+	ret->pending = 0;
+	for (unsigned i = 0; i < names->count; i++) {
+		const struct name *name = &names->list[i];
+		struct kerf_value *value = &ret->values[i];
+		if (name->end == (side == PAIR_BEGIN ? ONLY_END : ONLY_BEGIN)) {
+			*value = VALUE_ABSENT;
+			ret->pending |= 1u << i;
+		} else if (read_field(names, subject, i, value)) {
+			ret->pending |= (uint32_t)(name->meaning >= MEANS_VALUE) << i;
+		} else if (name->meaning != MEANS_FIELD && name->meaning < MEANS_VALUE) {
+			*value = read_meaning(names, subject, name->meaning);
+			ret->pending |= (uint32_t)(value->kind == KERF_ABSENT && name->seen &&
+						   name->meaning != MEANS_KEY)
+					<< i;
+		} else {
+			*value = name->may_be_text && name->meaning == MEANS_FIELD
+					 ? value_string(name->word)
+					 : VALUE_ABSENT;
+			ret->pending |= (uint32_t)(value->kind == KERF_ABSENT || name->seen) << i;
+		}
+	}
+}
+
+void names_read_end(struct names *names, const struct subject *end, bool renew,
+		    struct reading *reading)
+{
+	for (unsigned i = 0; i < names->count; i++) {
+		const struct name *name = &names->list[i];
+		bool renewed = renew && name->end == EITHER_END &&
+			       (is_of_process(name->meaning) || name->meaning == MEANS_NAME);
+		if (!renewed && !(reading->pending >> i & 1))
+			continue;
+		bool found =
+			name->end != ONLY_BEGIN && read_field(names, end, i, &reading->values[i]);
+		if (!found && (renewed || name->end == ONLY_END))
+			reading->values[i] = read_meaning(names, end, name->meaning);
+	}
+	reading->pending = 0;
+}
+
+void names_set(const struct names *names, enum meaning meaning, struct kerf_value value,
+	       struct reading *reading)
+{
+	for (unsigned i = 0; i < names->count; i++)
+		if (names->list[i].meaning == meaning && names->list[i].end == EITHER_END) {
+			reading->values[i] = value;
+			reading->pending &= ~(1u << i);
+		}
+}

@@ -1,0 +1,55 @@
+/*
+ * Pairs as a query sees them: each with a reading, and selected or not.
+ *
+ * A depth and --during must know at a pair's begin whether it is selected. Where that depends on
+ * its end, as in "where duration > 50ms", an earlier pass finds out for each begin.
+ */
+#pragma once
+
+#include "analyze/query/grouping.h"
+#include "analyze/query/selection.h"
+
+#define PAIRING_MAX_FORESEEN (64u << 20)
+
+/* What is kept of a begin. */
+struct begun {
+	int group; /* -1 where it is not selected */
+	bool during;
+	uint32_t pending;
+	unsigned count;
+	struct held values[];
+};
+
+struct pairing {
+	/* Set by the owner. */
+	struct pair_spec *spec;
+	struct selection *selection;
+	struct grouping *grouping; /* NULL for --during, to which --where does not apply either */
+	void *context;
+	/* Each may be NULL. A selected pair begins (1) or is over (-1); now is NULL if no event
+	 * says so. */
+	int (*changed)(void *context, const struct open *open, const struct subject *now, int step);
+	/* A selected pair is whole. The subject is its begin, without the event. */
+	int (*matched)(void *context, int group, const struct subject *subject,
+		       const struct reading *reading, int64_t duration_ns);
+	int (*unmatched)(void *context, enum pair_side side, int group, int64_t time_ns);
+
+	struct sources sources;
+	uint64_t begins, ends, matches; /* before any selection */
+	struct pairs pairs;
+	bool foreseeing;
+	int *foreseen; /* each begin's group */
+	size_t foreseen_capacity;
+	bool has_foreseen;
+};
+
+/* Before the selection is opened for the trace. It does nothing where nothing need be foreseen. */
+int pairing_foresee(struct pairing *pairing, struct input *input, struct trace *trace,
+		    struct kerf_err *err);
+/* To the selection's replay. */
+int pairing_attach(struct pairing *pairing);
+void pairing_detach(struct pairing *pairing);
+void pairing_free(struct pairing *pairing);
+
+/* A begin's reading, valid while it is open. */
+void begun_reading(const struct begun *begun, struct reading *ret);

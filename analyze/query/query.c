@@ -1,0 +1,134 @@
+#include "analyze/query/query.h"
+
+#include <stdlib.h>
+
+static size_t measure_count_of(const struct query *q)
+{
+	return q->measures ? q->selection.syntax.measure_count : 0;
+}
+
+static void detach(struct query *q)
+{
+	for (size_t i = 0; i < measure_count_of(q); i++) {
+		field_feed_detach(&q->measures[i]);
+		pairing_detach(&q->measures[i].pairing);
+	}
+	selection_close(&q->selection);
+}
+
+void query_free(struct query *q)
+{
+	detach(q);
+	for (size_t i = 0; i < measure_count_of(q); i++) {
+		struct measure *m = &q->measures[i];
+		for (struct tally *tally = m->tallies; tally; tally = tally->next)
+			summary_free(&tally->summary);
+		slots_free(&m->by_place);
+		pairing_free(&m->pairing);
+		free(m->depths);
+	}
+	survey_free(&q->known);
+	grouping_free(&q->grouping);
+	selection_free(&q->selection);
+	arena_free(&q->arena);
+}
+
+static int prepare(struct query *q, struct input *input, struct kerf_err *err)
+{
+	struct selection *s = &q->selection;
+	q->input = input;
+	q->measures = ARENA_NEW(&q->arena, struct measure, s->syntax.measure_count);
+	q->windows = ARENA_NEW(&q->arena, struct window, input->count);
+	if (!q->measures || !q->windows)
+		return kerf_no_memory(err);
+
+	s->each_process = grouping_key(&q->grouping, &s->syntax.names, MEANS_PID) >= 0;
+	q->by_trail = !s->during &&
+		      !names_go_beyond(&s->syntax.names, 1 << MEANS_KEY | 1 << MEANS_FILE |
+								 1 << MEANS_HOST | 1 << MEANS_NAME);
+	for (size_t i = 0; i < s->syntax.measure_count; i++) {
+		q->measures[i].spec = s->syntax.measures[i];
+		q->measures[i].query = q;
+		if (q->measures[i].spec->pair)
+			pair_feed_prepare(&q->measures[i]);
+	}
+	return 0;
+}
+
+static bool lacks_data(const struct measure *m)
+{
+	return m->spec->pair ? !m->pairing.matches : !m->changes;
+}
+
+static int on_end(void *context)
+{
+	struct query *q = context;
+	bool any_lacks = q->selection.during && !q->selection.during->begins;
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		any_lacks |= lacks_data(&q->measures[i]);
+	if (any_lacks && !q->tallied)
+		TRY(survey_glance(&q->known, q->selection.replay));
+	return scopes_clear(&q->selection.replay->scopes);
+}
+
+static int attach(struct query *q)
+{
+	struct selection *s = &q->selection;
+	bool has_pairs = s->during, has_history = !q->by_trail;
+	for (size_t i = 0; i < measure_count_of(q); i++) {
+		struct measure *m = &q->measures[i];
+		const struct measure_spec *spec = m->spec;
+		if (spec->pair)
+			TRY(pair_feed_attach(m));
+		if (spec->has_path)
+			TRY(variable_feed_attach(m));
+		if (spec->has_field || spec->has_events)
+			TRY(field_feed_attach(m));
+		has_pairs |= spec->pair != NULL;
+		has_history |= spec->change || (spec->has_field && !spec->only_counted);
+	}
+
+	/* A checkpoint has the variables, but no open pair and no field's last value. */
+	if (!has_pairs && !has_history)
+		selection_allow_seek(s);
+	if (!has_pairs)
+		s->replay->until_ns = s->to_ns;
+	q->consumer = (struct consumer){ .end = on_end, .context = q };
+	replay_add(s->replay, &q->consumer);
+	return 0;
+}
+
+static int run_trace(struct query *q, size_t which, struct kerf_err *err)
+{
+	struct selection *s = &q->selection;
+	struct trace *trace = &q->input->traces[which];
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		if (q->measures[i].spec->pair)
+			TRY(pairing_foresee(&q->measures[i].pairing, q->input, trace, err));
+	TRY(selection_open(s, q->input, trace, err));
+	q->windows[which] = (struct window){ s->from_ns, s->to_ns };
+	if (which == 0)
+		q->origin_ns = s->from.kind ? s->from_ns : 0;
+	TRY(attach(q));
+	TRY(replay_run(s->replay));
+	if (!q->tallied)
+		replay_note_skipped(s->replay);
+	return 0;
+}
+
+int query_run(struct query *q, struct input *input, struct kerf_err *err)
+{
+	if (!q->measures)
+		TRY(prepare(q, input, err));
+	for (size_t i = 0; i < input->count; i++) {
+		int r = run_trace(q, i, err);
+		detach(q);
+		if (r < 0)
+			return r;
+	}
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		for (struct tally *tally = q->measures[i].tallies; tally; tally = tally->next)
+			TRY(summary_settle(&tally->summary, err));
+	q->tallied = true;
+	return 0;
+}

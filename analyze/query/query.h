@@ -1,0 +1,132 @@
+/* The engine behind stats, hist and plot: measures, selected and tallied by group and interval. */
+#pragma once
+
+#include "analyze/model/survey.h"
+#include "analyze/query/pairing.h"
+#include "analyze/query/summary.h"
+
+#define QUERY_MAX_TALLIES (1u << 20)
+
+/* What one measure has for one group in one interval. */
+struct tally {
+	struct summary summary;
+	double weighted, held_ns; /* of a level: the sum of each value times how long it held */
+	uint64_t unmatched[2];
+	uint32_t group;
+	int64_t interval;
+	void *extra; /* an observer's */
+	struct tally *next;
+};
+
+/* The course of one key's values: a variable's, a device's, a group's depth. Starts as { 0 }. */
+struct trail {
+	/* While time is before direct_until_ns, a value needs no selection and goes to direct. */
+	struct tally *direct;
+	int64_t direct_until_ns;
+
+	double level;
+	int64_t since_ns;
+	uint32_t group;
+	bool holding; /* a selected level */
+
+	struct kerf_value previous; /* for a change */
+	int64_t previous_ns;
+};
+
+struct measure {
+	struct measure_spec *spec;
+	struct query *query;
+	const char *unit;
+	bool is_level, is_lower_bound;
+	struct sources sources;
+	struct slots by_place;
+	struct tally *tallies, *recent;
+
+	/* What was met, before any selection: to say why there is no answer. */
+	uint64_t values, non_numbers, absent, changes, selected;
+	bool from_variables, from_fields, is_contested;
+	bool inner_seen[PATH_MAX_STEPS];
+
+	struct consumer consumer;
+	struct pairing pairing;
+	struct field_feed *field_feed;
+	struct depth *depths; /* by group */
+	size_t depth_capacity;
+};
+
+struct point {
+	const struct subject *subject;
+	const struct reading *reading;
+	struct kerf_value value;
+	uint32_t group;
+	int64_t since_ns;  /* of a change: when the value before was */
+	const void *trail; /* the same for the values of one key; NULL where there are no keys */
+};
+
+/* Starts as { 0 }. Its measures are those that were parsed into selection.syntax. */
+struct query {
+	struct selection selection;
+	struct grouping grouping;
+	int64_t every_ns;
+	bool is_lenient; /* a measure without data is no mistake, since the user did not name it */
+
+	/* May be NULL. Sees each selected value within the time range. */
+	int (*observe)(void *context, struct measure *measure, struct tally *tally,
+		       const struct point *point);
+	/* May be NULL. Sees each stretch of it for which a selected level held. */
+	void (*observe_level)(void *context, struct measure *measure, const struct trail *trail,
+			      int64_t from_ns, int64_t to_ns);
+	void *context;
+
+	struct input *input;
+	struct measure *measures;
+	bool tallied;	   /* a further run only observes */
+	bool by_trail;	   /* a variable's group and selection never change */
+	int64_t origin_ns; /* of interval 0 */
+	struct window {
+		int64_t from_ns, to_ns;
+	} * windows; /* for each trace */
+	size_t tally_count;
+	struct summary_budget budget;
+	struct survey known; /* for suggestions */
+	struct consumer consumer;
+	struct arena arena;
+};
+
+void query_free(struct query *query);
+/* Reads all the traces. To run it twice, call input_keep() first. */
+int query_run(struct query *query, struct input *input, struct kerf_err *err);
+
+/* After the first run: -EINVAL with the reason if a measure has no answer, and any warnings. */
+int query_diagnose(struct query *query, struct kerf_err *err);
+/* The same for the names and the --during of a selection. */
+int selection_diagnose(const struct selection *selection, const struct survey *known,
+		       struct kerf_err *err);
+
+/* NULL where there is none. */
+struct tally *measure_find(const struct measure *measure, uint32_t group, int64_t interval);
+
+static inline int64_t query_interval(const struct query *query, int64_t time_ns)
+{
+	int64_t since_ns = time_ns - query->origin_ns;
+	if (!query->every_ns)
+		return 0;
+	return since_ns / query->every_ns - (since_ns % query->every_ns < 0);
+}
+
+/* What follows is for the files that feed a measure. */
+
+int measure_tally(struct measure *measure, uint32_t group, int64_t time_ns, struct tally **ret);
+/* A value of a variable or a field, of any kind. One that is not fresh only starts to hold. */
+int measure_put(struct measure *measure, struct trail *trail, const struct subject *subject,
+		struct kerf_value value, bool fresh);
+/* A number that has been selected. */
+int measure_count(struct measure *measure, const struct point *point);
+/* The trail's level ends here. */
+int measure_release(struct measure *measure, struct trail *trail, int64_t time_ns);
+
+int variable_feed_attach(struct measure *measure);
+int field_feed_attach(struct measure *measure);
+void field_feed_detach(struct measure *measure);
+void pair_feed_prepare(struct measure *measure);
+int pair_feed_attach(struct measure *measure);

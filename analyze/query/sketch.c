@@ -1,0 +1,109 @@
+#include "analyze/query/sketch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/compiler.h"
+
+/* A bucket is the top of a double: its sign and exponent choose a page, and ten more bits a place.
+ */
+#define PLACE_BITS 10
+#define PLACES (1 << PLACE_BITS)
+#define DROPPED_BITS (52 - PLACE_BITS)
+#define SHELF_PAGES 64
+#define PAGES 4096
+#define NEGATIVE_PAGES (PAGES / 2)
+
+/* Integers of less than this size are counted apart, in less memory than their pages would take. */
+#define SMALL 1024
+
+struct sketch {
+	uint64_t **shelves[PAGES / SHELF_PAGES];
+	uint64_t small[2 * SMALL];
+};
+
+struct sketch *sketch_new(void)
+{
+	return calloc(1, sizeof(struct sketch));
+}
+
+void sketch_free(struct sketch *sketch)
+{
+	for (size_t s = 0; sketch && s < COUNT_OF(sketch->shelves); s++) {
+		for (size_t p = 0; sketch->shelves[s] && p < SHELF_PAGES; p++)
+			free(sketch->shelves[s][p]);
+		free(sketch->shelves[s]);
+	}
+	free(sketch);
+}
+
+static inline bool add_real(struct sketch *sketch, double value)
+{
+	uint64_t bucket;
+	memcpy(&bucket, &value, sizeof(bucket));
+	bucket >>= DROPPED_BITS;
+
+	uint64_t page = bucket / PLACES, ***shelf = &sketch->shelves[page / SHELF_PAGES];
+	if (UNLIKELY(!*shelf) && !(*shelf = calloc(SHELF_PAGES, sizeof(**shelf))))
+		return false;
+	uint64_t **counts = &(*shelf)[page % SHELF_PAGES];
+	if (UNLIKELY(!*counts) && !(*counts = calloc(PLACES, sizeof(**counts))))
+		return false;
+	(*counts)[bucket % PLACES]++;
+	return true;
+}
+
+bool sketch_add_real(struct sketch *sketch, double value)
+{
+	return add_real(sketch, value);
+}
+
+bool sketch_add_integers(struct sketch *sketch, const int64_t *values, size_t count)
+{
+	/* Values on both sides of SMALL would make a test for each one a guess. */
+	uint64_t bits = 0;
+	for (size_t i = 0; i < count; i++)
+		bits |= (uint64_t)values[i] + SMALL;
+	for (size_t i = 0; i < count; i++)
+		if (bits < 2 * (uint64_t)SMALL)
+			sketch->small[values[i] + SMALL]++;
+		else if (!add_real(sketch, (double)values[i]))
+			return false;
+	return true;
+}
+
+/* Takes the small integers up to a value off the rank. True if the rank is among them. */
+static bool pass_small(const struct sketch *sketch, int *next, double up_to, uint64_t *rank)
+{
+	for (; *next < SMALL && *next <= up_to; ++*next) {
+		if (*rank < sketch->small[*next + SMALL])
+			return true;
+		*rank -= sketch->small[*next + SMALL];
+	}
+	return false;
+}
+
+double sketch_at(struct sketch *sketch, uint64_t rank)
+{
+	int next_small = -SMALL;
+	for (uint64_t order = 0; order < PAGES; order++) {
+		bool negative = order < NEGATIVE_PAGES;
+		uint64_t page = negative ? PAGES - 1 - order : order - NEGATIVE_PAGES;
+		uint64_t *const *shelf = sketch->shelves[page / SHELF_PAGES];
+		const uint64_t *counts = shelf ? shelf[page % SHELF_PAGES] : NULL;
+
+		for (uint64_t i = 0; counts && i < PLACES; i++) {
+			uint64_t place = negative ? PLACES - 1 - i : i,
+				 bits = (page * PLACES + place) << DROPPED_BITS;
+			double value;
+			memcpy(&value, &bits, sizeof(value));
+			if (counts[place] && pass_small(sketch, &next_small, value, &rank))
+				return next_small;
+			if (rank < counts[place])
+				return value;
+			rank -= counts[place];
+		}
+	}
+	pass_small(sketch, &next_small, SMALL, &rank);
+	return next_small;
+}

@@ -1,0 +1,216 @@
+#include "analyze/view/table.h"
+
+#include <assert.h>
+
+#include "analyze/view/terminal.h"
+#include "format/cleanup.h"
+#include "format/text.h"
+
+#define GUTTER 2
+#define LEAST_CUT_WIDTH 20
+#define PRINT_BYTES (64u << 10)
+
+void table_free(struct table *t)
+{
+	buffer_free(&t->out);
+	buffer_free(&t->cells);
+}
+
+void table_column(struct table *t, const char *key, const char *title, unsigned flags)
+{
+	assert(t->column_count < TABLE_MAX_COLUMNS);
+	t->columns[t->column_count++] =
+		(struct table_column){ .key = key, .title = title, .flags = flags };
+}
+
+static void print_some(struct table *t, size_t least_bytes)
+{
+	if (t->out.len >= least_bytes && t->result == 0)
+		t->result = terminal_print(&t->out, &t->failure);
+	if (t->result < 0)
+		t->out.len = 0;
+}
+
+static void put_csv_header(struct table *t)
+{
+	for (size_t i = 0, written = 0; i < t->column_count; i++)
+		if (t->columns[i].key) {
+			struct kerf_value key = value_string(t->columns[i].key);
+			buffer_text(&t->out, written++ ? "," : "");
+			render_csv(&t->out, &key);
+		}
+	buffer_byte(&t->out, '\n');
+}
+
+/* Where the next cell's text goes; NULL if this format lacks the cell. */
+static struct buffer *start_cell(struct table *t, bool applies)
+{
+	const struct table_column *column = &t->columns[t->next];
+	if (t->format == TABLE_TEXT)
+		return column->title ? &t->cells : NULL;
+	if (t->format == TABLE_CSV && !t->rows && !t->next)
+		put_csv_header(t);
+	if (t->format == TABLE_JSON && !t->next)
+		buffer_byte(&t->out, '{');
+	if (!column->key || (t->format == TABLE_JSON && !applies))
+		return NULL;
+
+	if (TAKE(t->row_has_cell, true))
+		buffer_byte(&t->out, ',');
+	if (t->format == TABLE_JSON) {
+		render_json_text(&t->out, column->key, strlen(column->key));
+		buffer_byte(&t->out, ':');
+	}
+	return &t->out;
+}
+
+static void end_cell(struct table *t, size_t start, bool is_blank)
+{
+	struct table_column *column = &t->columns[t->next++];
+	if (t->format == TABLE_TEXT && column->title && !t->cells.failed) {
+		if (t->cells.len > start)
+			column->width = MAX(column->width, terminal_width(t->cells.data + start,
+									  t->cells.len - start));
+		column->has_any |= !is_blank;
+		buffer_byte(&t->cells, '\0');
+	}
+	if (t->next < t->column_count)
+		return;
+	t->next = 0;
+	t->rows++;
+	t->row_has_cell = false;
+	if (t->format != TABLE_TEXT) {
+		buffer_text(&t->out, t->format == TABLE_JSON ? "}\n" : "\n");
+		print_some(t, PRINT_BYTES);
+	}
+}
+
+void table_put(struct table *t, struct kerf_value value, const char *unit)
+{
+	size_t start = t->cells.len;
+	struct buffer *out = start_cell(t, true);
+	if (out && t->format == TABLE_TEXT)
+		render_readable(out, &value, unit);
+	else if (out)
+		(t->format == TABLE_JSON ? render_json : render_csv)(out, &value);
+	end_cell(t, start, value.kind == KERF_ABSENT);
+}
+
+void table_put_digits(struct table *t, const char *digits, const char *shown)
+{
+	size_t start = t->cells.len;
+	struct buffer *out = start_cell(t, true);
+	if (out)
+		buffer_text(out, t->format == TABLE_TEXT ? shown : digits);
+	end_cell(t, start, !*shown);
+}
+
+void table_put_as(struct table *t, struct kerf_value value, const char *shown)
+{
+	if (t->format == TABLE_TEXT)
+		table_put_digits(t, "", shown);
+	else
+		table_put(t, value, NULL);
+}
+
+void table_skip(struct table *t)
+{
+	start_cell(t, false);
+	end_cell(t, t->cells.len, true);
+}
+
+static size_t total_width(const struct table *t)
+{
+	size_t width = 0;
+	for (size_t i = 0; i < t->column_count; i++)
+		width += t->columns[i].hidden ? 0 : t->columns[i].width + GUTTER;
+	return width - MIN(width, GUTTER);
+}
+
+/* Shortens the columns that may be cut, but none to less than least. */
+static void cut_to(struct table *t, size_t room, size_t least)
+{
+	for (size_t i = t->column_count; i-- && total_width(t) > room;) {
+		struct table_column *column = &t->columns[i];
+		if (column->flags & COLUMN_CUT && column->width > least)
+			column->width -= MIN(total_width(t) - room, column->width - least);
+	}
+}
+
+static void lay_out(struct table *t)
+{
+	for (size_t i = 0; i < t->column_count; i++) {
+		struct table_column *column = &t->columns[i];
+		column->hidden =
+			!column->title || (column->flags & COLUMN_IF_ANY && !column->has_any);
+		if (column->title)
+			column->width = MAX(column->width,
+					    terminal_width(column->title, strlen(column->title)));
+	}
+
+	size_t room = terminal_columns() ?: SIZE_MAX;
+	cut_to(t, room, 2 * (size_t)LEAST_CUT_WIDTH);
+	for (size_t i = t->column_count; i-- && total_width(t) > room;)
+		t->columns[i].hidden |= t->columns[i].flags & COLUMN_SPARE;
+	cut_to(t, room, LEAST_CUT_WIDTH);
+}
+
+static void put_aligned(struct table *t, const struct table_column *column, const char *text)
+{
+	size_t len = strlen(text), width = terminal_width(text, len);
+	bool cut = width > column->width;
+	if (cut) {
+		len = terminal_fit(text, len, column->width - 1);
+		width = terminal_width(text, len) + 1;
+	}
+	size_t padding = column->width - width;
+	buffer_repeat(&t->out, " ", column->flags & COLUMN_LEFT ? 0 : padding);
+	buffer_add(&t->out, text, len);
+	buffer_text(&t->out, cut ? "…" : "");
+	bool is_last = column == &t->columns[t->column_count - 1];
+	buffer_repeat(&t->out, " ",
+		      is_last ? 0 : GUTTER + (column->flags & COLUMN_LEFT ? padding : 0));
+}
+
+/* cells is NULL for the titles. Gives the next row's cells. */
+static const char *put_line(struct table *t, const char *cells)
+{
+	size_t start = t->out.len;
+	for (size_t i = 0; i < t->column_count; i++) {
+		const struct table_column *column = &t->columns[i];
+		if (!column->hidden)
+			put_aligned(t, column, cells ?: column->title);
+		if (cells && column->title)
+			cells += strlen(cells) + 1;
+	}
+	while (t->out.len > start && t->out.data[t->out.len - 1] == ' ')
+		t->out.len--;
+	return cells;
+}
+
+static void put_text(struct table *t)
+{
+	bool bold = terminal_has_colour();
+	lay_out(t);
+	buffer_text(&t->out, bold ? "\033[1m" : "");
+	put_line(t, NULL);
+	buffer_text(&t->out, bold ? "\033[m\n" : "\n");
+
+	const char *cells = t->cells.data;
+	for (uint64_t row = 0; row < t->rows && t->result == 0; row++) {
+		cells = put_line(t, cells);
+		buffer_byte(&t->out, '\n');
+		print_some(t, PRINT_BYTES);
+	}
+}
+
+int table_finish(struct table *t, struct kerf_err *err)
+{
+	TRY(buffer_check(&t->cells, err));
+	if (t->format == TABLE_TEXT)
+		put_text(t);
+	else if (t->format == TABLE_CSV && !t->rows)
+		put_csv_header(t);
+	print_some(t, 0);
+	return table_check(t, err);
+}

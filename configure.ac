@@ -1,0 +1,62 @@
+AC_PREREQ([2.69])
+AC_INIT([kerf], [0.1.0])
+AC_CONFIG_SRCDIR([libtrace/kerf-file.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar no-dist-gzip dist-xz -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O3 -g}"
+AC_PROG_CC
+AM_PROG_AR
+: "${AR_FLAGS=cr}"
+LT_INIT
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([analyzer],
+	[AS_HELP_STRING([--disable-analyzer], [build for a target: the recorder and the libraries alone])],
+	[], [enable_analyzer=yes])
+AC_ARG_ENABLE([static-recorder],
+	[AS_HELP_STRING([--disable-static-recorder], [link kerf-record to shared libraries])],
+	[], [enable_static_recorder=yes])
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [make warnings errors])], [], [enable_werror=no])
+AC_ARG_ENABLE([sanitizers],
+	[AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])], [], [enable_sanitizers=no])
+
+PKG_CHECK_MODULES([DEPS], [libzstd >= 1.4 libxxhash >= 0.8], [],
+	[AC_MSG_ERROR([zstd and xxHash are needed: install libzstd-dev and libxxhash-dev])])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed: install uthash-dev])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
+
+KERF_CFLAGS="-std=gnu11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes"
+KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition"
+AS_IF([test "$enable_werror" = yes], [KERF_CFLAGS="$KERF_CFLAGS -Werror"])
+AS_IF([test "$enable_sanitizers" = yes], [
+	KERF_CFLAGS="$KERF_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
+	enable_static_recorder=no])
+AC_SUBST([KERF_CFLAGS])
+
+# Under any other prefix than /usr, a program would not find the libraries without help.
+AS_IF([test "$prefix" != /usr], [PC_RPATH='-Wl,-rpath,${libdir}'])
+AC_SUBST([PC_RPATH])
+
+AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
+AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
+AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
+AM_CONDITIONAL([MANUAL_PAGES], [test -n "$SCDOC"])
+
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AC_CONFIG_FILES([Makefile libtrace/kerf-file.pc libtrace/emit/kerf.pc])
+AC_OUTPUT
+
+AS_IF([test "$have_cmocka" = no], [have_cmocka="no (install libcmocka-dev)"])
+AS_IF([test -n "$SCDOC"], [manual_pages=yes], [manual_pages="no (install scdoc)"])
+AC_MSG_NOTICE([Kerf $VERSION
+  prefix:          $prefix
+  analyzer:        $enable_analyzer
+  static recorder: $enable_static_recorder
+  manual pages:    $manual_pages
+  unit tests:      $have_cmocka])

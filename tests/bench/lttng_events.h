@@ -1,0 +1,23 @@
+/* The benchmark's events for LTTng-UST, which reads this header several times over. */
+#undef TRACEPOINT_PROVIDER
+#define TRACEPOINT_PROVIDER bench
+#undef TRACEPOINT_INCLUDE
+#define TRACEPOINT_INCLUDE "./lttng_events.h"
+
+#if !defined(BENCH_LTTNG_EVENTS_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
+#define BENCH_LTTNG_EVENTS_H
+
+#include <lttng/tracepoint.h>
+
+/* clang-format off */
+TRACEPOINT_EVENT_CLASS(bench, number, TP_ARGS(void *, object, int, number),
+	TP_FIELDS(ctf_integer_hex(unsigned long, object, (unsigned long)object)
+		  ctf_integer(int, number, number)))
+TRACEPOINT_EVENT_INSTANCE(bench, number, value, TP_ARGS(void *, object, int, number))
+TRACEPOINT_EVENT_INSTANCE(bench, number, start, TP_ARGS(void *, object, int, number))
+TRACEPOINT_EVENT_INSTANCE(bench, number, done, TP_ARGS(void *, object, int, number))
+/* clang-format on */
+
+#endif
+
+#include <lttng/tracepoint-event.h>
