@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS)
 AM_CFLAGS = $(KERF_CFLAGS)
+ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 # The programs link these, and so also reach what the installed libraries hide.
@@ -81,7 +82,8 @@ libanalyze_a_SOURCES = \
 	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
 	analyze/commands/tree.c analyze/model/input.c analyze/model/input.h \
 	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
-	analyze/model/losses.h analyze/model/pair_kinds.c analyze/model/pairs.c \
+	analyze/model/losses.h analyze/model/opens.c analyze/model/opens.h \
+	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
 	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
 	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
 	analyze/model/scopes.h analyze/model/survey.c analyze/model/survey.h \

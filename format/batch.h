@@ -59,6 +59,38 @@ struct run {
 	uint32_t count;
 };
 
+static inline int64_t run_time(const struct run *run)
+{
+	return run->batch->times_ns[run->row];
+}
+
+static inline const struct kerf_origin *run_origin(const struct run *run)
+{
+	return &run->batch->origins[run->batch->origin_of[run->row]];
+}
+
+static inline uint32_t run_series(const struct run *run)
+{
+	return run->group->series.of ? run->group->series.of[run->event] : 0;
+}
+
+/* for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) */
+static inline struct run run_first(const struct run *run)
+{
+	return (struct run){ run->batch, run->group, run->row, run->event, 1 };
+}
+
+static inline bool run_has(const struct run *run, const struct run *event)
+{
+	return event->row < run->row + run->count;
+}
+
+static inline void run_step(struct run *event)
+{
+	event->row++;
+	event->event++;
+}
+
 /* A walk over a batch's runs, in order. */
 struct runs {
 	struct run run;

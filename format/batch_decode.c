@@ -52,6 +52,14 @@ static int take_places(struct decoder *d, struct cursor *c, size_t count, uint32
 	return cursor_check(c, "a column", d->err);
 }
 
+VECTORIZED static bool is_rising(const uint64_t *times, size_t count)
+{
+	uint64_t backwards = 0;
+	for (size_t i = 1; i < count; i++)
+		backwards |= (times[i] - times[i - 1]) | (times[i] - times[0]);
+	return !(backwards >> 63);
+}
+
 static int take_times(struct decoder *d, const struct block_header *header,
 		      struct kerf_batch *batch)
 {
@@ -61,13 +69,32 @@ static int take_times(struct decoder *d, const struct block_header *header,
 	TRY(take_numbers(d, &c, batch->rows, NO_SERIES, &times));
 	batch->times_ns = (const int64_t *)times;
 
-	uint64_t first = (uint64_t)header->first_ns, backwards = 0;
-	for (uint32_t i = 1; i < batch->rows; i++)
-		backwards |= (times[i] - times[i - 1]) | (times[i] - first);
-	if (backwards >> 63 || times[0] != first ||
+	if (!is_rising(times, batch->rows) || batch->times_ns[0] != header->first_ns ||
 	    batch->times_ns[batch->rows - 1] != header->last_ns)
 		return kerf_fail(d->err, EBADMSG, "its times are out of order");
 	return 0;
+}
+
+/* scratch has room for a number a group. */
+VECTORIZED static bool has_its_counts(const struct kerf_batch *batch, uint64_t *scratch)
+{
+	enum {
+		FEW_GROUPS = 16
+	}; /* for which a vector pass each beats one pass that counts all */
+	const uint16_t *group_of = batch->group_of;
+	size_t rows = batch->rows, count = batch->group_count;
+	memset(scratch, 0, count * sizeof(*scratch));
+	for (size_t i = 0; count > FEW_GROUPS && i < rows; i++)
+		scratch[group_of[i]]++;
+
+	for (size_t group = 0; group < count; group++) {
+		uint16_t seen = (uint16_t)scratch[group];
+		for (size_t i = 0; count <= FEW_GROUPS && i < rows; i++)
+			seen += group_of[i] == (uint16_t)group;
+		if (seen != batch->groups[group].rows)
+			return false;
+	}
+	return true;
 }
 
 static int take_types(struct decoder *d, struct kerf_batch *batch)
@@ -78,15 +105,8 @@ static int take_types(struct decoder *d, struct kerf_batch *batch)
 	if (batch->group_count == 1)
 		return 0;
 
-	uint64_t *seen = memset(d->scratch, 0, batch->group_count * sizeof(*seen));
-	for (uint32_t i = 0, end; i < batch->rows; i = end) {
-		for (end = i + 1; end < batch->rows && batch->group_of[end] == batch->group_of[i];)
-			end++;
-		seen[batch->group_of[i]] += end - i;
-	}
-	for (uint32_t i = 0; i < batch->group_count; i++)
-		if (seen[i] != batch->groups[i].rows)
-			return kerf_fail(d->err, EBADMSG, "its types differ from its header's");
+	if (!has_its_counts(batch, d->scratch))
+		return kerf_fail(d->err, EBADMSG, "its types differ from its header's");
 	return 0;
 }
 

@@ -8,6 +8,16 @@
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define UNUSED __attribute__((unused))
+/* A loop over a column is compiled twice, and the loader picks the one that the CPU can run. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+	!defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define VECTORIZED
+#endif
+
+#define UNROLLED _Pragma("GCC unroll 8")
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

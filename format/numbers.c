@@ -76,8 +76,9 @@ unsigned numbers_cost(const uint64_t *numbers, size_t count, struct series serie
 	return bits;
 }
 
-static void subtract(struct coding *coding, const uint64_t *restrict numbers, size_t count,
-		     struct series series, uint64_t *restrict rest, uint64_t *restrict last)
+VECTORIZED static void subtract(struct coding *coding, const uint64_t *restrict numbers,
+				size_t count, struct series series, uint64_t *restrict rest,
+				uint64_t *restrict last)
 {
 	uint64_t base = coding->prediction == PREDICT_BASE ? least(numbers, count) : numbers[0];
 	coding->base = base;
@@ -117,7 +118,7 @@ static uint64_t common_factor(const uint64_t *rest, size_t count)
 	return factor && factor <= INT64_MAX ? factor : 1;
 }
 
-static void shrink(struct coding *coding, uint64_t *rest, size_t count)
+VECTORIZED static void shrink(struct coding *coding, uint64_t *rest, size_t count)
 {
 	uint64_t bits = union_of(rest, count);
 	coding->scale = bits ? common_factor(rest, count) : 1;
@@ -133,8 +134,8 @@ static void shrink(struct coding *coding, uint64_t *rest, size_t count)
 	coding->width = (bit_length(bits) + 7) / 8;
 }
 
-static void put_plane(struct packer *out, const uint64_t *restrict rest, size_t count,
-		      unsigned shift)
+VECTORIZED static void put_plane(struct packer *out, const uint64_t *restrict rest, size_t count,
+				 unsigned shift)
 {
 	uint8_t *restrict plane = (uint8_t *)buffer_reserve(&out->raw, count);
 	if (!plane)
@@ -207,8 +208,9 @@ static void join_planes(const struct coding *coding, const uint8_t *restrict pla
 			numbers[i] *= coding->scale;
 }
 
-static void restore(const struct coding *coding, const uint8_t *planes, uint64_t *restrict numbers,
-		    size_t count, struct series series, uint64_t *restrict last)
+VECTORIZED static void restore(const struct coding *coding, const uint8_t *planes,
+			       uint64_t *restrict numbers, size_t count, struct series series,
+			       uint64_t *restrict last)
 {
 	enum {
 		STRETCH = 512
@@ -227,11 +229,11 @@ static void restore(const struct coding *coding, const uint8_t *planes, uint64_t
 			for (size_t i = from; i < to; i++)
 				numbers[i] += previous;
 		else if (coding->prediction == PREDICT_PREVIOUS)
-			for (size_t i = from; i < to; i++)
-				numbers[i] = previous += numbers[i];
+			UNROLLED for (size_t i = from; i < to; i++) numbers[i] = previous +=
+				numbers[i];
 		else if (series.of)
-			for (size_t i = from; i < to; i++)
-				numbers[i] = last[series.of[i]] += numbers[i];
+			UNROLLED for (size_t i = from; i < to; i++) numbers[i] =
+				last[series.of[i]] += numbers[i];
 	}
 }
 
@@ -245,7 +247,8 @@ void numbers_decode(struct cursor *c, uint64_t *numbers, size_t count, struct se
 }
 
 /* The common coding of places: one plane that holds them as they are. Gives the greatest. */
-static uint64_t widen(const uint8_t *restrict plane, uint16_t *restrict places, size_t count)
+VECTORIZED static uint64_t widen(const uint8_t *restrict plane, uint16_t *restrict places,
+				 size_t count)
 {
 	uint8_t greatest = 0;
 	for (size_t i = 0; i < count; i++) {

@@ -55,12 +55,46 @@ static inline struct slot *slots_find(const struct slots *slots, uint64_t hash)
 	for (struct slot *name = slots_find(slots, wanted); (name); \
 	     (name) = slots_scan(slots, (name)->hash, (size_t)((name) - (slots)->table) + 1))
 
+bool slots_grow(struct slots *slots);
+
+static inline void slots_place(struct slots *slots, struct slot slot)
+{
+	size_t at = slot.hash & slots->mask;
+	while (slots->table[at].number)
+		at = (at + 1) & slots->mask;
+	slots->table[at] = slot;
+}
+
 /* False when memory ran out. */
-bool slots_add_number(struct slots *slots, uint64_t hash, uintptr_t number);
+static inline bool slots_add_number(struct slots *slots, uint64_t hash, uintptr_t number)
+{
+	/* A small table is kept sparse: each collision costs a mispredicted branch. */
+	size_t spread = slots->mask < 4095 ? 16 : 2;
+	if (slots->count * spread >= slots->mask && !slots_grow(slots))
+		return false;
+	slots_place(slots, (struct slot){ .hash = hash, .number = number });
+	slots->count++;
+	return true;
+}
 
 static inline bool slots_add(struct slots *slots, uint64_t hash, void *item)
 {
 	return slots_add_number(slots, hash, (uintptr_t)item);
+}
+
+static inline void slots_vacate(struct slots *slots, const struct slot *slot)
+{
+	/* Close the hole with each later entry that would be out of reach behind it. */
+	size_t mask = slots->mask, hole = (size_t)(slot - slots->table);
+	for (size_t at = (hole + 1) & mask; slots->table[at].number; at = (at + 1) & mask) {
+		size_t home = slots->table[at].hash & mask;
+		if (((at - home) & mask) >= ((at - hole) & mask)) {
+			slots->table[hole] = slots->table[at];
+			hole = at;
+		}
+	}
+	slots->table[hole].number = 0;
+	slots->count--;
 }
 
 void slots_remove(struct slots *slots, uint64_t hash, const void *item);

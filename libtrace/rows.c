@@ -134,7 +134,7 @@ int rows_sort(struct rows *rows, struct kerf_err *err)
 {
 	size_t count = rows->count;
 	for (size_t middle; (middle = run_end(rows->refs, 0, count)) < count;) {
-		if (!ARRAY_RESERVE(rows->spare, rows->spare_capacity, rows->capacity))
+		if (!ARRAY_RESERVE(rows->spare, rows->spare_capacity, count))
 			return kerf_no_memory(err);
 
 		struct row_ref *refs = rows->refs;

@@ -70,8 +70,7 @@ static int finish(struct following *f, struct kerf_err *err)
 {
 	struct recorder *r = f->recorder;
 	TRY(check_launch(f, err));
-	if (r->options->wait_when_full)
-		writer_start_waiting(r->writer);
+	writer_start_waiting(r->writer);
 	TRY(sources_finish(r, err));
 	for (struct member *member = r->workload.members; member; member = member->hh.next)
 		TRY(sources_changed(r, member, MEMBER_ENDED, err));
@@ -115,12 +114,11 @@ static void *run(void *context)
 	return NULL;
 }
 
-void follow(struct following *f)
+bool follow(struct following *f)
 {
 	pthread_t thread;
 	int code = thread_start(&thread, run, f);
 	if (code)
 		f->result = kerf_fail(&f->err, code, "cannot start a thread: %m");
-	else
-		pthread_join(thread, NULL);
+	return code || signals_join(f->signals, thread);
 }

@@ -25,6 +25,7 @@ struct following {
 
 /*
  * Opens the engine and the sources, releases the command, and records. It does so on a thread of
- * its own, whose end lets go of every process that is still traced.
+ * its own, whose end lets go of every process that is still traced. False if that thread is
+ * stuck on the output and has been given up; the program must then exit.
  */
-void follow(struct following *following);
+bool follow(struct following *following);

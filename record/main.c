@@ -91,6 +91,15 @@ static void summarize(const struct following *f, int64_t duration_ns,
 			     units_show(totals->bytes, "bytes").text, f->destination->name);
 }
 
+/* A thread is stuck in the output and cannot be called back, so nothing may be freed. */
+static _Noreturn void give_up(const struct following *f)
+{
+	struct kerf_err err;
+	error_describe(&err, EIO, "%s takes nothing more, so the trace is left unfinished",
+		       f->destination->name);
+	_exit(complain(&err, EXIT_FAILED));
+}
+
 struct closing {
 	struct following *following;
 	int64_t end_ns;
@@ -117,16 +126,13 @@ static void *close_output(void *context)
 /* Finishes the file. False, with a message, if the trace is not whole. */
 static bool close_trace(struct following *f)
 {
-	static struct closing c; /* outlives this call where the output is given up */
+	struct closing c = { .following = f, .end_ns = f->end_ns };
 	struct kerf_err err;
 	pthread_t thread;
-	c = (struct closing){ .following = f, .end_ns = f->end_ns };
 	if (thread_start(&thread, close_output, &c) != 0) {
 		close_output(&c);
 	} else if (!signals_join(f->signals, thread)) {
-		error_describe(&err, EIO, "%s takes nothing more, so the trace is left unfinished",
-			       f->destination->name);
-		return complain(&err, false);
+		give_up(f);
 	}
 
 	if (f->stage != CANNOT_RUN && c.result < 0) {
@@ -168,8 +174,8 @@ static int record(const struct options *options)
 	struct following f = { .recorder = &r, .destination = &destination, .signals = &signals };
 
 	f.result = set_up(&f, &f.err);
-	if (f.result == 0)
-		follow(&f);
+	if (f.result == 0 && !follow(&f))
+		give_up(&f);
 	launcher_close(&r.launcher);
 	bool whole = close_trace(&f);
 

@@ -70,7 +70,8 @@ static void take(struct signals *s, const struct signalfd_siginfo *info)
 	} else if (number == SIGINT || number == SIGTERM) {
 		s->deadline_ns = MIN(s->deadline_ns, recorder_now(s->recorder) +
 							     (s->ending ? REPEAT_NS : GRACE_NS));
-		s->ending = s->ending ?: number;
+		if (!s->ending)
+			s->ending = number;
 		s->from_terminal = info->ssi_code == SI_KERNEL;
 	}
 }

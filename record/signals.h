@@ -16,7 +16,7 @@ struct signals {
 	bool children_changed;
 	int stop; /* the recorder is to stop with this, once the command has */
 
-	int ending; /* the first that asks for an end; 0 for none */
+	_Atomic int ending; /* the first that asks for an end; 0 for none */
 	bool from_terminal;
 	int64_t deadline_ns; /* for the command to end by */
 };

@@ -134,7 +134,6 @@ static int show_trace(struct showing *s, struct trace *trace)
 	/* The selection's watches have nothing to watch, and must not take these marks for theirs.
 	 */
 	watches_free(&selection->watches);
-	replay->scopes.listener = (struct variables_listener){ 0 };
 	if (!selection_is_empty(selection))
 		replay->scopes.listener =
 			(struct variables_listener){ on_assigned, on_clearing, s };

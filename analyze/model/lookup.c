@@ -64,8 +64,7 @@ static int resolve(const struct lookup *l, const struct path *path, struct nodes
 	TRY(nodes_add(ret, &l->set->root, l->err));
 	for (uint32_t i = 0; i < path->count; i++) {
 		AUTO(nodes_free)
-		struct nodes inner = { 0 },
-			     above = TAKE(*ret, (struct nodes){ 0 });
+		struct nodes inner = { 0 }, above = TAKE(*ret, (struct nodes){ 0 });
 		if (path->steps[i].kind == TERM_PATH)
 			TRY(resolve(l, &path->steps[i].path, &inner));
 		for (size_t n = 0; n < above.count; n++)

@@ -14,7 +14,7 @@ int pair_of_constructors(void *pairs, struct track *track)
 		return 0;
 
 	bool by_pointer = variable->by_pointer || p->replay->scopes.each_process;
-	struct pair_key key = { variable->hash + track->identity, variable->hash };
+	struct pair_key key = pair_key_of_track(track);
 	for (uint32_t i = 1; i < value->size; i++) {
 		pair_key_add(&key, &value->items[i]);
 		by_pointer |= value->items[i].kind == KERF_POINTER;

@@ -2,62 +2,19 @@
 
 #include <stdlib.h>
 
-#define OPEN_BYTES roundup(sizeof(struct open), 16)
-
-/* The open begins that end with one process, or under KERF_UNKNOWN those that end with none. */
-struct owner {
-	int32_t pid;
-	struct open *first;
-};
-
-static struct owner *find_owner(const struct pairs *p, int32_t pid)
-{
-	const struct slot *slot = slots_find(&p->owners, hash_word(0, (uint32_t)pid));
-	return slot ? slot->item : NULL;
-}
-
-static struct owner *get_owner(struct pairs *p, int32_t pid)
-{
-	struct owner *owner = find_owner(p, pid);
-	if (owner || !(owner = calloc(1, sizeof(*owner))))
-		return owner;
-	owner->pid = pid;
-	if (slots_add(&p->owners, hash_word(0, (uint32_t)pid), owner))
-		return owner;
-	free(owner);
-	return NULL;
-}
-
-/* The slot holds the oldest begin of a key. */
-static struct slot *find_key(const struct pairs *p, struct pair_key key)
-{
-	SLOTS_FOR_EACH (slot, &p->by_key, key.hash)
-		if (((struct open *)slot->item)->check == key.check)
-			return slot;
-	return NULL;
-}
+#include "analyze/model/opens.h"
 
 static int close_open(struct pairs *p, struct slot *slot, struct open *open,
 		      const struct subject *end)
 {
-	if (open->newer == open)
-		slots_remove(&p->by_key, open->hash, open);
-	else if (slot->item == open)
-		slot->item = open->newer;
-	open->newer->older = open->older;
-	open->older->newer = open->newer;
-	if ((*open->previous = open->next))
-		open->next->previous = open->previous;
-
-	open->next = p->spare;
-	p->spare = open;
-	p->open_count--;
+	opens_remove(p, slot, open);
 	return p->handler.closed(p->handler.context, open, end);
 }
 
 static int abandon(struct pairs *p, struct open *open)
 {
-	return close_open(p, find_key(p, (struct pair_key){ open->hash, open->check }), open, NULL);
+	return close_open(p, opens_find(p, (struct pair_key){ open->hash, open->check }), open,
+			  NULL);
 }
 
 /* Whether a gap may have swallowed this begin's end. */
@@ -80,67 +37,21 @@ static bool begins_in_gap(struct pairs *p, const struct open *open, int32_t owne
 	return cut;
 }
 
-static struct open *new_open(struct pairs *p)
-{
-	struct open *open = p->spare;
-	if (open)
-		p->spare = open->next;
-	else if ((open = calloc(1, OPEN_BYTES + p->handler.data_bytes)))
-		open->data = (char *)open + OPEN_BYTES;
-	return open;
-}
-
-static int begin(struct pairs *p, struct pair_key key, enum pair_reach reach,
-		 const struct subject *subject)
-{
-	if (p->open_count == PAIRS_MAX_OPEN)
-		return place_fail(
-			p->spec->place, p->replay->err,
-			"more than %u of these pairs are open at once; do its ends have the same key as its begins?",
-			PAIRS_MAX_OPEN);
-
-	struct owner *owner = get_owner(p, reach == IN_TRACE ? KERF_UNKNOWN : subject->origin.pid);
-	struct slot *slot = find_key(p, key);
-	struct open *open = owner ? new_open(p) : NULL;
-	if (!open)
-		return kerf_no_memory(p->replay->err);
-	open->time_ns = subject->time_ns;
-	open->number = p->begins++;
-	open->origin = subject->origin;
-	open->hash = key.hash;
-	open->check = key.check;
-	open->in_thread = reach == IN_THREAD;
-	if ((open->next = owner->first))
-		open->next->previous = &open->next;
-	*(open->previous = &owner->first) = open;
-	p->open_count++;
-
-	open->newer = slot ? slot->item : open;
-	open->older = slot ? open->newer->older : open;
-	open->newer->older = open->older->newer = open;
-	if (!slot && !slots_add(&p->by_key, key.hash, open))
-		return kerf_no_memory(p->replay->err);
-
-	TRY(p->handler.opened(p->handler.context, open, subject));
-	return UNLIKELY(p->gap_count) && begins_in_gap(p, open, owner->pid) ? abandon(p, open) : 0;
-}
-
 int pairs_mark(struct pairs *p, enum pair_side side, struct pair_key key, enum pair_reach reach,
 	       const struct subject *subject)
 {
-	if (reach != IN_TRACE) {
-		uint32_t tid = reach == IN_THREAD ? (uint32_t)subject->origin.tid : 0;
-		uint64_t task = (uint64_t)(uint32_t)subject->origin.pid << 32 | tid;
-		key = (struct pair_key){ hash_word(key.hash, task), key.check + task };
-	}
-	if (side == PAIR_BEGIN)
-		return begin(p, key, reach, subject);
+	key = opens_narrow(key, reach, &subject->origin);
+	struct slot *slot = opens_find(p, key);
+	if (side == PAIR_END)
+		return slot ? close_open(p, slot, opens_choose(p, slot), subject)
+			    : p->handler.closed(p->handler.context, NULL, subject);
 
-	struct slot *slot = find_key(p, key);
-	struct open *oldest = slot ? slot->item : NULL;
-	if (!oldest)
-		return p->handler.closed(p->handler.context, NULL, subject);
-	return close_open(p, slot, p->fifo ? oldest : oldest->older, subject);
+	struct open *open;
+	TRY(opens_add(p, slot, key, reach, subject->time_ns, &subject->origin, &open));
+	TRY(p->handler.opened(p->handler.context, open, subject));
+	return UNLIKELY(p->gap_count) && begins_in_gap(p, open, p->recent_owner->pid)
+		       ? abandon(p, open)
+		       : 0;
 }
 
 /* gap is NULL to abandon them all. */
@@ -172,8 +83,8 @@ static int on_gap(void *context, const struct gap *gap)
 	p->gaps[p->gap_count++] = *gap;
 	if (gap->pid == KERF_UNKNOWN)
 		return sweep_all(p, gap);
-	TRY(sweep(p, find_owner(p, KERF_UNKNOWN), gap));
-	return sweep(p, find_owner(p, gap->pid), gap);
+	TRY(sweep(p, opens_owner(p, KERF_UNKNOWN), gap));
+	return sweep(p, opens_owner(p, gap->pid), gap);
 }
 
 static const struct builtin_pair *kind_of(const struct pairs *p)
@@ -189,13 +100,14 @@ static int on_process(void *context, struct process *process, enum process_chang
 		TRY(kind_of(p)->process(p, process, change, event));
 
 	struct owner *owner = change == PROCESS_ENDED && process->pid != KERF_UNKNOWN
-				      ? find_owner(p, process->pid)
+				      ? opens_owner(p, process->pid)
 				      : NULL;
 	if (!owner)
 		return 0;
 	TRY(sweep(p, owner, NULL));
 	slots_remove(&p->owners, hash_word(0, (uint32_t)owner->pid), owner);
 	free(owner);
+	p->recent_owner = NULL;
 	return 0;
 }
 
@@ -250,7 +162,10 @@ int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches
 	if (!p->spec->has_path)
 		return 0;
 	return watches_add(watches, &p->spec->path,
-			   &(struct watch_handler){ .value = pair_of_constructors, .context = p });
+			   &(struct watch_handler){ .value = pair_of_constructors,
+						    .context = p,
+						    .can_take = pairs_can_take,
+						    .take = pairs_take });
 }
 
 static void free_opens(const struct pairs *p, struct open *open)

@@ -70,6 +70,13 @@ struct pair_handler {
 	void (*free_data)(void *data);
 	void *context;
 	size_t data_bytes;
+
+	/*
+	 * Only for a handler that keeps nothing in data, and else NULL. It may be given whole pairs
+	 * in place of opened() and closed(), and told how many begins that stands for.
+	 */
+	int (*lasted)(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
+		      size_t count, size_t begun);
 };
 
 /* Whose a key is. */
@@ -90,8 +97,9 @@ struct pairs {
 	struct replay *replay;
 	struct consumer consumer;
 	struct slots by_key, owners;
+	struct owner *recent_owner;
 	struct open *spare;
-	size_t open_count;
+	size_t made_count; /* of begins, open and spare */
 	uint64_t begins;
 	bool any_in_process; /* of the types seen so far */
 	bool over;	     /* the begins that are closed now were still open at the trace's end */
@@ -134,11 +142,31 @@ struct pair_key {
 	uint64_t hash, check;
 };
 
+static inline void pair_key_add_bits(struct pair_key *key, uint64_t bits, bool is_negative)
+{
+	key->hash = hash_word(key->hash, bits);
+	key->check =
+		key->check * UINT64_C(0x5851f42d4c957f2d) + bits + ((uint64_t)is_negative << 63);
+}
+
 static inline void pair_key_add(struct pair_key *key, const struct kerf_value *value)
 {
-	key->hash = value_hash(key->hash, value);
-	key->check = value_hash(key->check ^ UINT64_C(0x5851f42d4c957f2d), value) +
-		     value_is_negative(value);
+	/* A whole float is the integer that it equals. */
+	struct kerf_value plain = *value;
+	if (value->kind == KERF_FLOAT && value->f > -0x1p63 && value->f < 0x1p63 &&
+	    (double)(int64_t)value->f == value->f)
+		plain = value_signed((int64_t)value->f);
+	if (value_is_integer(&plain)) {
+		pair_key_add_bits(key, plain.u, value_is_negative(&plain));
+	} else {
+		key->hash = value_hash(key->hash, value);
+		key->check = value_hash(key->check, value);
+	}
+}
+
+static inline struct pair_key pair_key_of_track(const struct track *track)
+{
+	return (struct pair_key){ track->variable->hash + track->identity, track->variable->hash };
 }
 
 /* For the kinds of pair: one begin or end. */
@@ -148,3 +176,5 @@ int pairs_mark(struct pairs *pairs, enum pair_side side, struct pair_key key, en
 /* For pairs.c: the two kinds that a query spells out. */
 extern const struct builtin_pair pair_of_types;
 int pair_of_constructors(void *pairs, struct track *track);
+bool pairs_can_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes);
+int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes);

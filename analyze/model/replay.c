@@ -198,9 +198,14 @@ static int deliver(struct replay *r, const struct route *route, const struct run
 	return 0;
 }
 
-static int take_run(struct replay *r, struct run run)
+static int take_run(struct replay *r, struct run run, bool assigned)
 {
-	const struct route *route = &r->routes[run.group->type->id];
+	struct route bare, *route = &r->routes[run.group->type->id];
+	if (assigned && route->state == TO_VARIABLES) {
+		bare = *route;
+		bare.state = TO_NO_STATE;
+		route = &bare;
+	}
 	if (!run.group->columns || route->state == TO_CHECKPOINT)
 		return 0;
 	while (run.count && run.batch->times_ns[run.row + run.count - 1] > r->stop_ns)
@@ -227,6 +232,40 @@ static int take_checkpoint(struct replay *r, const struct kerf_batch *checkpoint
 	return checkpoint_restore_variables(checkpoint, &r->scopes.shared, r->err);
 }
 
+/*
+ * 1 if the batch's assignments were taken all at once. That needs them to be independent of its
+ * other events, which a loss or the end of a process is not.
+ */
+static int take_steady(struct replay *r, const struct kerf_batch *batch)
+{
+	if (r->one_by_one || r->scopes.each_process || batch->late ||
+	    batch->times_ns[batch->rows - 1] > r->stop_ns ||
+	    (r->scopes.listener.assigned && !r->take_steady))
+		return 0;
+	for (uint32_t i = 0; i < batch->group_count; i++) {
+		const struct route *route = &r->routes[batch->groups[i].type->id];
+		if (route->state == TO_PROCESSES || route->state == TO_LOSSES)
+			return 0;
+	}
+
+	int taken = assigner_resolve(&r->assigner, &r->scopes.shared, batch, r->err);
+	if (taken > 0 && r->take_steady)
+		taken = r->take_steady(r->scopes.listener.context, batch);
+	if (taken > 0)
+		TRY(assigner_conclude(&r->assigner, batch, r->err));
+	return taken;
+}
+
+static bool has_other_work(const struct replay *r, const struct kerf_batch *batch)
+{
+	for (uint32_t i = 0; i < batch->group_count; i++) {
+		const struct route *route = &r->routes[batch->groups[i].type->id];
+		if (route->count || route->state == TO_WALL)
+			return true;
+	}
+	return false;
+}
+
 static int take_batch(struct replay *r, const struct kerf_batch *batch)
 {
 	if (batch->checkpoint)
@@ -235,11 +274,16 @@ static int take_batch(struct replay *r, const struct kerf_batch *batch)
 	if (r->trace->surveyed && batch->floor_ns > r->trace->end_ns)
 		return 0;
 
-	if (r->needs_variables)
+	int steady = 0;
+	if (r->needs_variables) {
 		TRY(assigner_start(&r->assigner, batch, r->err));
-	runs_start(&r->runs, batch);
-	for (const struct run *run; (run = runs_next(&r->runs));)
-		TRY(take_run(r, *run));
+		TRY(steady = take_steady(r, batch));
+	}
+	if (!steady || has_other_work(r, batch)) {
+		runs_start(&r->runs, batch);
+		for (const struct run *run; (run = runs_next(&r->runs));)
+			TRY(take_run(r, *run, steady));
+	}
 	TELL_ALL(r, batch_end);
 	return 0;
 }

@@ -35,6 +35,9 @@ struct replay {
 	int64_t until_ns; /* later blocks need not be read */
 	int64_t stop_ns;  /* later events change nothing */
 
+	/* May be NULL. Takes all the assignments of a steady batch at once; 0 if it cannot. */
+	int (*take_steady)(void *listener, const struct kerf_batch *batch);
+
 	struct processes processes;
 	struct scopes scopes;
 	struct assigner assigner;
@@ -73,34 +76,7 @@ int replay_survey(struct input *input, struct trace *trace, struct kerf_err *err
 /* The process that has this pid now; NULL if none is known. */
 struct process *replay_process(const struct replay *replay, int32_t pid);
 
-static inline int64_t run_time(const struct run *run)
-{
-	return run->batch->times_ns[run->row];
-}
-
-static inline const struct kerf_origin *run_origin(const struct run *run)
-{
-	return &run->batch->origins[run->batch->origin_of[run->row]];
-}
-
 static inline int64_t replay_now(const struct replay *replay)
 {
 	return replay->assigning ? run_time(&replay->assigner.now) : replay->now_ns;
-}
-
-/* for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) */
-static inline struct run run_first(const struct run *run)
-{
-	return (struct run){ run->batch, run->group, run->row, run->event, 1 };
-}
-
-static inline bool run_has(const struct run *run, const struct run *event)
-{
-	return event->row < run->row + run->count;
-}
-
-static inline void run_step(struct run *event)
-{
-	event->row++;
-	event->event++;
 }

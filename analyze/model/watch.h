@@ -25,6 +25,13 @@ struct track {
 	struct track *via[]; /* for each step that is a path */
 };
 
+/* What one group of a steady batch means to one watch. */
+struct lane {
+	const struct statement *statement;
+	struct track **tracks; /* by series, and NULL for one that the watch does not name */
+	uint32_t series_count;
+};
+
 struct watch_handler {
 	/*
 	 * The variable was assigned, or has come to be named. Unless the replay is assigning, the
@@ -34,6 +41,13 @@ struct watch_handler {
 	int (*ended)(void *context, struct track *track); /* may be NULL */
 	void *context;
 	size_t data_bytes;
+
+	/*
+	 * May be NULL. In place of value() for each assignment of a steady batch, where can_take()
+	 * agrees. lanes goes by group, and a lane without tracks is none of the watch's business.
+	 */
+	bool (*can_take)(void *context, const struct kerf_batch *batch, const struct lane *lanes);
+	int (*take)(void *context, const struct kerf_batch *batch, const struct lane *lanes);
 };
 
 /* All the watches of one replay. */
@@ -43,7 +57,7 @@ struct watches {
 	struct slots by_value; /* the tracks of inner paths */
 	uint64_t assignments;
 	const struct variable *assigned; /* by the last of them */
-	struct arena arena;
+	struct arena arena, lanes;
 };
 
 /* Makes itself the listener of the replay's variables. Free it before the replay is closed. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/query/query.h"
+#include "format/cleanup.h"
 
 static uint64_t place_hash(uint32_t group, int64_t interval)
 {
@@ -64,8 +65,11 @@ int measure_release(struct measure *m, struct trail *trail, int64_t time_ns)
 	bool counts = trail->holding && !q->tallied;
 	if (trail->holding && q->observe_level && from_ns < to_ns)
 		q->observe_level(q->context, m, trail, from_ns, to_ns);
+	if (trail->direct) {
+		trail->direct->weighted += TAKE(trail->weighted, 0);
+		trail->direct->held_ns += (double)(trail->since_ns - trail->direct_from_ns);
+	}
 	trail->holding = false;
-	trail->direct_until_ns = INT64_MIN;
 	trail->direct = NULL;
 	trail->since_ns = MAX(trail->since_ns, time_ns);
 
@@ -122,6 +126,7 @@ static void hold(struct measure *m, struct trail *trail, const struct point *poi
 	trail->group = point->group;
 	if (counted && q->by_trail && point->subject->track && !q->observe) {
 		trail->direct = m->recent;
+		trail->direct_from_ns = trail->since_ns;
 		trail->direct_until_ns = MIN(interval_end(q, m->recent), q->selection.to_ns);
 	}
 }

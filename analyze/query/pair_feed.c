@@ -17,6 +17,25 @@ static int on_matched(void *context, int group, const struct subject *subject,
 	return measure_count(m, &point);
 }
 
+static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
+		     size_t count)
+{
+	struct measure *m = context;
+	const struct query *q = m->query;
+	if (count && !q->observe && !q->every_ns && !m->spec->only_counted &&
+	    selection_is_empty(&q->selection)) {
+		struct tally *tally;
+		TRY(measure_tally(m, 0, 0, &tally));
+		return q->tallied ? 0
+				  : summary_add_integers(&tally->summary, durations_ns, count,
+							 q->selection.replay->err);
+	}
+	for (size_t i = 0; i < count; i++)
+		TRY(on_matched(m, 0, &(struct subject){ .time_ns = begins_ns[i] }, NULL,
+			       durations_ns[i]));
+	return 0;
+}
+
 static int on_unmatched(void *context, enum pair_side side, int group, int64_t time_ns)
 {
 	struct measure *m = context;
@@ -89,6 +108,7 @@ void pair_feed_prepare(struct measure *m)
 		.context = m,
 		.changed = m->is_level ? on_changed : NULL,
 		.matched = m->is_level ? NULL : on_matched,
+		.lasted = m->is_level ? NULL : on_lasted,
 		.unmatched = on_unmatched,
 	};
 }

@@ -53,19 +53,21 @@ static int on_opened(void *context, struct open *open, const struct subject *sub
 	names_read(names_of(p), subject, PAIR_BEGIN, &reading);
 	begun->count = names_of(p)->count;
 	begun->pending = reading.pending;
-	begun->during = !p->grouping || p->foreseeing || selection_is_during(p->selection, subject);
-	begun->group = -1;
+	begun->is_outside =
+		p->grouping && !p->foreseeing && !selection_is_during(p->selection, subject);
+	begun->is_counted = false;
 	for (unsigned i = 0; i < begun->count; i++)
 		if (!held_set(&begun->values[i], &reading.values[i]))
 			return kerf_no_memory(p->selection->replay->err);
-	if (!p->changed || p->foreseeing || !begun->during)
+	if (!p->changed || p->foreseeing || begun->is_outside)
 		return 0;
 
 	if (p->has_foreseen)
 		begun->group = open->number < p->foreseen_capacity ? p->foreseen[open->number] : -1;
 	else
 		TRY(judge(p, &reading, later_names(p), &begun->group));
-	return begun->group < 0 ? 0 : p->changed(p->context, open, subject, 1);
+	begun->is_counted = begun->group >= 0;
+	return begun->is_counted ? p->changed(p->context, open, subject, 1) : 0;
 }
 
 static int foresee(struct pairing *p, const struct open *open, const struct reading *reading)
@@ -115,9 +117,9 @@ static int on_lone_begin(struct pairing *p, const struct open *open, struct read
 	}
 	if (p->foreseeing)
 		return foresee(p, open, reading);
-	return ((const struct begun *)open->data)->during
-		       ? on_unmatched(p, PAIR_BEGIN, reading, open->time_ns)
-		       : 0;
+	return ((const struct begun *)open->data)->is_outside
+		       ? 0
+		       : on_unmatched(p, PAIR_BEGIN, reading, open->time_ns);
 }
 
 static int on_matched(struct pairing *p, const struct open *open, const struct subject *end,
@@ -134,7 +136,7 @@ static int on_matched(struct pairing *p, const struct open *open, const struct s
 	}
 	if (p->foreseeing)
 		return foresee(p, open, reading);
-	if (!p->matched || !((const struct begun *)open->data)->during)
+	if (!p->matched || ((const struct begun *)open->data)->is_outside)
 		return 0;
 
 	if (names_of(p)->count)
@@ -153,9 +155,19 @@ static int on_closed(void *context, struct open *open, const struct subject *end
 	const struct begun *begun = open->data;
 	struct reading reading;
 	begun_reading(begun, &reading);
-	if (begun->group >= 0 && !p->pairs.over)
+	if (begun->is_counted && !p->pairs.over)
 		TRY(p->changed(p->context, open, end, -1));
 	return end ? on_matched(p, open, end, &reading) : on_lone_begin(p, open, &reading);
+}
+
+static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
+		     size_t count, size_t begun)
+{
+	struct pairing *p = context;
+	p->begins += begun;
+	p->ends += count;
+	p->matches += count;
+	return p->lasted(p->context, begins_ns, durations_ns, count);
 }
 
 int pairing_attach(struct pairing *p)
@@ -164,7 +176,8 @@ int pairing_attach(struct pairing *p)
 	size_t data_bytes = sizeof(struct begun) + names_of(p)->count * sizeof(struct held);
 	p->pairs = (struct pairs){
 		.spec = p->spec,
-		.handler = { on_opened, on_closed, free_begun, p, data_bytes },
+		.handler = { on_opened, on_closed, free_begun, p, data_bytes,
+			     p->lasted && !names_of(p)->count && !s->during ? on_lasted : NULL },
 		.fifo = s->fifo,
 		.global = s->global,
 		.sources = &p->sources,

@@ -13,8 +13,9 @@
 
 /* What is kept of a begin. */
 struct begun {
-	int group; /* -1 where it is not selected */
-	bool during;
+	bool is_outside; /* of --during */
+	bool is_counted; /* changed() has been told of it, with this group: */
+	int group;
 	uint32_t pending;
 	unsigned count;
 	struct held values[];
@@ -32,6 +33,9 @@ struct pairing {
 	/* A selected pair is whole. The subject is its begin, without the event. */
 	int (*matched)(void *context, int group, const struct subject *subject,
 		       const struct reading *reading, int64_t duration_ns);
+	/* In place of matched(), for many at once, where the query has no names. */
+	int (*lasted)(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
+		      size_t count);
 	int (*unmatched)(void *context, enum pair_side side, int group, int64_t time_ns);
 
 	struct sources sources;

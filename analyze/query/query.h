@@ -23,6 +23,8 @@ struct trail {
 	/* While time is before direct_until_ns, a value needs no selection and goes to direct. */
 	struct tally *direct;
 	int64_t direct_until_ns;
+	int64_t direct_from_ns; /* from then up to since_ns, direct is owed this: */
+	double weighted;
 
 	double level;
 	int64_t since_ns;

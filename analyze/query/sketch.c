@@ -58,16 +58,16 @@ bool sketch_add_real(struct sketch *sketch, double value)
 	return add_real(sketch, value);
 }
 
-bool sketch_add_integers(struct sketch *sketch, const int64_t *values, size_t count)
+VECTORIZED bool sketch_add_integers(struct sketch *sketch, const int64_t *values, size_t count)
 {
 	/* Values on both sides of SMALL would make a test for each one a guess. */
 	uint64_t bits = 0;
 	for (size_t i = 0; i < count; i++)
 		bits |= (uint64_t)values[i] + SMALL;
-	for (size_t i = 0; i < count; i++)
-		if (bits < 2 * (uint64_t)SMALL)
-			sketch->small[values[i] + SMALL]++;
-		else if (!add_real(sketch, (double)values[i]))
+	for (size_t i = 0; bits < 2 * (uint64_t)SMALL && i < count; i++)
+		sketch->small[values[i] + SMALL]++;
+	for (size_t i = 0; bits >= 2 * (uint64_t)SMALL && i < count; i++)
+		if (!add_real(sketch, (double)values[i]))
 			return false;
 	return true;
 }

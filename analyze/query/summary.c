@@ -41,37 +41,57 @@ static void merge(struct summary *s, uint64_t count, long double mean, long doub
 	s->count += count;
 }
 
-static void fold_batch(struct summary *s, const int64_t *values, size_t count)
+/* The sums of the values' distances from centre, and of their squares. No distance passes 31 bits.
+ */
+VECTORIZED static void sum_near(const int64_t *values, size_t count, int64_t centre,
+				int64_t *ret_sum, long double *ret_squares)
+{
+	int64_t sum = 0;
+	uint64_t low = 0, high = 0;
+	for (size_t i = 0; i < count; i++) {
+		int32_t distance = (int32_t)(values[i] - centre);
+		uint64_t square = (uint64_t)((int64_t)distance * distance);
+		sum += values[i] - centre;
+		low += square & UINT32_MAX;
+		high += square >> 32;
+	}
+	*ret_sum = sum;
+	*ret_squares = (long double)high * 0x1p32L + (long double)low;
+}
+
+VECTORIZED static void find_extremes(const int64_t *values, size_t count, int64_t *ret_least,
+				     int64_t *ret_greatest)
 {
 	int64_t least = INT64_MAX, greatest = INT64_MIN;
-	__int128 sum = 0;
 	for (size_t i = 0; i < count; i++) {
 		least = MIN(least, values[i]);
 		greatest = MAX(greatest, values[i]);
-		sum += values[i];
 	}
+	*ret_least = least;
+	*ret_greatest = greatest;
+}
 
-	/* Distances from an integer near the mean are exact, however large the values are. */
-	int64_t centre = (int64_t)(sum / (int64_t)count), range;
-	long double rest = (long double)(int64_t)(sum - (__int128)centre * (int64_t)count);
-	double squares[4] = { 0 };
-	bool wide = __builtin_sub_overflow(greatest, least, &range);
-	size_t i = 0;
-	for (; !wide && i + 4 <= count; i += 4)
-		for (size_t lane = 0; lane < 4; lane++) {
-			double distance = (double)(values[i + lane] - centre);
-			squares[lane] += distance * distance;
-		}
-	for (; i < count; i++) {
-		double distance = (double)((__int128)values[i] - centre);
-		squares[0] += distance * distance;
+/* Works with distances from one of the values, which stay exact however large those are. */
+static void fold_batch(struct summary *s, const int64_t *values, size_t count)
+{
+	struct kerf_value min = value_signed(0), max = min;
+	int64_t centre = values[count / 2], near_sum = 0;
+	long double squares = 0;
+	find_extremes(values, count, &min.i, &max.i);
+	bool is_near = (uint64_t)max.i - (uint64_t)min.i <= INT32_MAX;
+	if (is_near)
+		sum_near(values, count, centre, &near_sum, &squares);
+
+	__int128 sum = near_sum;
+	for (size_t i = 0; !is_near && i < count; i++) {
+		long double distance = (long double)values[i] - (long double)centre;
+		sum += (__int128)values[i] - centre;
+		squares += distance * distance;
 	}
-
-	struct kerf_value min = value_signed(least), max = value_signed(greatest);
-	s->integer_sum += sum;
-	merge(s, count, centre + rest / count,
-	      (long double)squares[0] + squares[1] + squares[2] + squares[3] - rest * rest / count,
-	      &min, &max);
+	long double shift = (long double)sum / (long double)count;
+	s->integer_sum += sum + (__int128)centre * (int64_t)count;
+	merge(s, count, (long double)centre + shift, squares - shift * (long double)sum, &min,
+	      &max);
 }
 
 static int spend(struct summary_budget *budget, uint64_t values, struct kerf_err *err)
@@ -139,6 +159,26 @@ int summary_make_room(struct summary *s, struct kerf_err *err)
 	return is_enough || grow(&s->integers, &s->integer_capacity, sizeof(*s->integers))
 		       ? 0
 		       : kerf_no_memory(err);
+}
+
+int summary_add_integers(struct summary *s, const int64_t *values, size_t count,
+			 struct kerf_err *err)
+{
+	for (size_t len; count; values += len, count -= len) {
+		/* Values that need not be kept need not be copied either. */
+		if (s->sketch || !s->budget) {
+			fold_batch(s, values, len = MIN(count, 8 * (size_t)BATCH_VALUES));
+			if (s->sketch && !sketch_add_integers(s->sketch, values, len))
+				return kerf_no_memory(err);
+			continue;
+		}
+		if (s->integer_count == s->integer_capacity)
+			TRY(summary_make_room(s, err));
+		len = MIN(count, s->integer_capacity - s->integer_count);
+		memcpy(s->integers + s->integer_count, values, len * sizeof(*values));
+		s->integer_count += (uint32_t)len;
+	}
+	return 0;
 }
 
 int summary_add(struct summary *s, const struct kerf_value *number, struct kerf_err *err)

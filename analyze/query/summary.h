@@ -47,6 +47,8 @@ static inline int summary_add_integer(struct summary *summary, int64_t value, st
 	return 0;
 }
 
+int summary_add_integers(struct summary *summary, const int64_t *values, size_t count,
+			 struct kerf_err *err);
 /* number is finite. */
 int summary_add(struct summary *summary, const struct kerf_value *number, struct kerf_err *err);
 int summary_settle(struct summary *summary, struct kerf_err *err);

@@ -1,5 +1,6 @@
 /* The values of the variables that a measure's path names. */
 #include "analyze/query/query.h"
+#include "format/cleanup.h"
 #include "format/units.h"
 
 static __attribute__((noinline)) int put_slowly(struct measure *m, struct track *track)
@@ -22,6 +23,13 @@ static __attribute__((noinline)) int put_slowly(struct measure *m, struct track 
 			   replay->assigning);
 }
 
+static inline void step_level(struct trail *trail, int64_t time_ns, int64_t value)
+{
+	trail->weighted += trail->level * (double)(time_ns - trail->since_ns);
+	trail->level = (double)value;
+	trail->since_ns = time_ns;
+}
+
 static int on_value(void *context, struct track *track)
 {
 	struct measure *m = context;
@@ -38,11 +46,106 @@ static int on_value(void *context, struct track *track)
 	if (UNLIKELY(!is_small || held_ns < 0 || time_ns >= trail->direct_until_ns))
 		return put_slowly(m, track);
 
-	tally->weighted += trail->level * (double)held_ns;
-	tally->held_ns += (double)held_ns;
-	trail->level = (double)value->i;
-	trail->since_ns = time_ns;
+	step_level(trail, time_ns, value->i);
 	return summary_add_integer(&tally->summary, value->i, replay->err);
+}
+
+/* The cells of a lane that sets its variables to integers which int64_t holds; else NULL. */
+static const int64_t *integer_cells(const struct group *group, const struct statement *statement)
+{
+	if (statement->action != ASSIGN_SET || statement->values[0].kind != TERM_FIELD)
+		return NULL;
+	const struct kerf_field *field = &group->type->fields[statement->values[0].field];
+	const struct kerf_column *column = &group->columns[statement->values[0].field];
+	uint64_t bits = 0;
+	for (uint32_t i = 0; field->kind == KERF_UNSIGNED && !column->index && i < group->rows; i++)
+		bits |= column->cells[i];
+	return field->kind <= KERF_UNSIGNED && !column->index && !(bits >> 63)
+		       ? (const int64_t *)column->cells
+		       : NULL;
+}
+
+static bool can_take(void *context UNUSED, const struct kerf_batch *batch, const struct lane *lanes)
+{
+	for (uint32_t g = 0; g < batch->group_count; g++) {
+		if (lanes[g].tracks && !integer_cells(&batch->groups[g], lanes[g].statement))
+			return false;
+		for (uint32_t i = 0; lanes[g].tracks && i < lanes[g].series_count; i++) {
+			const struct trail *trail =
+				lanes[g].tracks[i] ? lanes[g].tracks[i]->data : NULL;
+			if (trail && (!trail->direct || trail->since_ns > batch->times_ns[0] ||
+				      trail->direct_until_ns <= batch->times_ns[batch->rows - 1]))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* One lane whose every series goes to one tally: its column is summarized as it stands. */
+static int take_column(struct measure *m, const struct kerf_batch *batch, uint32_t g,
+		       const struct lane *lane)
+{
+	const struct group *group = &batch->groups[g];
+	const int64_t *cells = (const int64_t *)group->columns[lane->statement->values[0].field]
+				       .cells,
+		      *times_ns = batch->times_ns;
+	const uint16_t *series_of = group->series.of, *group_of = batch->group_of;
+	struct track *const *tracks = lane->tracks;
+	if (group->rows == batch->rows && series_of)
+		UNROLLED for (size_t i = 0, rows = batch->rows; i < rows; i++)
+			step_level(tracks[series_of[i]]->data, times_ns[i], cells[i]);
+	else
+		for (size_t row = 0, i = 0, rows = batch->rows; row < rows; row++)
+			if (group_of[row] == g) {
+				step_level(tracks[series_of ? series_of[i] : 0]->data,
+					   times_ns[row], cells[i]);
+				i++;
+			}
+	struct tally *tally = ((struct trail *)tracks[0]->data)->direct;
+	return summary_add_integers(&tally->summary, cells, group->rows,
+				    m->query->selection.replay->err);
+}
+
+/* The one group that take_column() can serve, or -1. */
+static int find_whole_lane(const struct kerf_batch *batch, const struct lane *lanes)
+{
+	int found = -1;
+	for (uint32_t g = 0; g < batch->group_count; g++) {
+		struct track *const *tracks = lanes[g].tracks;
+		if (tracks && TAKE(found, (int)g) >= 0)
+			return -1;
+		for (uint32_t i = 0; tracks && i < lanes[g].series_count; i++)
+			if (!tracks[i] || ((struct trail *)tracks[i]->data)->direct !=
+						  ((struct trail *)tracks[0]->data)->direct)
+				return -1;
+	}
+	return found;
+}
+
+static int take(void *context, const struct kerf_batch *batch, const struct lane *lanes)
+{
+	struct measure *m = context;
+	struct kerf_err *err = m->query->selection.replay->err;
+	int whole = find_whole_lane(batch, lanes);
+	if (whole >= 0)
+		return take_column(m, batch, (uint32_t)whole, &lanes[whole]);
+
+	uint32_t seen[BLOCK_MAX_TYPES];
+	memset(seen, 0, batch->group_count * sizeof(*seen));
+	for (uint32_t row = 0; row < batch->rows; row++) {
+		uint32_t g = batch->group_of[row];
+		struct run event = { batch, &batch->groups[g], row, seen[g]++, 1 };
+		const struct track *track =
+			lanes[g].tracks ? lanes[g].tracks[run_series(&event)] : NULL;
+		if (!track)
+			continue;
+		struct trail *trail = track->data;
+		int64_t value = (int64_t)event.group->columns[lanes[g].statement->values[0].field]
+					.cells[event.event];
+		step_level(trail, run_time(&event), value);
+		TRY(summary_add_integer(&trail->direct->summary, value, err));
+	}
+	return 0;
 }
 
 static int on_ended(void *context, struct track *track)
@@ -80,5 +183,6 @@ int variable_feed_attach(struct measure *m)
 					&(struct watch_handler){ .value = on_inner_value,
 								 .context = &m->inner_seen[i] }));
 	return watches_add(&s->watches, path,
-			   &(struct watch_handler){ on_value, on_ended, m, sizeof(struct trail) });
+			   &(struct watch_handler){ on_value, on_ended, m, sizeof(struct trail),
+						    can_take, take });
 }

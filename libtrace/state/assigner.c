@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 
-/* The variable that a series of events assigns, so that its path is resolved once a batch. */
-struct shortcut {
-	struct variable *variable;
-	uint64_t epoch;
-};
+/* A steady batch has at least so many events for each of its series. */
+#define STEADY_EVENTS 8
 
 struct plan {
 	enum {
@@ -75,12 +72,6 @@ int assigner_start(struct assigner *a, const struct kerf_batch *batch, struct ke
 	return 0;
 }
 
-static int32_t pid_now(const struct assigner *a)
-{
-	const struct kerf_batch *batch = a->now.batch;
-	return batch->origins[batch->origin_of[a->now.row]].pid;
-}
-
 static int skip(struct assigner *a, const char *why)
 {
 	const struct kerf_type *type = a->now.group->type;
@@ -89,8 +80,7 @@ static int skip(struct assigner *a, const char *why)
 	struct kerf_value text = type->name[0] == '#' ? value_string(type->name)
 						      : group_value(a->now.group, 0, a->now.event);
 	error_describe(&a->first_skipped, EINVAL, "'%.*s' at %.6f s: %s", (int)MIN(text.size, 200),
-		       text.size ? text.text : "", (double)a->now.batch->times_ns[a->now.row] / 1e9,
-		       why);
+		       text.size ? text.text : "", (double)run_time(&a->now) / 1e9, why);
 	return 0;
 }
 
@@ -164,7 +154,8 @@ static int carry_out(struct assigner *a, struct variables *variables,
 	for (uint32_t i = 0; i < target->count; i++)
 		if (target->steps[i].kind == TERM_PATH && !value_keep(&keys[i], &a->scratch))
 			return kerf_no_memory(err);
-	int r = variables_set(variables, keys, target->count, &value, pid_now(a), ret, err);
+	int r = variables_set(variables, keys, target->count, &value, run_origin(&a->now)->pid, ret,
+			      err);
 	if (r != -ENOSPC)
 		return r;
 	*ret = NULL;
@@ -197,8 +188,8 @@ static int carry_out_planned(struct assigner *a, struct variables *variables,
 		items[0] = VALUE_ABSENT;
 		struct kerf_value value = new_value(a, &plan->statement, shortcut->variable, items);
 		if (value.kind != KERF_ABSENT)
-			return variables_update(variables, shortcut->variable, &value, pid_now(a),
-						err);
+			return variables_update(variables, shortcut->variable, &value,
+						run_origin(&a->now)->pid, err);
 	}
 
 	arena_reset(&a->scratch);
@@ -210,17 +201,6 @@ static int carry_out_planned(struct assigner *a, struct variables *variables,
 	return 0;
 }
 
-/* The cells of a statement that sets a variable to a number in a field; else NULL. */
-static const uint64_t *plain_cells(const struct plan *plan, const struct group *group)
-{
-	const struct statement *statement = &plan->statement;
-	if (!plan->by_series || statement->action != ASSIGN_SET ||
-	    statement->values[0].kind != TERM_FIELD)
-		return NULL;
-	const struct kerf_column *column = &group->columns[statement->values[0].field];
-	return column->index || column->present || column->dictionary ? NULL : column->cells;
-}
-
 int assigner_run(struct assigner *a, struct variables *variables, const struct run *run,
 		 struct kerf_err *err)
 {
@@ -229,28 +209,118 @@ int assigner_run(struct assigner *a, struct variables *variables, const struct r
 	if (plan->kind == PLAN_NONE || !group->columns)
 		return 0;
 
-	const uint16_t *series_of = group->series.of, *origin_of = run->batch->origin_of;
-	const struct kerf_origin *origins = run->batch->origins;
-	const uint64_t *cells = plain_cells(plan, group);
-	struct kerf_value value = {
-		.kind = cells ? group->type->fields[plan->statement.values[0].field].kind
-			      : KERF_ABSENT
-	};
-	a->now = *run;
-	a->now.count = 1;
-	for (uint32_t row = run->row, event = run->event, end = row + run->count; row < end;
-	     row++, event++) {
-		struct shortcut *shortcut =
-			plan->by_series ? &plan->shortcuts[series_of ? series_of[event] : 0] : NULL;
-		a->now.row = row;
-		a->now.event = event;
-		if (cells && shortcut && LIKELY(shortcut->epoch == variables->epoch)) {
-			value.u = cells[event];
-			TRY(variables_update(variables, shortcut->variable, &value,
-					     origins[origin_of[row]].pid, err));
-		} else {
-			TRY(carry_out_planned(a, variables, plan, shortcut, err));
-		}
+	for (a->now = run_first(run); run_has(run, &a->now); run_step(&a->now))
+		TRY(carry_out_planned(
+			a, variables, plan,
+			plan->by_series ? &plan->shortcuts[run_series(&a->now)] : NULL, err));
+	return 0;
+}
+
+const struct statement *assigner_statement(const struct assigner *a, const struct group *group,
+					   const struct shortcut **ret_shortcuts)
+{
+	const struct plan *plan = &a->plans[group->type->id];
+	*ret_shortcuts = plan->shortcuts;
+	return plan->kind == PLAN_NONE || !group->columns ? NULL : &plan->statement;
+}
+
+/* How many series the batch's assignments have; 0 if their kinds rule out a steady batch. */
+static size_t count_series(const struct assigner *a, const struct kerf_batch *batch)
+{
+	size_t series = 0, events = 0;
+	for (const struct group *group = batch->groups; group < batch->groups + batch->group_count;
+	     group++) {
+		const struct plan *plan = &a->plans[group->type->id];
+		if (plan->kind == PLAN_NONE || !group->columns)
+			continue;
+		if (!plan->by_series || (plan->statement.action != ASSIGN_SET &&
+					 plan->statement.action != ASSIGN_CONSTRUCT))
+			return 0;
+		for (uint32_t i = 0; i < group->type->field_count; i++)
+			if (group->columns[i].present)
+				return 0;
+		series += MAX(group->series.count, 1);
+		events += group->rows;
+	}
+	return events >= STEADY_EVENTS * series ? series : 0;
+}
+
+int assigner_resolve(struct assigner *a, struct variables *variables,
+		     const struct kerf_batch *batch, struct kerf_err *err)
+{
+	size_t series = count_series(a, batch);
+	uint32_t *later = series ? ARENA_NEW(&a->shortcuts, uint32_t, batch->group_count) : NULL;
+	if (!series)
+		return 0;
+	if (!later || !(a->lasts = ARENA_ARRAY(&a->shortcuts, struct run, series)))
+		return kerf_no_memory(err);
+
+	a->last_count = 0;
+	for (uint32_t row = batch->rows; row-- && a->last_count < series;) {
+		const struct group *group = &batch->groups[batch->group_of[row]];
+		const struct plan *plan = &a->plans[group->type->id];
+		a->now = (struct run){ batch, group, row,
+				       group->rows - ++later[batch->group_of[row]], 1 };
+		if (plan->kind == PLAN_NONE || !group->columns ||
+		    plan->shortcuts[run_series(&a->now)].variable)
+			continue;
+
+		struct kerf_value keys[PATH_MAX_STEPS];
+		const struct path *target = &plan->statement.target;
+		struct variable *variable = resolve(a, variables, target, keys)
+						    ? variables_find(variables, keys, target->count)
+						    : NULL;
+		if (!variable || variable->held.value.kind == KERF_ABSENT)
+			return 0;
+		plan->shortcuts[run_series(&a->now)] =
+			(struct shortcut){ variable, variables->epoch };
+		a->lasts[a->last_count++] = a->now;
+	}
+	return 1;
+}
+
+static bool has_one_process(const struct kerf_batch *batch)
+{
+	int32_t pid = KERF_UNKNOWN;
+	for (uint32_t i = 0; i < batch->origin_count; i++) {
+		if (pid != KERF_UNKNOWN && batch->origins[i].pid != KERF_UNKNOWN &&
+		    batch->origins[i].pid != pid)
+			return false;
+		pid = MAX(pid, batch->origins[i].pid);
+	}
+	return true;
+}
+
+/* The last events alone would not show that processes have taken turns at a variable. */
+static int note_assigners(struct assigner *a, const struct kerf_batch *batch, struct kerf_err *err)
+{
+	uint32_t *seen = ARENA_NEW(&a->shortcuts, uint32_t, batch->group_count);
+	if (!seen)
+		return kerf_no_memory(err);
+	for (uint32_t row = 0; row < batch->rows; row++) {
+		const struct group *group = &batch->groups[batch->group_of[row]];
+		const struct plan *plan = &a->plans[group->type->id];
+		struct run event = { batch, group, row, seen[batch->group_of[row]]++, 1 };
+		if (plan->kind != PLAN_NONE && group->columns)
+			variable_assigned_by(plan->shortcuts[run_series(&event)].variable,
+					     run_origin(&event)->pid);
+	}
+	return 0;
+}
+
+int assigner_conclude(struct assigner *a, const struct kerf_batch *batch, struct kerf_err *err)
+{
+	if (!has_one_process(batch))
+		TRY(note_assigners(a, batch, err));
+	while (a->last_count) {
+		struct kerf_value items[1 + STATEMENT_MAX_ARGUMENTS] = { 0 };
+		a->now = a->lasts[--a->last_count];
+		const struct plan *plan = &a->plans[a->now.group->type->id];
+		struct variable *variable = plan->shortcuts[run_series(&a->now)].variable;
+		struct kerf_value value = new_value(a, &plan->statement, variable, items);
+		if (!held_set(&variable->held, &value))
+			return kerf_no_memory(err);
+		variable_assigned_by(variable, run_origin(&a->now)->pid);
 	}
 	return 0;
 }

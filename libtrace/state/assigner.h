@@ -5,6 +5,12 @@
 #include "libtrace/state/statement.h"
 #include "libtrace/state/variables.h"
 
+/* The variable that a series of events assigns, so that its path is resolved once a batch. */
+struct shortcut {
+	struct variable *variable;
+	uint64_t epoch;
+};
+
 /* Starts as { 0 }. */
 struct assigner {
 	struct run now; /* the one event being carried out, for listeners */
@@ -15,6 +21,8 @@ struct assigner {
 
 	struct plan *plans; /* by type id */
 	size_t plan_capacity;
+	struct run *lasts; /* of a steady batch: each series' last event, the latest first */
+	size_t last_count;
 	struct arena statements, shortcuts, scratch;
 };
 
@@ -28,3 +36,19 @@ int assigner_start(struct assigner *assigner, const struct kerf_batch *batch, st
 /* A run of a type that is no assignment, or was not decoded, changes nothing. */
 int assigner_run(struct assigner *assigner, struct variables *variables, const struct run *run,
 		 struct kerf_err *err);
+
+/*
+ * A batch is steady if all its assignments only set variables that have a value already, and many
+ * times each. Its state can then be had from each series' last event, in place of all its runs.
+ */
+
+/* 1 if the batch is steady. Call it after assigner_start(); it changes no variable. */
+int assigner_resolve(struct assigner *assigner, struct variables *variables,
+		     const struct kerf_batch *batch, struct kerf_err *err);
+/* For a group of a steady batch; NULL if it is no assignment. *ret_shortcuts goes by series. */
+const struct statement *assigner_statement(const struct assigner *assigner,
+					   const struct group *group,
+					   const struct shortcut **ret_shortcuts);
+/* Brings the variables to the end of a steady batch, and tells no listener. */
+int assigner_conclude(struct assigner *assigner, const struct kerf_batch *batch,
+		      struct kerf_err *err);

@@ -81,13 +81,21 @@ static void note_losses(struct keeper *keeper, const struct group *group)
 
 int keeper_apply(struct keeper *keeper, const struct kerf_batch *batch, struct kerf_err *err)
 {
-	for (uint32_t i = 0; i < batch->group_count; i++)
+	bool has_processes = false;
+	for (uint32_t i = 0; i < batch->group_count; i++) {
 		note_losses(keeper, &batch->groups[i]);
+		has_processes |= processes_wants(batch->groups[i].type);
+	}
 	TRY(assigner_start(&keeper->assigner, batch, err));
+	int steady = assigner_resolve(&keeper->assigner, &keeper->variables, batch, err);
+	TRY(steady > 0 ? assigner_conclude(&keeper->assigner, batch, err) : steady);
+
 	runs_start(&keeper->runs, batch);
-	for (const struct run *run; (run = runs_next(&keeper->runs));) {
+	for (const struct run *run;
+	     (has_processes || !steady) && (run = runs_next(&keeper->runs));) {
 		TRY(processes_run(&keeper->processes, run, err));
-		TRY(assigner_run(&keeper->assigner, &keeper->variables, run, err));
+		if (!steady)
+			TRY(assigner_run(&keeper->assigner, &keeper->variables, run, err));
 	}
 	return 0;
 }

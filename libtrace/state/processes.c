@@ -131,8 +131,7 @@ bool processes_wants(const struct kerf_type *type)
 static int apply(struct processes *processes, const struct process_plan *plan,
 		 const struct run *event, struct kerf_err *err)
 {
-	const struct kerf_batch *batch = event->batch;
-	int32_t pid = batch->origins[batch->origin_of[event->row]].pid;
+	int32_t pid = run_origin(event)->pid;
 	struct process *process = processes_find(processes, pid);
 	if (!process && pid != KERF_UNKNOWN)
 		TRY(processes_start(processes, pid, NULL, TIME_UNKNOWN, NULL, &process, err));
@@ -142,8 +141,8 @@ static int apply(struct processes *processes, const struct process_plan *plan,
 		int64_t child_pid = value_integer(&field, KERF_UNKNOWN);
 		if (child_pid < 0 || child_pid > INT32_MAX || child_pid == pid)
 			return 0; /* a new thread */
-		return processes_start(processes, (int32_t)child_pid, process,
-				       batch->times_ns[event->row], event, &process, err);
+		return processes_start(processes, (int32_t)child_pid, process, run_time(event),
+				       event, &process, err);
 	}
 	if (!process || plan->kind == PLAN_EXIT)
 		return process ? processes_end(processes, process, event) : 0;
@@ -165,8 +164,7 @@ int processes_run(struct processes *processes, const struct run *run, struct ker
 	if (plan->kind == PLAN_NONE || !run->group->columns)
 		return 0;
 
-	struct run event = *run;
-	for (event.count = 1; event.row < run->row + run->count; event.row++, event.event++)
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
 		TRY(apply(processes, plan, &event, err));
 	return 0;
 }

@@ -54,6 +54,14 @@ int variables_set(struct variables *variables, const struct kerf_value *keys, si
 		  const struct kerf_value *value, int32_t pid, struct variable **ret,
 		  struct kerf_err *err);
 
+static inline void variable_assigned_by(struct variable *variable, int32_t pid)
+{
+	if (UNLIKELY(variable->pid != pid)) {
+		variable->contested = variable->by_pointer;
+		variable->pid = pid;
+	}
+}
+
 /* Assigns to a variable that has a value. */
 static inline int variables_update(struct variables *variables, struct variable *variable,
 				   const struct kerf_value *value, int32_t pid,
@@ -61,10 +69,7 @@ static inline int variables_update(struct variables *variables, struct variable 
 {
 	if (UNLIKELY(!held_set(&variable->held, value)))
 		return kerf_no_memory(err);
-	if (UNLIKELY(variable->pid != pid)) {
-		variable->contested = variable->by_pointer;
-		variable->pid = pid;
-	}
+	variable_assigned_by(variable, pid);
 	return variable->watchers
 		       ? variables->listener.assigned(variables->listener.context, variable, false)
 		       : 0;

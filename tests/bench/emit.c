@@ -17,7 +17,7 @@
 #define TRACEPOINT_DEFINE
 #define TRACEPOINT_CREATE_PROBES
 #include "lttng_events.h"
-#define VALUE(object, value) tracepoint(bench, value, object, value)
+#define VALUE(object, number) tracepoint(bench, value, object, number)
 #define START(object, request) tracepoint(bench, start, object, request)
 #define DONE(object, request) tracepoint(bench, done, object, request)
 #else
