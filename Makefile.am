@@ -86,9 +86,9 @@ libanalyze_a_SOURCES = \
 	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
 	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
 	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
-	analyze/model/scopes.h analyze/model/survey.c analyze/model/survey.h \
-	analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c analyze/model/wall.h \
-	analyze/model/watch.c analyze/model/watch.h analyze/query/answer.c \
+	analyze/model/scopes.h analyze/model/subject.h analyze/model/survey.c \
+	analyze/model/survey.h analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c \
+	analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h analyze/query/answer.c \
 	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
 	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
 	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
@@ -110,7 +110,8 @@ kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
 endif
 
 # The manual.
-dist_doc_DATA = README.md
+dist_doc_DATA = README.md \
+	doc/instrumenting.md doc/queries.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c
@@ -135,14 +136,21 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_buildd
 
 if ANALYZER
 if UNIT_TESTS
-unit_tests =
+unit_tests = \
+	tests/unit/damage_test tests/unit/procfs_test tests/unit/ring_test \
+	tests/unit/roundtrip_test tests/unit/samples_test tests/unit/summary_test \
+	tests/unit/syntax_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
-libsupport_a_SOURCES =
+libsupport_a_SOURCES = \
+	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
 check_PROGRAMS = $(unit_tests)
 LDADD = libsupport.a libanalyze.a librecord.a libcore.la libprotocol.la $(CMOCKA_LIBS) -lm
 TESTS += $(unit_tests)
 endif
-cli_tests =
+cli_tests = \
+	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/install.bats \
+	tests/cli/model.bats tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats \
+	tests/cli/tree.bats
 TESTS += $(cli_tests)
 endif
 
@@ -160,7 +168,15 @@ bench: tests/stage.stamp
 
 .PHONY: bench
 
-workloads =
+workloads = \
+	tests/workloads/app tests/workloads/plugin tests/workloads/processes \
+	tests/workloads/stress tests/workloads/write_trace
 EXTRA_DIST = README $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
-	.clang-format autogen.sh tests/cli/staged.bash tests/cli/run tests/bench/emit.c \
-	tests/bench/lttng_events.h tests/bench/run libtrace/kerf-file.sym libtrace/emit/kerf.sym
+	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
+	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
+	tests/cli/staged.bash tests/model/compare.py tests/model/events.py \
+	tests/model/figures.py tests/model/measures.py tests/model/pairs.py \
+	tests/model/queries.py tests/model/selection.py tests/model/traces.py \
+	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/lttng_events.h \
+	tests/bench/run tests/workloads/scopes.cc tests/workloads/scenario.h \
+	libtrace/kerf-file.sym libtrace/emit/kerf.sym

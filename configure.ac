@@ -33,6 +33,14 @@ AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 
 KERF_CFLAGS="-std=gnu11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes"
 KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition"
+
+# Left to itself, gcc on x86 clears a small structure with "rep stos", which takes 30 cycles to start.
+small_clears=-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign
+saved_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror $small_clears"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [KERF_CFLAGS="$KERF_CFLAGS $small_clears"])
+CFLAGS=$saved_CFLAGS
+
 AS_IF([test "$enable_werror" = yes], [KERF_CFLAGS="$KERF_CFLAGS -Werror"])
 AS_IF([test "$enable_sanitizers" = yes], [
 	KERF_CFLAGS="$KERF_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"

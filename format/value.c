@@ -62,6 +62,8 @@ static int compare_numbers(const struct kerf_value *a, const struct kerf_value *
 
 int value_compare(const struct kerf_value *a, const struct kerf_value *b)
 {
+	if (a->kind == KERF_SIGNED && b->kind == KERF_SIGNED)
+		return COMPARE(a->i, b->i);
 	int order = rank(a->kind) - rank(b->kind);
 	if (order || a->kind == KERF_ABSENT)
 		return order;

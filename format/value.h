@@ -126,7 +126,9 @@ static inline bool held_set(struct held *held, const struct kerf_value *value)
 {
 	if (!kind_is_scalar(value->kind))
 		return held_set_deep(held, value);
-	held->value = *value;
+	/* Part by part: a wide load of what was just stored in parts stalls. */
+	held->value.kind = value->kind;
+	held->value.u = value->u;
 	return true;
 }
 

@@ -23,11 +23,9 @@ static int on_assigned(void *context, struct variable *variable, bool first UNUS
 {
 	struct showing *s = context;
 	struct selection *selection = &s->call->query.selection;
-	struct subject subject = { .time_ns = s->replay->now_ns,
-				   .origin = { variable->pid, KERF_UNKNOWN, KERF_UNKNOWN } };
+	struct subject subject = subject_of_value(s->replay, variable);
 	struct reading reading;
-	if (s->replay->assigning)
-		subject = subject_of(&s->replay->assigner.now);
+
 	subject.keys = &variable->key;
 	subject.key_count = 1;
 	bool keeps = selection_has_time(selection, subject.time_ns) &&

@@ -19,8 +19,11 @@ static inline struct pair_key opens_narrow(struct pair_key key, enum pair_reach 
 {
 	uint64_t task = (uint64_t)(uint32_t)origin->pid << 32 |
 			(reach == IN_THREAD ? (uint32_t)origin->tid : 0);
-	return reach == IN_TRACE ? key
-				 : (struct pair_key){ hash_word(key.hash, task), key.check + task };
+	return reach == IN_TRACE
+		       ? key
+		       : (struct pair_key){ key.hash + (task ^ task >> 32) *
+							       UINT64_C(0x9e3779b97f4a7c15),
+					    key.check + task };
 }
 
 /* The slot holds the oldest begin of a key; NULL if none is open. */

@@ -2,7 +2,7 @@
 #include "analyze/model/opens.h"
 #include "format/cleanup.h"
 
-#define PAIRS_AT_ONCE 512
+#define ROWS_AT_ONCE 512
 
 /* How one group's events make keys. */
 struct reading_plan {
@@ -68,65 +68,85 @@ static void make_plan(struct pairs *p, const struct group *group, const struct l
 	}
 }
 
-struct finished {
-	int64_t begins_ns[PAIRS_AT_ONCE], durations_ns[PAIRS_AT_ONCE];
-	size_t count;
-	uint64_t begins; /* as the handler was last told */
+/* An event with its key worked out. */
+struct mark {
+	struct pair_key key;
+	uint32_t row;
+	uint8_t side, reach;
 };
 
-static int hand_over(struct pairs *p, struct finished *f)
+/*
+ * Apart from the matching, because whether a begin or an end comes next is a guess, and each wrong
+ * one would wait for all this arithmetic. Gives the count of marks.
+ */
+static size_t make_marks(const struct pairs *p, const struct kerf_batch *batch,
+			 struct reading_plan *plans, uint32_t from, uint32_t to, struct mark *marks)
 {
-	size_t begun = (size_t)(p->begins - TAKE(f->begins, p->begins));
-	return p->handler.lasted(p->handler.context, f->begins_ns, f->durations_ns,
-				 TAKE(f->count, 0), begun);
+	struct mark *mark = marks;
+	for (uint32_t row = from; row < to; row++) {
+		struct reading_plan *plan = &plans[batch->group_of[row]];
+		uint32_t event = plan->seen++;
+		const struct track *track =
+			plan->tracks ? plan->tracks[plan->series_of ? plan->series_of[event] : 0]
+				     : NULL;
+		if (!track)
+			continue;
+		struct pair_key key = pair_key_of_track(track);
+		for (uint32_t i = 0; i < plan->argument_count; i++) {
+			uint64_t bits = plan->arguments[i][event];
+			pair_key_add_bits(&key, bits, plan->signed_arguments >> i & bits >> 63);
+		}
+		enum pair_reach reach =
+			(plan->has_pointer | track->variable->by_pointer) && !p->global ? IN_PROCESS
+											: IN_TRACE;
+		mark->key = opens_narrow(key, reach, &batch->origins[batch->origin_of[row]]);
+		mark->row = row;
+		mark->side = (uint8_t)plan->side;
+		mark++->reach = (uint8_t)reach;
+	}
+	return (size_t)(mark - marks);
 }
 
-static inline int take_event(struct pairs *p, const struct reading_plan *plan,
-			     const struct run *event, struct finished *f)
+static int match_marks(struct pairs *p, const struct kerf_batch *batch, const struct mark *marks,
+		       size_t count)
 {
-	const struct track *track =
-		plan->tracks[plan->series_of ? plan->series_of[event->event] : 0];
-	if (!track)
-		return 0;
-	struct pair_key key = pair_key_of_track(track);
-	for (uint32_t i = 0; i < plan->argument_count; i++) {
-		uint64_t bits = plan->arguments[i][event->event];
-		pair_key_add_bits(&key, bits, plan->signed_arguments >> i & bits >> 63);
+	int64_t begins_ns[ROWS_AT_ONCE], durations_ns[ROWS_AT_ONCE];
+	uint64_t begins_before = p->begins;
+	size_t matched = 0;
+	for (const struct mark *mark = marks; mark < marks + count; mark++) {
+		const struct kerf_origin *origin = &batch->origins[batch->origin_of[mark->row]];
+		int64_t time_ns = batch->times_ns[mark->row];
+		struct slot *slot;
+		struct open *open;
+		if (mark->side == PAIR_BEGIN) {
+			TRY(opens_add(p, opens_find(p, mark->key), mark->key, mark->reach, time_ns,
+				      origin, &open));
+		} else if (LIKELY(slot = opens_find(p, mark->key))) {
+			opens_remove(p, slot, open = opens_choose(p, slot));
+			begins_ns[matched] = open->time_ns;
+			durations_ns[matched++] = MAX(time_ns - open->time_ns, 0);
+		} else {
+			TRY(p->handler.closed(
+				p->handler.context, NULL,
+				&(struct subject){ .time_ns = time_ns, .origin = *origin }));
+		}
 	}
-	enum pair_reach reach = (plan->has_pointer | track->variable->by_pointer) && !p->global
-					? IN_PROCESS
-					: IN_TRACE;
-	key = opens_narrow(key, reach, run_origin(event));
-
-	struct slot *slot = opens_find(p, key);
-	struct open *open;
-	if (plan->side == PAIR_BEGIN)
-		return opens_add(p, slot, key, reach, run_time(event), run_origin(event), &open);
-	if (UNLIKELY(!slot)) {
-		struct subject end = { .time_ns = run_time(event), .origin = *run_origin(event) };
-		return p->handler.closed(p->handler.context, NULL, &end);
-	}
-	opens_remove(p, slot, open = opens_choose(p, slot));
-	f->begins_ns[f->count] = open->time_ns;
-	f->durations_ns[f->count++] = MAX(run_time(event) - open->time_ns, 0);
-	return f->count == PAIRS_AT_ONCE ? hand_over(p, f) : 0;
+	return p->handler.lasted(p->handler.context, begins_ns, durations_ns, matched,
+				 (size_t)(p->begins - begins_before));
 }
 
 int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes)
 {
 	struct pairs *p = pairs;
-	struct finished f = { .begins = p->begins };
+	struct mark marks[ROWS_AT_ONCE];
 	AUTO_FREE struct reading_plan *plans = calloc(batch->group_count, sizeof(*plans));
 	if (!plans)
 		return kerf_no_memory(p->replay->err);
 	for (uint32_t g = 0; g < batch->group_count; g++)
 		make_plan(p, &batch->groups[g], &lanes[g], &plans[g]);
-
-	for (uint32_t row = 0; row < batch->rows; row++) {
-		struct reading_plan *plan = &plans[batch->group_of[row]];
-		if (plan->tracks)
-			TRY(take_event(p, plan, &(struct run){ batch, NULL, row, plan->seen++, 1 },
-				       &f));
-	}
-	return hand_over(p, &f);
+	for (uint32_t row = 0; row < batch->rows; row += ROWS_AT_ONCE)
+		TRY(match_marks(p, batch, marks,
+				make_marks(p, batch, plans, row,
+					   MIN(row + ROWS_AT_ONCE, batch->rows), marks)));
+	return 0;
 }

@@ -7,25 +7,6 @@
 #define PAIRS_MAX_OPEN (1u << 20)
 #define PAIRS_MAX_FIELDS 8
 
-/* The thing that a value, a begin or an end is about. */
-struct subject {
-	const struct run *event; /* NULL where there is none */
-	int64_t time_ns;
-	struct kerf_origin origin;
-	const struct process *process; /* NULL to go by the pid */
-	const struct track *track;     /* whose keys are the subject's; or else: */
-	const struct kerf_value *keys;
-	size_t key_count;
-	struct kerf_value name;
-};
-
-static inline struct subject subject_of(const struct run *event)
-{
-	return (struct subject){ .event = event,
-				 .time_ns = run_time(event),
-				 .origin = *run_origin(event) };
-}
-
 /* Three bare words can be read as constructors and as types. The trace then decides. */
 struct pair_spec {
 	struct place place;

@@ -168,7 +168,9 @@ static int take_assignments(struct replay *r, const struct run *run)
 		if (!process && pid != KERF_UNKNOWN)
 			TRY(processes_start(&r->processes, pid, NULL, TIME_UNKNOWN, NULL, &process,
 					    r->err));
+		r->heir = run;
 		TRY(scopes_enter(&r->scopes, process, r->err));
+		r->heir = NULL;
 	}
 	r->assigning = true;
 	TRY(assigner_run(&r->assigner, r->scopes.current, run, r->err));

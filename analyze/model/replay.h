@@ -41,6 +41,8 @@ struct replay {
 	struct processes processes;
 	struct scopes scopes;
 	struct assigner assigner;
+	const struct run
+		*heir;	/* the assignment that makes its process take over what it inherited */
 	bool assigning; /* what changes is the work of the event assigner.now */
 	int64_t now_ns; /* the time of what changes otherwise */
 

@@ -93,10 +93,32 @@ static size_t via_bytes(const struct watch *watch)
 static struct track *find_track(const struct search *s, const struct variable *variable)
 {
 	struct track *track = variable->watchers;
-	while (track &&
-	       (track->watch != s->watch || memcmp(track->via, s->via, via_bytes(s->watch)) != 0))
+	while (track && (track->watch != s->watch || track->is_lapsed ||
+			 memcmp(track->via, s->via, via_bytes(s->watch)) != 0))
 		track = track->next;
 	return track;
+}
+
+static uint64_t hash_keys(const struct track *track)
+{
+	struct kerf_value keys[WATCH_MAX_KEYS];
+	uint64_t hash = 0;
+	for (size_t i = 0, count = track_keys(track, keys); i < count; i++)
+		hash = value_hash(hash, &keys[i]);
+	return hash;
+}
+
+/* True if a lapsed track is the fresh one over again, and now goes on in its place. */
+static bool revive(const struct search *s, const struct track *fresh)
+{
+	for (struct track *track = fresh->variable->watchers; track; track = track->next)
+		if (track->is_lapsed && track->watch == s->watch &&
+		    track->identity == fresh->identity) {
+			memcpy(track->via, s->via, via_bytes(s->watch));
+			track->is_lapsed = false;
+			return true;
+		}
+	return false;
 }
 
 static int start_track(struct search *s, struct variable *variable)
@@ -112,10 +134,11 @@ static int start_track(struct search *s, struct variable *variable)
 	track->data = (char *)track + head_bytes;
 	track->set = s->watches->replay->scopes.current;
 	memcpy(track->via, s->via, via_bytes(s->watch));
-	for (uint32_t i = 0; s->watch->has_inner && i < s->watch->path->count; i++)
-		if (s->via[i])
-			track->identity = hash_word(track->identity, s->via[i]->variable->hash +
-									     s->via[i]->identity);
+	track->identity = s->watch->has_inner && !s->watch->outer ? hash_keys(track) : 0;
+	if (revive(s, track)) {
+		free(track);
+		return 0;
+	}
 	for (place = (struct track **)&variable->watchers; *place;)
 		place = &(*place)->next;
 	*place = track;
@@ -125,7 +148,23 @@ static int start_track(struct search *s, struct variable *variable)
 static int stop_track(struct search *s, struct variable *variable)
 {
 	struct track *track = find_track(s, variable);
-	return track ? end_track(s->watches, track) : 0;
+	if (!track || s->watch->outer)
+		return track ? end_track(s->watches, track) : 0;
+	track->is_lapsed = true;
+	if (!TAKE(track->is_listed, true))
+		track->next_lapsed = TAKE(s->watches->lapsed, track);
+	return 0;
+}
+
+static int end_lapsed(struct watches *w)
+{
+	while (w->lapsed) {
+		struct track *track = TAKE(w->lapsed, w->lapsed->next_lapsed);
+		track->is_listed = false;
+		if (track->is_lapsed)
+			TRY(end_track(w, track));
+	}
+	return 0;
 }
 
 static int search_leaning(struct watches *w, struct track *inner,
@@ -213,6 +252,7 @@ static __attribute__((noinline)) int tell_all(struct watches *w, struct variable
 			track = track->next;
 		}
 	}
+	TRY(end_lapsed(w));
 	for (struct track *track = variable->watchers; track; track = track->next)
 		if (track->told_at != w->assignments)
 			TRY(tell(w, track));
@@ -232,8 +272,10 @@ static int on_assigned(void *context, struct variable *variable, bool first)
 static int on_clearing(void *context, struct variable *variable)
 {
 	struct watches *w = context;
-	while (variable->watchers)
+	while (variable->watchers) {
 		TRY(end_track(w, variable->watchers));
+		TRY(end_lapsed(w));
+	}
 	return 0;
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analyze/model/replay.h"
+#include "analyze/model/subject.h"
 
 #define WATCH_MAX_KEYS 16
 
@@ -17,10 +17,14 @@ struct track {
 	struct track *next; /* on the same variable */
 	void *data;	    /* the handler's: data_bytes, cleared at the start */
 	bool assigned; /* the value being told was assigned just now, and is not only newly named */
-	uint64_t identity; /* tells it from the watch's other tracks on this variable */
+	uint64_t identity; /* a hash of its keys, which tells it from the watch's others here */
 
 	const struct variables *set;
 	uint64_t told_at;
+	bool is_lapsed; /* what it leaned on has changed, but may yet name the same variable again
+			 */
+	bool is_listed;
+	struct track *next_lapsed;
 	struct held filed;   /* the value that outer tracks lean on */
 	struct track *via[]; /* for each step that is a path */
 };
@@ -55,6 +59,7 @@ struct watches {
 	struct replay *replay;
 	struct watch *first, **last;
 	struct slots by_value; /* the tracks of inner paths */
+	struct track *lapsed;
 	uint64_t assignments;
 	const struct variable *assigned; /* by the last of them */
 	struct arena arena, lanes;

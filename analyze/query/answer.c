@@ -53,7 +53,7 @@ static bool has_zeros(const struct formula *f)
 {
 	if (f->kind == FORMULA_OPERATION)
 		return has_zeros(f->left) && has_zeros(f->right);
-	return f->kind == FORMULA_NUMBER || f->measure->only_counted || f->measure->needs_no_values;
+	return f->kind == FORMULA_NUMBER || f->measure->needs_no_values;
 }
 
 /* seen has a mark for each group that the question has rows for. */
@@ -268,7 +268,7 @@ const char *formula_unit(struct query *q, const struct formula *f)
 	if (f->kind == FORMULA_NUMBER)
 		return f->unit;
 	if (f->kind != FORMULA_OPERATION) {
-		bool counts = f->figure == FIGURE_COUNT || f->measure->needs_no_values;
+		bool counts = f->measure->needs_no_values;
 		return f->figure == FIGURE_COUNT_RATE ? "/s"
 		       : counts			      ? NULL
 						      : measure_unit(q, measure_of(q, f));

@@ -112,7 +112,7 @@ enum verdict condition_judge(struct condition *c, const struct reading *reading,
 	if (c->kind == CONDITION_NOT)
 		return VERDICT_YES - condition_judge(c->left, reading, pending);
 	if (c->kind == CONDITION_TEST) {
-		if (pending & condition_names(c))
+		if (pending && pending & condition_names(c))
 			return VERDICT_OPEN;
 		return test(c, &reading->values[c->name],
 			    c->other < 0 ? c->constant : reading->values[c->other])

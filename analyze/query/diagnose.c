@@ -131,7 +131,7 @@ static int check_values(const struct measure *m, struct kerf_err *err)
 	TRY(check_one_meaning(pattern, spec->field, m->from_variables ? &spec->path : NULL, err));
 	if (!m->from_variables && !pattern->declared)
 		return no_such_values(m, err);
-	if (spec->only_counted || m->changes)
+	if (spec->needs_no_values || m->changes)
 		return 0;
 
 	if (m->values && m->values == m->non_numbers)
@@ -155,7 +155,7 @@ static bool has_answer(const struct measure *m)
 	for (const struct tally *tally = m->tallies; tally; tally = tally->next)
 		if (tally->summary.count || tally->held_ns > 0)
 			return true;
-	return m->spec->only_counted || m->spec->needs_no_values;
+	return m->spec->needs_no_values;
 }
 
 static void warn(const struct measure *m)
@@ -178,8 +178,7 @@ static void warn(const struct measure *m)
 static int check_measure(const struct measure *m, struct kerf_err *err)
 {
 	const struct measure_spec *spec = m->spec;
-	bool needs_matches =
-		spec->kind == MEASURE_DURATION && !spec->only_counted && !spec->needs_no_values;
+	bool needs_matches = spec->kind == MEASURE_DURATION && !spec->needs_no_values;
 	TRY(spec->pair ? check_pair(&m->pairing, needs_matches, &m->query->known, err)
 		       : check_values(m, err));
 	if (!has_answer(m))

@@ -19,7 +19,7 @@ struct measure_spec {
 	} change;
 	bool only_counted; /* any value counts as 1 */
 	bool needs_percentiles;
-	bool needs_no_values; /* only what is unmatched or lost is asked for */
+	bool needs_no_values; /* its figure is a count, which may well be 0 */
 
 	bool has_path;
 	struct path path;

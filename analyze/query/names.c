@@ -269,14 +269,17 @@ void names_read(struct names *names, const struct subject *subject, enum pair_si
 			ret->pending |= (uint32_t)(name->meaning >= MEANS_VALUE) << i;
 		} else if (name->meaning != MEANS_FIELD && name->meaning < MEANS_VALUE) {
 			*value = read_meaning(names, subject, name->meaning);
-			ret->pending |= (uint32_t)(value->kind == KERF_ABSENT && name->seen &&
-						   name->meaning != MEANS_KEY)
-					<< i;
+			ret->pending |=
+				(uint32_t)(name->end == EITHER_END && value->kind == KERF_ABSENT &&
+					   name->seen && name->meaning != MEANS_KEY)
+				<< i;
 		} else {
 			*value = name->may_be_text && name->meaning == MEANS_FIELD
 					 ? value_string(name->word)
 					 : VALUE_ABSENT;
-			ret->pending |= (uint32_t)(value->kind == KERF_ABSENT || name->seen) << i;
+			ret->pending |= (uint32_t)(name->end == EITHER_END &&
+						   (value->kind == KERF_ABSENT || name->seen))
+					<< i;
 		}
 	}
 }

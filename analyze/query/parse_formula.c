@@ -172,7 +172,8 @@ static struct formula *take_figure(struct parser *p, const struct function *func
 		function->which == FIGURE_COUNT && !formula->measure->change;
 	formula->measure->needs_percentiles = function->which == FIGURE_PERCENTILE;
 	formula->measure->needs_no_values =
-		function->which >= FIGURE_LOST && function->which <= FIGURE_UNMATCHED_END;
+		function->which == FIGURE_COUNT ||
+		(function->which >= FIGURE_LOST && function->which <= FIGURE_UNMATCHED_END);
 	return formula;
 }
 
@@ -191,6 +192,7 @@ static struct formula *take_change(struct parser *p, const struct function *func
 		formula->kind = FORMULA_FIGURE;
 		formula->figure = FIGURE_COUNT_RATE;
 		m->only_counted = !m->change;
+		m->needs_no_values = true;
 		return formula;
 	}
 	if (formula->kind != FORMULA_MEASURE || m->kind != MEASURE_VALUES || m->change)

@@ -71,6 +71,17 @@ static int on_end(void *context)
 	return scopes_clear(&q->selection.replay->scopes);
 }
 
+/* What comes after --to is read only to learn whether a name means anything. */
+static int on_batch_end(void *context)
+{
+	struct query *q = context;
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		if (!q->measures[i].from_variables && !q->measures[i].from_fields)
+			return 0;
+	kerf_reader_window(q->selection.replay->reader, INT64_MIN, q->selection.to_ns);
+	return 0;
+}
+
 static int attach(struct query *q)
 {
 	struct selection *s = &q->selection;
@@ -91,9 +102,9 @@ static int attach(struct query *q)
 	/* A checkpoint has the variables, but no open pair and no field's last value. */
 	if (!has_pairs && !has_history)
 		selection_allow_seek(s);
-	if (!has_pairs)
-		s->replay->until_ns = s->to_ns;
-	q->consumer = (struct consumer){ .end = on_end, .context = q };
+	q->consumer = (struct consumer){ .end = on_end,
+					 .batch_end = has_pairs ? NULL : on_batch_end,
+					 .context = q };
 	replay_add(s->replay, &q->consumer);
 	return 0;
 }

@@ -26,14 +26,17 @@ struct kerf_value number_from(long double number)
 	return isfinite((double)number) ? value_float((double)number) : VALUE_ABSENT;
 }
 
-/* Takes in a batch, by the pairwise formula of Chan, Golub and LeVeque. */
-static void merge(struct summary *s, uint64_t count, long double mean, long double squares,
-		  const struct kerf_value *min, const struct kerf_value *max)
+/* Takes in a batch whose mean is centre + shift, by the pairwise formula of Chan, Golub and
+ * LeVeque. */
+static void merge(struct summary *s, uint64_t count, long double centre, long double shift,
+		  long double squares, const struct kerf_value *min, const struct kerf_value *max)
 {
-	long double step = mean - s->mean,
+	if (!s->count)
+		s->reference = centre;
+	long double step = centre - s->reference + shift - s->shift,
 		    share = (long double)count / (long double)(s->count + count);
 	s->squares += squares + step * step * (long double)s->count * share;
-	s->mean += step * share;
+	s->shift += step * share;
 	if (!s->count || value_compare(min, &s->min) < 0)
 		s->min = *min;
 	if (!s->count || value_compare(max, &s->max) > 0)
@@ -90,8 +93,7 @@ static void fold_batch(struct summary *s, const int64_t *values, size_t count)
 	}
 	long double shift = (long double)sum / (long double)count;
 	s->integer_sum += sum + (__int128)centre * (int64_t)count;
-	merge(s, count, (long double)centre + shift, squares - shift * (long double)sum, &min,
-	      &max);
+	merge(s, count, (long double)centre, shift, squares - shift * (long double)sum, &min, &max);
 }
 
 static int spend(struct summary_budget *budget, uint64_t values, struct kerf_err *err)
@@ -188,7 +190,7 @@ int summary_add(struct summary *s, const struct kerf_value *number, struct kerf_
 
 	long double real = value_real(number);
 	struct kerf_value plain = number->kind == KERF_FLOAT ? *number : value_unsigned(number->u);
-	merge(s, 1, real, 0, &plain, &plain);
+	merge(s, 1, real, 0, 0, &plain, &plain);
 	if (number->kind == KERF_FLOAT) {
 		s->has_reals = true;
 		s->real_sum += real;

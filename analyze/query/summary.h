@@ -26,6 +26,8 @@ struct summary {
 	long double *reals; /* floats, and integers that int64_t cannot hold */
 	struct summary_budget *budget;
 	struct sketch *sketch;
+	long double reference,
+		shift; /* their sum is the mean so far, to more digits than one holds */
 
 	/* These are right after summary_settle(). */
 	uint64_t count;

@@ -6,18 +6,15 @@
 static __attribute__((noinline)) int put_slowly(struct measure *m, struct track *track)
 {
 	struct replay *replay = m->query->selection.replay;
-	struct subject subject = {
-		.time_ns = replay->now_ns,
-		.origin = { track->variable->pid, KERF_UNKNOWN, KERF_UNKNOWN },
-	};
-	if (replay->assigning)
-		subject = subject_of(&replay->assigner.now);
+	struct subject subject = subject_of_value(replay, track->variable);
 	subject.track = track;
 
 	const struct kerf_value *key = &track->variable->key;
 	if (!m->from_variables && key->kind == KERF_STRING && !m->from_fields)
 		m->unit = unit_of_name(key->text, key->size);
 	m->from_variables = true;
+	for (uint32_t i = 0; path_has_inner_path(&m->spec->path) && i < m->spec->path.count; i++)
+		m->is_contested |= track->via[i] && track->via[i]->variable->contested;
 	m->is_level |= !m->spec->change;
 	return measure_put(m, track->data, &subject, track->variable->held.value,
 			   replay->assigning);
@@ -152,8 +149,6 @@ static int on_ended(void *context, struct track *track)
 {
 	struct measure *m = context;
 	m->is_contested |= track->variable->contested;
-	for (uint32_t i = 0; path_has_inner_path(&m->spec->path) && i < m->spec->path.count; i++)
-		m->is_contested |= track->via[i] && track->via[i]->variable->contested;
 	return measure_release(m, track->data, replay_now(m->query->selection.replay));
 }
 

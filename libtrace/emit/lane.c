@@ -146,6 +146,8 @@ static bool wait_for_room(struct lane *lane, uint64_t tail)
 	if (is_closed() || !kerf_link.terms.wait || lane->gave_up || atomic_load(&ring->refused))
 		return false;
 
+	/* Should the program have written over head, the recorder would never make room. */
+	atomic_store(&ring->head, lane->position);
 	atomic_store(&ring->waiting, 1);
 	if (atomic_load(&ring->tail) == tail && futex_wait(&ring->waiting, 1, PATIENCE_MS) < 0 &&
 	    errno != EAGAIN) {

@@ -270,7 +270,8 @@ int assigner_resolve(struct assigner *a, struct variables *variables,
 		struct variable *variable = resolve(a, variables, target, keys)
 						    ? variables_find(variables, keys, target->count)
 						    : NULL;
-		if (!variable || variable->held.value.kind == KERF_ABSENT)
+		if (!variable || variable->held.value.kind == KERF_ABSENT ||
+		    keys_have_pointer(keys, target->count) > variable->by_pointer)
 			return 0;
 		plan->shortcuts[run_series(&a->now)] =
 			(struct shortcut){ variable, variables->epoch };

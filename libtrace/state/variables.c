@@ -57,7 +57,7 @@ static struct variable *add_child(struct variables *variables, struct variable *
 		return NULL;
 	char *key_memory = (char *)(node + 1);
 	*node = (struct variable){
-		.by_pointer = parent->by_pointer || key->kind == KERF_POINTER,
+
 		.depth = (uint8_t)(parent->depth + 1),
 		.parent = parent,
 		.previous = parent->last,
@@ -124,8 +124,10 @@ int variables_set(struct variables *variables, const struct kerf_value *keys, si
 	for (; depth < count && (child = variables_child(variables, node, &keys[depth])); depth++)
 		node = child;
 	*ret = node;
-	if (depth == count && node->held.value.kind != KERF_ABSENT)
+	if (depth == count && node->held.value.kind != KERF_ABSENT) {
+		node->by_pointer |= keys_have_pointer(keys, count);
 		return variables_update(variables, node, value, pid, err);
+	}
 	if (variables->nodes.count + count - depth > variables->limit)
 		return -ENOSPC;
 
@@ -137,6 +139,7 @@ int variables_set(struct variables *variables, const struct kerf_value *keys, si
 	if (!held_set(&node->held, value))
 		return kerf_no_memory(err);
 	node->pid = pid;
+	node->by_pointer = keys_have_pointer(keys, count);
 	*ret = node;
 
 	const struct variables_listener *listener = &variables->listener;
@@ -172,6 +175,7 @@ int variables_copy(struct variables *to, const struct variables *from, struct ke
 		struct variable *copy;
 		TRY(variables_set(to, keys, variable_keys(leaf, keys), &leaf->held.value, leaf->pid,
 				  &copy, err));
+		copy->by_pointer = leaf->by_pointer;
 	}
 	return 0;
 }

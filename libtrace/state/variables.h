@@ -12,7 +12,7 @@ struct variable {
 	struct held held; /* absent in a hash */
 	void *watchers;	  /* the listener's */
 	int32_t pid;	  /* of the last assignment */
-	bool by_pointer;  /* a key on the way here was an application's %p */
+	bool by_pointer;  /* it has been assigned with an application's %p among its keys */
 	bool contested;	  /* and more than one process has assigned it */
 	uint8_t depth;
 	struct variable *parent, *first, *last, *next, *previous;
@@ -53,6 +53,13 @@ struct variable *variables_find(struct variables *variables, const struct kerf_v
 int variables_set(struct variables *variables, const struct kerf_value *keys, size_t count,
 		  const struct kerf_value *value, int32_t pid, struct variable **ret,
 		  struct kerf_err *err);
+
+static inline bool keys_have_pointer(const struct kerf_value *keys, size_t count)
+{
+	while (count && keys[count - 1].kind != KERF_POINTER)
+		count--;
+	return count;
+}
 
 static inline void variable_assigned_by(struct variable *variable, int32_t pid)
 {

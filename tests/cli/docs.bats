@@ -1,0 +1,40 @@
+# Every sh block of these pages runs, in order, in one folder for each page.
+# shellcheck source=tests/cli/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+run_page() {
+	mkdir -p doc pkgconfig
+	cp -r "$KERF_SOURCE/doc/examples" doc
+	for package in kerf kerf-file; do
+		sed "s|^prefix=.*|prefix=$installed|" "$PKG_CONFIG_PATH/$package.pc" >"pkgconfig/$package.pc"
+	done
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$KERF_SOURCE/$1" >page.sh
+	grep -q kerf page.sh
+	PKG_CONFIG_PATH=$PWD/pkgconfig bash -ex -o pipefail page.sh >page.out
+}
+
+@test "the reference of the query language" {
+	run_page doc/queries.md
+}
+
+@test "the page on instrumenting" {
+	needs python3
+	run_page doc/instrumenting.md
+	mentions "$(<page.out)" 'build.stage  "link"'
+}
+
+@test "the pages on recording and on the commands" {
+	run_page doc/recording.md
+	run_page doc/commands.md
+}
+
+@test "the library's example" {
+	run_page doc/library.md
+	mentions "$(<page.out)" "3 readings, the warmest 23.5"
+}
+
+@test "the tutorial finds its fault" {
+	run_page doc/tutorial.md
+	holds '.[0].max > 20' kerf stats pool.kerf pool.queue
+	gives .count '[4]' kerf stats pool.kerf 'duration(span where name == flush)' --during 'span where name == request && duration > 50ms'
+}
