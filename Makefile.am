@@ -111,11 +111,13 @@ endif
 
 # The manual.
 dist_doc_DATA = README.md \
-	doc/instrumenting.md doc/queries.md
+	doc/architecture.md doc/commands.md doc/format.md doc/instrumenting.md doc/library.md \
+	doc/limits.md doc/queries.md doc/recording.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
-	doc/examples/devices.c doc/examples/pool.c
-pages =
+	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
+pages = \
+	doc/man/kerf-record.1 doc/man/kerf.1
 CLEANFILES = $(pages)
 
 if MANUAL_PAGES

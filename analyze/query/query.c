@@ -64,8 +64,11 @@ static int on_end(void *context)
 {
 	struct query *q = context;
 	bool any_lacks = q->selection.during && !q->selection.during->begins;
-	for (size_t i = 0; i < measure_count_of(q); i++)
-		any_lacks |= lacks_data(&q->measures[i]);
+	for (struct measure *m = q->measures; m < q->measures + measure_count_of(q); m++) {
+		any_lacks |= lacks_data(m);
+		if (m->from_variables)
+			sources_join(&m->sources, &m->variable_sources);
+	}
 	if (any_lacks && !q->tallied)
 		TRY(survey_glance(&q->known, q->selection.replay));
 	return scopes_clear(&q->selection.replay->scopes);

@@ -40,7 +40,7 @@ struct measure {
 	struct query *query;
 	const char *unit;
 	bool is_level, is_lower_bound;
-	struct sources sources;
+	struct sources sources, variable_sources; /* the second count once a variable is met */
 	struct slots by_place;
 	struct tally *tallies, *recent;
 

@@ -162,7 +162,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields UNU
 {
 	struct measure *m = context;
 	if (assigner_wants(type))
-		sources_add(&m->sources, type);
+		sources_add(&m->variable_sources, type);
 	return 0;
 }
 

@@ -13,7 +13,7 @@ setup_file() {
 	printf 'all: $(patsubst format/%%.c,%%.o,$(wildcard format/[b-f]*.c))\n%%.o: format/%%.c\n\tcc -O1 -D_GNU_SOURCE -I. -c $<\n' >Makefile
 	chmod -R a+rX .
 	unset MAKEFLAGS MAKELEVEL
-	"${as_user[@]}" strace -f -qq -e trace=execve,exit_group -e signal=none -o calls bash -c 'make -s -j2; times' >/dev/null
+	"${as_user[@]}" strace -f -qq -s 200 -e trace=execve,exit_group -e signal=none -o calls bash -c 'make -s -j2; times' >/dev/null
 	rm ./*.o
 	"${as_user[@]}" kerf record -q -- bash -c 'make -s -j2; times' >used
 

@@ -1,0 +1,50 @@
+kerf(1)
+
+# NAME
+
+kerf - record what a workload does, and answer questions about it
+
+# SYNOPSIS
+
+*kerf* _COMMAND_ [_OPTIONS_] _FILE_ ...
+
+# DESCRIPTION
+
+_FILE_ is a trace, *-* for standard input, or a folder of traces. *kerf* _COMMAND_ *--help* shows a
+command's options, with examples.
+
+*record* -- _COMMAND_
+	Runs a command and writes its trace; see *kerf-record*(1).
+
+*emit* _TEXT_...
+	Adds an event, or an assignment that starts with #, to the running recording.
+
+*info*, *check*, *list*
+	Tell what a trace holds, whether it is whole, and what can be asked of it.
+
+*dump*, *tree*, *state* [_PATH_]
+	Show every event, every process, and the variables at *--at* _TIME_.
+
+*stats*, *hist*, *plot* _MEASURE_...
+	Summarize and draw measures: a variable's path, _TYPE_._FIELD_, *count*(_TYPE_), *delta*(_M_),
+	*rate*(_M_), *duration*(_PAIR_), *depth*(_PAIR_), figures such as *p99*(_M_), and arithmetic.
+
+# OPTIONS
+
+*--from*, *--to*, *--pid*, *--comm*, *--under*, *--cgroup*, *--cpu*, *--type*, *--where*, *--during*
+	Select.
+
+*--by* _LIST_, *--every* _TIME_
+	Group.
+
+*--json*, *--csv*
+	Print in ns and bytes, for programs.
+
+# EXIT STATUS
+
+The first that applies: 2, a wrong call, unreadable input or a measure with no data; 1, a gate or
+*check* failed; 4, a gate could not be judged; 3, answered from a damaged or unfinished file; 0, done.
+
+# SEE ALSO
+
+*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language.
