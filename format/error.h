@@ -9,10 +9,12 @@
 /* %m stands for code. err may be NULL, and its old message may be an argument. Returns code. */
 PRINTF(3, 4) int error_describe(struct kerf_err *err, int code, const char *format, ...);
 
-static inline int error_negative(int code)
-{
-	return code > 0 ? -code : -EIO;
-}
+/* A macro, so that a static analyzer sees at any depth of calls that a failure is negative. */
+#define error_negative(code)                    \
+	({                                      \
+		int negated_ = -(code);         \
+		negated_ < 0 ? negated_ : -EIO; \
+	})
 
 /* Fills err and gives -code. */
 #define kerf_fail(err, code, ...) error_negative(error_describe(err, code, __VA_ARGS__))

@@ -51,9 +51,12 @@ static inline struct slot *slots_find(const struct slots *slots, uint64_t hash)
 }
 
 /* Visits the slots with this hash. The table may not change meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): name is being declared */
 #define SLOTS_FOR_EACH(name, slots, wanted)                         \
 	for (struct slot *name = slots_find(slots, wanted); (name); \
 	     (name) = slots_scan(slots, (name)->hash, (size_t)((name) - (slots)->table) + 1))
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool slots_grow(struct slots *slots);
 

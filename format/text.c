@@ -104,7 +104,8 @@ void nearest_offer(struct nearest *n, const char *name)
 void nearest_describe(const struct nearest *n, struct buffer *out)
 {
 	unsigned count = n->count;
-	while (count > 1 && n->best[count - 1].distance > n->best[0].distance + 1)
+	while (count > 1 &&
+	       n->best[count - 1].distance > n->best[0].distance + (n->best[0].distance > 2))
 		count--;
 	for (unsigned i = 0; i < count; i++) {
 		if (i == 0)

@@ -52,7 +52,9 @@ int damage_describe(const struct kerf_damage *damage, const char *detail, struct
 {
 	AUTO(buffer_free) struct buffer text = { 0 };
 	put_cause(&text, damage, detail);
-	buffer_text(&text, "; ");
-	put_cost(&text, damage);
+	if (damage->events || damage->kind != KERF_DAMAGE_FOREIGN) {
+		buffer_text(&text, "; ");
+		put_cost(&text, damage);
+	}
 	return kerf_fail(err, EBADMSG, "%s", buffer_string(&text));
 }

@@ -292,10 +292,10 @@ static int next_run(struct kerf_reader *r, struct kerf_err *err)
 		if (run)
 			continue;
 
-		const struct kerf_batch *batch;
+		const struct kerf_batch *batch = NULL;
 		int result = kerf_reader_next_batch(r, &batch, err);
-		if (result <= 0)
-			return result;
+		if (!batch)
+			return MIN(result, 0);
 		runs_start(&r->runs, batch);
 		r->in_batch = !batch->checkpoint;
 	}

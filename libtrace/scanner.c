@@ -52,7 +52,8 @@ static void pass_over(struct scanner *s, size_t len, enum kerf_damage_kind why)
 {
 	if (!s->passed.bytes)
 		s->passed.offset = s->offset;
-	if (!s->passed.bytes || why == KERF_DAMAGE_FOREIGN)
+	if (!s->passed.bytes || why == KERF_DAMAGE_FOREIGN ||
+	    (why == KERF_DAMAGE_DOUBLED && s->finished))
 		s->passed.kind = why;
 	s->passed.bytes += len;
 	step(s, len);

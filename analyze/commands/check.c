@@ -71,7 +71,7 @@ static int run(struct call *call)
 {
 	static const char *const keys[] = { "file", "whole", "blocks", "events", "problems" };
 	struct table *table = &call->table;
-	int status = 0;
+	int status = call->input.damaged ? EXIT_FAILED : 0;
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		table_column(table, keys[i], NULL, 0);
 

@@ -12,6 +12,7 @@ struct dump {
 	size_t layout_capacity;
 	struct arena arena;
 	struct buffer out;
+	bool any_type, any_event;
 
 	/* The last event's origin as text. */
 	struct buffer who;
@@ -37,6 +38,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 		return kerf_no_memory(&d->call->err);
 	TRY(event_layout_make(type, &d->arena, &d->layouts[type->id], &d->call->err));
 	memset(fields, true, type->field_count);
+	d->any_type = true;
 	return 1;
 }
 
@@ -144,6 +146,7 @@ static int on_run(void *context, const struct run *run)
 				continue;
 		}
 		(is_text ? put_line : put_row)(d, &event);
+		d->any_event = true;
 		if (d->out.len >= PRINT_BYTES)
 			TRY(terminal_print(&d->out, &call->err));
 	}
@@ -174,9 +177,26 @@ static int dump_trace(struct dump *d, struct trace *trace)
 	selection_allow_seek(selection);
 	replay_add(d->replay, &consumer);
 	TRY(replay_run(d->replay));
+	TRY(selection_review(selection, false));
 	if (!selection_is_empty(selection))
 		rows_note_losses(trace, NULL, selection->from_ns, selection->to_ns);
 	return survey_glance(&call->query.known, d->replay);
+}
+
+static int explain_silence(const struct dump *d)
+{
+	struct call *call = d->call;
+	const char *word = call->query.selection.type_word;
+	if (d->any_type || !word) {
+		terminal_note(selection_is_empty(&call->query.selection)
+				      ? "there are no events"
+				      : "the selection keeps no event");
+		return 0;
+	}
+	AUTO(buffer_free) struct buffer hint = { 0 };
+	survey_suggest(&call->query.known, 1u << OFFER_TYPE, word, &hint);
+	return kerf_fail(&call->err, ENOENT, "--type: no type of event matches '%.200s'%s", word,
+			 buffer_string(&hint));
 }
 
 static int run(struct call *call)
@@ -191,7 +211,10 @@ static int run(struct call *call)
 
 	for (size_t i = 0; i < call->input.count; i++)
 		TRY(dump_trace(&d, &call->input.traces[i]));
-	TRY(selection_diagnose(&call->query.selection, &call->query.known, &call->err));
+	TRY(selection_diagnose(&call->query.selection, &call->query.known, call->input.voice,
+			       &call->err));
+	if (!d.any_event)
+		TRY(explain_silence(&d));
 	return call->table.format == TABLE_TEXT ? 0 : table_finish(&call->table, &call->err);
 }
 

@@ -62,6 +62,10 @@ static int judge(struct judging *j)
 		return place_fail(place, &call->err, "this gate compares %s with %s", j->unit,
 				  limit_unit);
 
+	if (!j->unit && limit_unit && !strcmp(limit_unit, "ns"))
+		terminal_note("%s is compared with a time, and so is taken to be in ns",
+			      gate->subject);
+
 	AUTO(answers_free) struct answers answers = { 0 };
 	TRY(answers_list(&call->query, &gate->formula, 1, &answers, &call->err));
 	for (size_t i = 0; i < answers.count; i++)

@@ -4,6 +4,11 @@ int questions_add(struct call *call, struct questions *questions, const char *te
 		  bool percentiles)
 {
 	struct formula *formula;
+	const char *suffix = strrchr(text, '.');
+	if (suffix && !strcmp(suffix, ".kerf") && access(text, F_OK) == 0)
+		return kerf_fail(
+			&call->err, EINVAL,
+			"%s is a file and no measure; for several traces, name their folder", text);
 	TRY(parse_formula(&call->query.selection.syntax, text, &formula, &call->err));
 	if (formula->kind == FORMULA_MEASURE)
 		formula->measure->needs_percentiles = percentiles;

@@ -8,8 +8,8 @@
 struct short_text rows_lost_text(struct lost lost)
 {
 	struct short_text out;
-	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%s", lost.count, lost.more ? "+?" : "");
-	return out;
+	snprintf(out.text, sizeof(out.text), "%s%" PRIu64, lost.more ? "over " : "", lost.count);
+	return lost.more && !lost.count ? (struct short_text){ "some" } : out;
 }
 
 void rows_put_lost(struct table *table, struct lost lost)

@@ -5,7 +5,7 @@
 #include "analyze/query/answer.h"
 #include "format/units.h"
 
-/* "0", "12", or "12+?" where an unknown number is lost as well. */
+/* "0" or "12"; "some" or "over 12" where an unknown number is lost as well. */
 struct short_text rows_lost_text(struct lost lost);
 /* In CSV and JSON, an unknown number makes the whole unknown. */
 void rows_put_lost(struct table *table, struct lost lost);

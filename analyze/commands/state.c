@@ -140,6 +140,10 @@ static int show_trace(struct showing *s, struct trace *trace)
 
 	TRY(replay_run(replay));
 	replay_note_skipped(replay);
+	TRY(selection_review(selection, false));
+	if (s->at.kind && (at_ns < 0 || at_ns > trace->end_ns) &&
+	    trace_miss(trace, "--at", at_ns, &call->err))
+		terminal_note("%s", call->err.message);
 	rows_note_losses(trace, &(struct sources){ { "app" }, 1, false }, INT64_MIN,
 			 replay->stop_ns);
 	TRY(put_scopes(s));
@@ -187,10 +191,10 @@ static int show(struct showing *s)
 	table_column(&call->table, "value", "value", COLUMN_LEFT);
 	for (size_t i = 0; i < call->input.count; i++)
 		TRY(show_trace(s, &call->input.traces[i]));
-	TRY(selection_diagnose(selection, &query->known, &call->err));
+	TRY(selection_diagnose(selection, &query->known, call->input.voice, &call->err));
 	if (!call->table.rows)
 		return find_nothing(s);
-	if (s->is_contested && !selection->global)
+	if (s->is_contested && !selection->global && !selection->each_process)
 		terminal_note(
 			"several processes assign under one pointer, which may mean a different thing in each; --by pid keeps them apart");
 	return table_finish(&call->table, &call->err);

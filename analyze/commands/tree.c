@@ -178,8 +178,10 @@ static void put_node(struct printing *p, const struct tree_node *node, size_t de
 	p->count++;
 	p->running += process->alive;
 	p->failed += node->usage[USAGE_EXIT_CODE] > 0 || node->usage[USAGE_SIGNAL] >= 0;
-	p->cpu_is_partial |= node->end_ns == TIME_UNKNOWN || node->usage[USAGE_CPU] < 0 ||
-			     __builtin_add_overflow(p->cpu_ns, node->usage[USAGE_CPU], &p->cpu_ns);
+	p->cpu_is_partial |=
+		node->usage[USAGE_CPU] < 0 ||
+		__builtin_add_overflow(p->cpu_ns, node->usage[USAGE_CPU], &p->cpu_ns) ||
+		node->end_ns == TIME_UNKNOWN;
 }
 
 static int print_trace(struct printing *p, struct trace *trace)
@@ -191,6 +193,7 @@ static int print_trace(struct printing *p, struct trace *trace)
 	tree_attach(&p->tree, selection->replay);
 	TRY(replay_run(selection->replay));
 	TRY(survey_glance(&call->query.known, selection->replay));
+	TRY(selection_review(selection, true));
 	rows_note_losses(trace, &(struct sources){ { "process", "counters" }, 2, false },
 			 selection->from_ns, selection->to_ns);
 
@@ -238,7 +241,7 @@ static int print_all(struct printing *p)
 		tree_free(&p->tree);
 		TRY(r);
 	}
-	TRY(selection_diagnose(selection, &call->query.known, &call->err));
+	TRY(selection_diagnose(selection, &call->query.known, call->input.voice, &call->err));
 	if (!p->count)
 		return kerf_fail(&call->err, ENOENT,
 				 p->first_id ? "the selection keeps no process"

@@ -37,8 +37,10 @@ static int add_entry(struct input *input, const char *folder, const char *name,
 	struct trace trace = { .path = path, .name = path, .fd = -1 };
 	AUTO(reader_closep) struct kerf_reader *reader = NULL;
 	int r = trace_open(&trace, &reader, err);
-	if (r == -EILSEQ || r == -ENODATA)
+	if (r == -EILSEQ || r == -ENODATA) {
+		input->damaged |= suffix && !strcmp(suffix, ".kerf");
 		return 1;
+	}
 	return r < 0 ? r : add_trace(input, trace, err);
 }
 
@@ -136,4 +138,17 @@ int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *e
 	if (r < 0)
 		return kerf_fail(err, -r, "%s %s", trace->name, err->message);
 	return wall_start(&trace->wall, kerf_reader_fact(*ret, "wall_ns"), err);
+}
+
+int trace_miss(const struct trace *trace, const char *option, int64_t time_ns, struct kerf_err *err)
+{
+	bool is_after = time_ns > trace->end_ns;
+	struct short_text start = wall_show(&trace->wall, 0);
+	return kerf_fail(
+		err, ERANGE, "%s is %s %s of %s, which lasts %s%s%s", option,
+		units_show(is_after ? (long double)time_ns - trace->end_ns : -(long double)time_ns,
+			   "ns")
+			.text,
+		is_after ? "after the end" : "before the start", trace->name,
+		units_show(trace->end_ns, "ns").text, *start.text ? " from " : "", start.text);
 }

@@ -43,6 +43,10 @@ int input_keep(struct input *input, struct kerf_err *err);
 /* A reader at the trace's start. Messages name the trace. */
 int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err);
 
+/* Describes how far a time that an option gave lies outside a surveyed trace. Returns -ERANGE. */
+int trace_miss(const struct trace *trace, const char *option, int64_t time_ns,
+	       struct kerf_err *err);
+
 static inline void reader_closep(struct kerf_reader **reader)
 {
 	kerf_reader_close(*reader);

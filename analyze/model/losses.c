@@ -7,7 +7,7 @@
 
 #define MAX_GAPS 4096
 
-static bool has_source(const struct sources *sources, const char *name)
+bool sources_name(const struct sources *sources, const char *name)
 {
 	for (unsigned i = 0; i < sources->count; i++)
 		if (!strncmp(sources->names[i], name, SOURCE_NAME_BYTES - 1))
@@ -17,7 +17,7 @@ static bool has_source(const struct sources *sources, const char *name)
 
 static void add_source(struct sources *sources, const char *name)
 {
-	if (name && has_source(sources, name))
+	if (name && sources_name(sources, name))
 		return;
 	if (name && sources->count < COUNT_OF(sources->names))
 		snprintf(sources->names[sources->count++], SOURCE_NAME_BYTES, "%s", name);
@@ -39,7 +39,7 @@ void sources_join(struct sources *sources, const struct sources *others)
 
 bool sources_touched(const struct sources *sources, const struct gap *gap)
 {
-	return !sources || sources->all || !*gap->source || has_source(sources, gap->source);
+	return !sources || sources->all || !*gap->source || sources_name(sources, gap->source);
 }
 
 void losses_free(struct losses *losses)
@@ -95,14 +95,25 @@ int losses_add(struct losses *losses, const struct gap *gap, struct kerf_err *er
 	return 0;
 }
 
+static bool concerns(const struct gap *gap, const struct sources *sources, int32_t pid)
+{
+	return (pid == KERF_UNKNOWN || gap->pid == KERF_UNKNOWN || gap->pid == pid) &&
+	       sources_touched(sources, gap);
+}
+
 void losses_sum(const struct losses *losses, const struct sources *sources, int32_t pid,
 		int64_t from_ns, int64_t to_ns, struct lost *sum)
 {
-	for (size_t i = 0; i < losses->count; i++) {
-		const struct gap *gap = &losses->gaps[i];
-		if (gap->from_ns < to_ns && gap->until_ns >= from_ns &&
-		    (pid == KERF_UNKNOWN || gap->pid == KERF_UNKNOWN || gap->pid == pid) &&
-		    sources_touched(sources, gap))
-			lost_add(sum, gap);
-	}
+	for (size_t i = 0; i < losses->count; i++)
+		if (losses->gaps[i].from_ns < to_ns && losses->gaps[i].until_ns >= from_ns &&
+		    concerns(&losses->gaps[i], sources, pid))
+			lost_add(sum, &losses->gaps[i]);
+}
+
+void losses_sum_before(const struct losses *losses, const struct sources *sources, int32_t pid,
+		       int64_t time_ns, struct lost *sum)
+{
+	for (size_t i = 0; i < losses->count; i++)
+		if (losses->gaps[i].until_ns < time_ns && concerns(&losses->gaps[i], sources, pid))
+			lost_add(sum, &losses->gaps[i]);
 }

@@ -21,6 +21,7 @@ struct sources {
 
 void sources_add(struct sources *sources, const struct kerf_type *type);
 void sources_join(struct sources *sources, const struct sources *others);
+bool sources_name(const struct sources *sources, const char *name);
 bool sources_touched(const struct sources *sources, const struct gap *gap);
 
 /* Starts as { 0 }. Past a bound, neighbouring gaps are joined into wider ones. */
@@ -45,3 +46,6 @@ static inline void lost_add(struct lost *sum, const struct gap *gap)
 /* Adds what may be missing from [from_ns, to_ns). sources may be NULL, and pid unknown, for any. */
 void losses_sum(const struct losses *losses, const struct sources *sources, int32_t pid,
 		int64_t from_ns, int64_t to_ns, struct lost *sum);
+/* The same for the gaps that were over before a time. */
+void losses_sum_before(const struct losses *losses, const struct sources *sources, int32_t pid,
+		       int64_t time_ns, struct lost *sum);

@@ -106,7 +106,9 @@ static int bind_span(struct pairs *p UNUSED, const struct kerf_type *type, struc
 	plan->sides[begins ? PAIR_BEGIN : PAIR_END] = true;
 	plan->name_hash = value_hash(0, &name);
 
-	/* KERF_SCOPE("%s", name) is named by its argument. */
+	/* A format of "%s" is named by its argument. A scope's end has none, and ends the newest
+	 * such scope. */
+	plan->is_scope = type_attribute(type, "scope");
 	plan->fields[0] =
 		!name.size && type->field_count && type->fields[0].kind == KERF_STRING ? 0 : -1;
 	if (plan->fields[0] == 0)
@@ -119,8 +121,9 @@ static int mark_span(struct pairs *p, const struct pair_plan *plan, const struct
 	struct subject subject = subject_of(event);
 	subject.name = plan->fields[0] < 0 ? value_string(plan->name)
 					   : group_value(event->group, 0, event->event);
-	return mark_sides(p, plan, (struct pair_key){ plan->name_hash, plan->name_hash }, IN_THREAD,
-			  &subject);
+	uint64_t hash = plan->fields[0] < 0 || plan->is_scope ? plan->name_hash
+							      : value_hash(0, &subject.name);
+	return mark_sides(p, plan, (struct pair_key){ hash, hash }, IN_THREAD, &subject);
 }
 
 static int bind_process(struct pairs *p, const struct kerf_type *type,

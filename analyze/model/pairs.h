@@ -97,6 +97,7 @@ struct pair_plan {
 	int fields[PAIRS_MAX_FIELDS];
 	const char *name;
 	uint64_t name_hash;
+	bool is_scope;
 };
 
 /* A new kind is a row of builtin_pairs[]. */

@@ -29,16 +29,24 @@ int place_fail(struct place place, struct kerf_err *err, const char *format, ...
 			 "");
 }
 
+/* With its colon; 0 where there is none. */
+static size_t prefix_length(const char *name)
+{
+	size_t len = 0;
+	while (scan_is_name_char(name[len]))
+		len++;
+	return name[len] == ':' && name[len + 1] != ' ' ? len + 1 : 0;
+}
+
 bool type_answers(const char *name, size_t len, bool (*test)(const char *form, const void *context),
 		  const void *context)
 {
 	char form[KERF_MAX_NAME_BYTES + 1];
-	size_t prefix = 0;
 	len = MIN(len, KERF_MAX_NAME_BYTES);
 	*(char *)mempcpy(form, name, len) = '\0';
-	while (scan_is_name_char(form[prefix]))
-		prefix++;
-	prefix = form[prefix] == ':' && form[prefix + 1] != ' ' ? prefix + 1 : 0;
+	size_t prefix = prefix_length(form);
+	if (prefix_length(form + prefix))
+		prefix = 0; /* what is left would name another type in full */
 	if (test(form, context) || (prefix && test(form + prefix, context)))
 		return true;
 

@@ -309,11 +309,11 @@ static bool stands_in(const struct replay *r, const struct kerf_batch *checkpoin
 {
 	struct omitted omitted = checkpoint_omitted(checkpoint);
 	return checkpoint->checkpoint && omitted.loss_until_ns < r->start_ns &&
-	       !(r->needs_variables && omitted.variables) &&
+	       !(r->needs_variables && (omitted.variables || omitted.loss_until_ns != INT64_MIN)) &&
 	       !(r->needs_processes && omitted.processes);
 }
 
-/* Seeks, if the checkpoint there lacks nothing that is needed. */
+/* Seeks, if the checkpoint there lacks nothing that is needed, and hides no loss that matters. */
 static int skip_ahead(struct replay *r)
 {
 	const struct kerf_batch *batch;

@@ -348,5 +348,6 @@ void survey_suggest(const struct survey *survey, unsigned kinds, const char *wan
 	for (size_t i = 0; i < survey->count; i++)
 		if (kinds >> survey->offers[i].kind & 1)
 			nearest_offer(&nearest, survey->offers[i].text);
-	nearest_describe(&nearest, out);
+	if (!nearest.count || strcmp(nearest.best[0].name, wanted) != 0)
+		nearest_describe(&nearest, out);
 }

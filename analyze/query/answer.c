@@ -76,7 +76,9 @@ static int add_question(const struct query *q, const struct formula *f, size_t q
 			struct answers *answers, struct kerf_err *err)
 {
 	bool *seen = calloc(q->grouping.count + 1, sizeof(*seen));
-	int r = seen ? add_tallied(q, f, question, seen, answers, err) : kerf_no_memory(err);
+	if (!seen)
+		return kerf_no_memory(err);
+	int r = add_tallied(q, f, question, seen, answers, err);
 	for (uint32_t group = 0; r == 0 && has_zeros(f) && group <= q->grouping.count; group++)
 		if (seen[group] || !q->grouping.key_count)
 			r = add_every_interval(q, (struct answer){ question, group, 0 }, answers,
@@ -133,29 +135,44 @@ static bool narrow(const struct query *q, const struct answer *row, size_t trace
 	return !file || value_is_text(file, q->input->traces[trace].path);
 }
 
-static void add_sources(const struct query *q, const struct formula *f, struct sources *all)
+/* A variable or a depth may still be wrong long after a loss. */
+static bool rests_on_state(const struct measure *m)
+{
+	const struct pair_spec *pair = m->spec->pair;
+	return m->from_variables || m->spec->kind == MEASURE_DEPTH ||
+	       (pair && pair->has_path && path_has_inner_path(&pair->path));
+}
+
+static void add_sources(const struct query *q, const struct formula *f, struct sources *all,
+			struct sources *lasting)
 {
 	if (f->kind == FORMULA_OPERATION) {
-		add_sources(q, f->left, all);
-		add_sources(q, f->right, all);
+		add_sources(q, f->left, all, lasting);
+		add_sources(q, f->right, all, lasting);
 	} else if (f->measure) {
 		sources_join(all, &measure_of(q, f)->sources);
+		if (rests_on_state(measure_of(q, f)))
+			sources_join(lasting, &measure_of(q, f)->sources);
 	}
 }
 
 struct lost answer_lost(const struct query *q, const struct formula *f, const struct answer *row)
 {
-	const struct kerf_value *pid = row ? key_of(q, row, MEANS_PID) : NULL;
-	struct sources sources =
-		q->selection.during ? q->selection.during->sources : (struct sources){ 0 };
+	const struct kerf_value *key = row ? key_of(q, row, MEANS_PID) : NULL;
+	int32_t pid = key ? (int32_t)value_integer(key, KERF_UNKNOWN) : KERF_UNKNOWN;
+	struct sources sources = q->selection.during ? q->selection.during->sources
+						     : (struct sources){ 0 },
+		       lasting = { 0 };
 	struct lost lost = { 0 };
-	add_sources(q, f, &sources);
+	add_sources(q, f, &sources, &lasting);
 	for (size_t i = 0; i < q->input->count; i++) {
+		const struct losses *losses = &q->input->traces[i].losses;
 		struct window window = q->windows[i];
-		if (q->input->traces[i].losses.count && (!row || narrow(q, row, i, &window)))
-			losses_sum(&q->input->traces[i].losses, &sources,
-				   pid ? (int32_t)value_integer(pid, KERF_UNKNOWN) : KERF_UNKNOWN,
-				   window.from_ns, window.to_ns, &lost);
+		if (!losses->count || (row && !narrow(q, row, i, &window)))
+			continue;
+		losses_sum(losses, &sources, pid, window.from_ns, window.to_ns, &lost);
+		if (lasting.count || lasting.all)
+			losses_sum_before(losses, &lasting, pid, window.from_ns, &lost);
 	}
 	return lost;
 }
@@ -224,7 +241,7 @@ int answer_value(const struct query *q, const struct formula *f, const struct an
 		return 0;
 	}
 	if (f->kind == FORMULA_OPERATION) {
-		struct kerf_value left, right;
+		struct kerf_value left = { 0 }, right = { 0 };
 		TRY(answer_value(q, f->left, row, &left, err));
 		TRY(answer_value(q, f->right, row, &right, err));
 		*ret = operate(f->operation, &left, &right);

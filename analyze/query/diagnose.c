@@ -116,6 +116,8 @@ static int no_such_values(const struct measure *m, struct kerf_err *err)
 		path_spell(&name, path, false);
 	}
 
+	if (spec->change && spec->path.count == 1)
+		buffer_text(&hint, "; for events a second, write rate(count(TYPE))");
 	unsigned kinds = spec->has_events ? KINDS(OFFER_VARIABLE, OFFER_TYPE)
 					  : KINDS(OFFER_VARIABLE, OFFER_FIELD);
 	survey_suggest(&m->query->known, kinds, buffer_string(&name), &hint);
@@ -158,15 +160,43 @@ static bool has_answer(const struct measure *m)
 	return m->spec->needs_no_values;
 }
 
+static int keeps_none(const struct measure *m, struct kerf_err *err)
+{
+	uint64_t unmatched[2] = { 0 };
+	for (const struct tally *tally = m->tallies; tally; tally = tally->next)
+		for (int side = 0; side < 2; side++)
+			unmatched[side] += tally->unmatched[side];
+	if (unmatched[PAIR_BEGIN] || unmatched[PAIR_END])
+		return place_fail(
+			m->spec->place, err,
+			"the selection keeps no whole pair, but only unmatched begins (%" PRIu64
+			") and ends (%" PRIu64 ")",
+			unmatched[PAIR_BEGIN], unmatched[PAIR_END]);
+	return place_fail(m->spec->place, err,
+			  "this has values, but the selection keeps none of them");
+}
+
 static void warn(const struct measure *m)
 {
 	const struct voice *voice = m->query->input->voice;
 	const char *text = m->spec->place.text;
-	if (m->is_contested && !m->query->selection.global)
+	if (m->is_contested && !m->query->selection.global && !m->query->selection.each_process)
 		voice->note(
 			"%s: several processes assign this under one pointer, which may mean a different thing in each; "
 			"--by pid keeps them apart",
 			text);
+	if (m->spec->needs_no_values && !m->tallies && (m->changes || m->pairing.matches))
+		voice->note("%s: the selection keeps none of the %" PRIu64 " that there are", text,
+			    m->changes + m->pairing.matches);
+	if (m->spec->needs_no_values && m->absent && !m->values)
+		voice->note("%s: this field is unknown in all %" PRIu64 " events that have it",
+			    text, m->absent);
+	const struct names *names = &m->query->selection.syntax.names;
+	for (unsigned i = 0; i < names->count; i++)
+		if (names->list[i].meaning == MEANS_VALUE && names->list[i].meets_time &&
+		    strcmp(m->unit ?: "", "ns") != 0)
+			voice->note("%s is compared with a time, and so is taken to be in ns",
+				    text);
 	if (m->non_numbers)
 		voice->note("%s: %" PRIu64 " values are not numbers, and are left out", text,
 			    m->non_numbers);
@@ -182,15 +212,20 @@ static int check_measure(const struct measure *m, struct kerf_err *err)
 	TRY(spec->pair ? check_pair(&m->pairing, needs_matches, &m->query->known, err)
 		       : check_values(m, err));
 	if (!has_answer(m))
-		return place_fail(spec->place, err,
-				  "this has values, but the selection keeps none of them");
+		return keeps_none(m, err);
 	warn(m);
 	return 0;
 }
 
-int selection_diagnose(const struct selection *s, const struct survey *known, struct kerf_err *err)
+int selection_diagnose(const struct selection *s, const struct survey *known,
+		       const struct voice *voice, struct kerf_err *err)
 {
-	TRY(names_check(&s->syntax.names, err));
+	const struct names *names = &s->syntax.names;
+	TRY(names_check(names, err));
+	for (const struct name *name = names->list; name < names->list + names->count; name++)
+		if (name->meaning == MEANS_FIELD && name->meets_time && !name->holds_time)
+			voice->note("%s is compared with a time, and so is taken to be in ns",
+				    name->word);
 	return s->during ? check_pair(s->during, false, known, err) : 0;
 }
 
@@ -208,7 +243,7 @@ static void mention_losses(const struct query *q, struct kerf_err *err)
 
 int query_diagnose(struct query *q, struct kerf_err *err)
 {
-	int r = selection_diagnose(&q->selection, &q->known, err);
+	int r = selection_diagnose(&q->selection, &q->known, q->input->voice, err);
 	for (size_t i = 0; r == 0 && i < q->selection.syntax.measure_count; i++)
 		if (q->is_lenient)
 			warn(&q->measures[i]);

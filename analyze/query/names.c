@@ -107,6 +107,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 				    : type_field(type, name->field);
 		names->fields[type->id][i] = (int16_t)field;
 		name->seen |= field >= 0;
+		name->holds_time |= field >= 0 && !strcmp(type->fields[field].unit ?: "", "ns");
 		for (uint32_t f = 0; f < type->field_count; f++) {
 			fields[f] |= (int)f == field || (name->meaning == MEANS_KEY &&
 							 type->fields[f].role == KERF_KEY);
@@ -117,12 +118,22 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	return 0;
 }
 
+static bool is_of_process(enum meaning meaning)
+{
+	return meaning >= MEANS_COMM && meaning <= MEANS_CGROUP;
+}
+
+bool names_need_processes(const struct names *names)
+{
+	for (unsigned i = 0; i < names->count; i++)
+		if (is_of_process(names->list[i].meaning))
+			return true;
+	return false;
+}
+
 void names_attach(struct names *names, struct replay *replay)
 {
-	static const enum meaning of_process[] = { MEANS_COMM, MEANS_UNDER, MEANS_USER, MEANS_UID,
-						   MEANS_CGROUP };
-	for (size_t i = 0; i < COUNT_OF(of_process); i++)
-		replay->needs_processes |= names_meaning(names, of_process[i]) != 0;
+	replay->needs_processes |= names_need_processes(names);
 	names->replay = replay;
 	names->consumer = (struct consumer){ .bind = on_bind, .context = names };
 	replay_add(replay, &names->consumer);
@@ -152,7 +163,7 @@ static struct kerf_value read_key(struct names *names, const struct subject *sub
 	if (subject->track)
 		return one_or_list(names->keys, track_keys(subject->track, names->keys));
 	if (subject->keys || !subject->event)
-		return one_or_list(subject->keys, subject->key_count);
+		return one_or_list(subject->keys, subject->keys ? subject->key_count : 0);
 
 	const struct group *group = subject->event->group;
 	const int32_t parts[] = { subject->origin.pid, subject->origin.tid, subject->origin.cpu };
@@ -206,11 +217,6 @@ static struct kerf_value read_process(const struct replay *replay, const struct 
 	default:
 		return process_part(process, meaning == MEANS_COMM ? IMAGE_COMM : IMAGE_CGROUP);
 	}
-}
-
-static bool is_of_process(enum meaning meaning)
-{
-	return meaning >= MEANS_COMM && meaning <= MEANS_CGROUP;
 }
 
 static struct kerf_value read_meaning(struct names *names, const struct subject *subject,

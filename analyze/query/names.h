@@ -45,6 +45,7 @@ struct name {
 	} end;
 	bool may_be_text; /* on the right of a test: it stands for itself where it is no field */
 	bool seen;	  /* some type has such a field */
+	bool holds_time, meets_time; /* such a field is in ns; a test compares it with a time */
 };
 
 /* Starts as { 0 }. */
@@ -74,6 +75,8 @@ int names_add(struct names *names, const char *word, bool on_right, struct place
 uint32_t names_meaning(const struct names *names, enum meaning meaning);
 /* Whether any name has a meaning other than these, given as a bit for each. */
 bool names_go_beyond(const struct names *names, unsigned meanings);
+
+bool names_need_processes(const struct names *names);
 
 void names_attach(struct names *names, struct replay *replay);
 /* After every trace: -EINVAL for a name that meant nothing in any. */

@@ -150,7 +150,7 @@ static int on_closed(void *context, struct open *open, const struct subject *end
 	struct pairing *p = context;
 	p->ends += end != NULL;
 	if (!open)
-		return on_lone_end(p, end);
+		return end ? on_lone_end(p, end) : 0;
 
 	const struct begun *begun = open->data;
 	struct reading reading;

@@ -48,6 +48,7 @@ static bool take_quantity(struct parser *p, struct condition *test, const char *
 		return false;
 	test->constant = number;
 	test->word = word;
+	p->syntax->names.list[test->name].meets_time |= unit && !strcmp(unit, "ns");
 	return true;
 }
 
@@ -71,11 +72,10 @@ static void take_operand(struct parser *p, struct condition *test)
 	bool orders = test->relation >= IS_LESS && test->relation <= IS_AT_LEAST;
 	if (!len)
 		scan_reject(scan, "expected a number, a string or a word");
-	else if (take_quantity(p, test, word))
-		scan->at += len;
-	else if (orders && parser_quantity(p, &unit).kind != KERF_ABSENT)
+	else if (!take_quantity(p, test, word) && orders &&
+		 parser_quantity(p, &unit).kind != KERF_ABSENT)
 		scan_reject(scan, "expected the end of the number");
-	else if (!scan->fault)
+	if (!scan->fault)
 		scan->at += len;
 	if (test->word || scan->fault)
 		return;

@@ -139,6 +139,11 @@ static const char *take_call_name(struct parser *p)
 {
 	struct scan before = p->scan;
 	struct kerf_value name = scan_name(&p->scan);
+	if (name.size > 1 && name.text[0] == 'p' && p->scan.at[0] == '.' && p->scan.at[1] >= '0' &&
+	    p->scan.at[1] <= '9') {
+		scan_reject(&p->scan, "a percentile is written without its point, as p999");
+		return NULL;
+	}
 	if (name.kind != KERF_ABSENT && scan_take(&p->scan, "("))
 		return scan_copy(&p->scan, name.text, name.size);
 	p->scan = before;

@@ -27,8 +27,8 @@ static void take_builtin(struct parser *p, struct pair_spec *pair, const char *w
 		p,
 		place_fail(
 			pair->place, p->err,
-			"'%s' is no built-in pair%s. Others are written PATH, Begin, End or TYPE, TYPE, FIELD",
-			word, buffer_string(&hint)));
+			"'%s' is no built-in pair%s. Others are written 'span where name == %s', 'PATH, Begin, End' or 'TYPE, TYPE, FIELD'",
+			word, buffer_string(&hint), word));
 }
 
 static void take_fields(struct parser *p, struct pair_spec *pair)

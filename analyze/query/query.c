@@ -125,9 +125,14 @@ static int run_trace(struct query *q, size_t which, struct kerf_err *err)
 		q->origin_ns = s->from.kind ? s->from_ns : 0;
 	TRY(attach(q));
 	TRY(replay_run(s->replay));
-	if (!q->tallied)
-		replay_note_skipped(s->replay);
-	return 0;
+	if (q->tallied)
+		return 0;
+
+	bool about_processes = false;
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		about_processes |= sources_name(&q->measures[i].sources, "process");
+	replay_note_skipped(s->replay);
+	return selection_review(s, about_processes);
 }
 
 int query_run(struct query *q, struct input *input, struct kerf_err *err)

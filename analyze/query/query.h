@@ -103,7 +103,7 @@ int query_run(struct query *query, struct input *input, struct kerf_err *err);
 int query_diagnose(struct query *query, struct kerf_err *err);
 /* The same for the names and the --during of a selection. */
 int selection_diagnose(const struct selection *selection, const struct survey *known,
-		       struct kerf_err *err);
+		       const struct voice *voice, struct kerf_err *err);
 
 /* NULL where there is none. */
 struct tally *measure_find(const struct measure *measure, uint32_t group, int64_t interval);

@@ -8,6 +8,8 @@
 /* As the tid of an entry in inside: every thread of the process. */
 #define ALL_THREADS (-2)
 
+#define FAR_NS (600 * NS_PER_S)
+
 struct under {
 	int64_t pid; /* or -1 */
 	const char *comm;
@@ -121,7 +123,7 @@ int selection_option(struct selection *s, const char *name, const char *value, s
 	if (!strcmp(name, "comm"))
 		return add_like(s, &s->comms, "comm", value, err);
 	if (!strcmp(name, "type"))
-		return add_like(s, &s->types, "event", value, err);
+		return add_like(s, &s->types, "event", s->type_word = value, err);
 	if (!strcmp(name, "cgroup"))
 		return add_cgroup(s, value, err);
 	if (!strcmp(name, "under"))
@@ -253,6 +255,34 @@ int selection_open(struct selection *s, struct input *input, struct trace *trace
 	TRY(selection_open_bare(s, input, trace, err));
 	s->replay->one_by_one = s->during;
 	return s->during ? pairing_attach(s->during) : 0;
+}
+
+int selection_review(const struct selection *s, bool about_processes)
+{
+	const struct replay *replay = s->replay;
+	const struct trace *trace = replay->trace;
+	const struct kerf_value *engine = kerf_reader_fact(replay->reader, "engine");
+	if (engine && value_is_text(engine, "none") &&
+	    (about_processes || names_need_processes(&s->syntax.names)))
+		replay->input->voice->note(
+			"%s was recorded without an engine, so it knows of no process but the command",
+			trace->name);
+
+	bool is_after = s->from.kind && s->from_ns > trace->end_ns,
+	     is_before = s->to.kind > MOMENT_TRACE && s->to_ns <= 0;
+	if ((is_after || is_before) && !replay->input->is_folder)
+		return trace_miss(trace, is_after ? "--from" : "--to",
+				  is_after ? s->from_ns : s->to_ns, replay->err);
+
+	/* A wall time that is far off is most often meant in another zone. */
+	struct kerf_err why;
+	if (s->from.kind > MOMENT_TRACE && s->from_ns < -FAR_NS &&
+	    trace_miss(trace, "--from", s->from_ns, &why))
+		replay->input->voice->note("%s", why.message);
+	if (s->to.kind > MOMENT_TRACE && s->to_ns - FAR_NS > trace->end_ns &&
+	    trace_miss(trace, "--to", s->to_ns, &why))
+		replay->input->voice->note("%s", why.message);
+	return 0;
 }
 
 void selection_allow_seek(struct selection *s)

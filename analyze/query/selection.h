@@ -12,6 +12,7 @@ struct selection {
 
 	struct condition *pids, *comms, *cgroups, *cpus, *types; /* any of each may hold */
 	struct condition *where; /* all of the above and more, after selection_complete() */
+	const char *type_word;	 /* the last --type */
 	struct under *unders;
 	struct pairing *during;
 
@@ -44,6 +45,12 @@ int selection_open(struct selection *selection, struct input *input, struct trac
 int selection_open_bare(struct selection *selection, struct input *input, struct trace *trace,
 			struct kerf_err *err);
 void selection_close(struct selection *selection);
+
+/*
+ * After a trace's first reading. Tells where the times or the processes that are asked about are
+ * not in it; a range that misses a lone trace altogether is an error.
+ */
+int selection_review(const struct selection *selection, bool about_processes);
 
 /* Lets the replay start at a checkpoint, if the selection needs nothing older. */
 void selection_allow_seek(struct selection *selection);

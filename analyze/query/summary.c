@@ -19,6 +19,9 @@ void summary_free(struct summary *s)
 
 struct kerf_value number_from(long double number)
 {
+	/* A double this large would lose more than the fraction. */
+	if (fabsl(number) >= 0x1p53L)
+		number = roundl(number);
 	if (number >= -0x1p63L && number < 0x1p63L && (long double)(int64_t)number == number)
 		return value_signed((int64_t)number);
 	if (number > 0 && number < 0x1p64L && (long double)(uint64_t)number == number)

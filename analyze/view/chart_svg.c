@@ -35,7 +35,7 @@ static void put_series(struct buffer *out, const struct chart *chart, size_t whi
 		else if (end > x)
 			put_outline(out, series, x, end, axis, top);
 	}
-	double width = !series->is_dots ? 1.3 : filled < chart->width / 8 ? 5 : 2;
+	double width = !series->is_dots ? 1.3 : filled < chart->width / 8 ? 6 : 3.5;
 	buffer_printf(
 		out,
 		"\" stroke=\"%s\" stroke-width=\"%.1f\" stroke-linecap=\"round\" stroke-linejoin=\"round\" "

@@ -37,6 +37,7 @@ enum {
 	KERF_SITE_EVENT_,
 	KERF_SITE_BEGIN_,
 	KERF_SITE_END_,
+	KERF_SITE_SCOPE_,
 	KERF_SITE_LEAVE_,
 	KERF_SITE_TEXT_
 };
@@ -78,7 +79,7 @@ static __inline__ void kerf_scope_end_(const struct kerf_scope *scope)
 	} while (0)
 
 #define KERF_SCOPE_(name, ...)                                                             \
-	KERF_SITE_(KERF_JOIN_(name, _begin), KERF_SITE_BEGIN_);                            \
+	KERF_SITE_(KERF_JOIN_(name, _begin), KERF_SITE_SCOPE_);                            \
 	KERF_SITE_(KERF_JOIN_(name, _leave), KERF_SITE_LEAVE_);                            \
 	const struct kerf_scope name __attribute__((cleanup(kerf_scope_end_), unused)) = { \
 		KERF_ACTIVE_() ? (kerf_write(&KERF_JOIN_(name, _begin), "" __VA_ARGS__),   \

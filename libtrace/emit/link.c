@@ -68,7 +68,18 @@ static bool greet(const char *name, pid_t tracer)
 
 	link->recorder = peer;
 	link->lobby = mmap(NULL, LOBBY_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, lobby_fd, 0);
-	return link->lobby != MAP_FAILED;
+	if (link->lobby != MAP_FAILED)
+		return true;
+
+	/* A request for a ring that comes without one tells the recorder that events will be lost.
+	 */
+	close(TAKE_FD(fd));
+	request.kind = REQUEST_RING;
+	request.ticket = link->terms.ticket;
+	if ((fd = call(true, &peer)) >= 0)
+		kerf_message_send(fd, &request, sizeof(request), -1);
+	link->is_refused = true;
+	return false;
 }
 
 bool kerf_link_open(void)
@@ -76,6 +87,8 @@ bool kerf_link_open(void)
 	const char *name = secure_getenv(PROTOCOL_VARIABLE);
 	if (name && greet(name, 0))
 		return true;
+	if (kerf_link.is_refused)
+		return false;
 
 	char by_tracer[32];
 	pid_t tracer = getauxval(AT_SECURE) ? 0 : find_tracer();

@@ -13,6 +13,7 @@ struct kerf_link {
 	struct sockaddr_un address;
 	socklen_t address_len;
 	pid_t recorder;
+	bool is_refused; /* the recorder answered, but its memory could not be had */
 };
 
 extern __attribute__((visibility("hidden"))) struct kerf_link kerf_link;

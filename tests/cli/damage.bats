@@ -36,7 +36,7 @@ flip() {
 
 # Where the Nth block starts, from 1.
 block_at() {
-	LC_ALL=C grep -obUaP '\xd7KB\x9e' "$BATS_FILE_TMPDIR/t.kerf" | sed -n "$1s/:.*//p"
+	LC_ALL=C grep -obUaP '\xd7KB\x9e' "$BATS_FILE_TMPDIR/t.kerf" | LC_ALL=C sed -n "$1s/:.*//p"
 }
 
 @test "what is no trace gets one message and status 2 from every command" {

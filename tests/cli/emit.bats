@@ -80,6 +80,26 @@ setup_file() {
 	gives '[.name, .comm]' '[["request","app"]]' kerf stats trace.kerf 'duration(span)' --slowest 1
 }
 
+@test "spans that are named at run time pair by their names" {
+	record -- app named-at-run-time
+	gives '[.name, .count, .max >= 50e6, .unmatched_begin]' '[["inner",1,false,0],["leaked",0,false,1],["outer",1,true,0]]' \
+		kerf stats trace.kerf 'duration(span)' --by name
+	refuses 2 "only unmatched begins (1)" kerf stats trace.kerf 'max(duration(span where name == leaked))'
+}
+
+@test "an application's event cannot pass for the recorder's" {
+	record -- app impostors
+	gives .exit_code '[0]' kerf tree trace.kerf
+	gives '[.count, .lost]' '[[1,0]]' kerf stats trace.kerf proc:exit.cpu_ns
+	gives .value '[1]' kerf stats trace.kerf 'count("app:kerf:loss")'
+}
+
+@test "a program that has too few descriptors to greet the recorder is reported" {
+	run --separate-stderr -0 kerf record -- sh -c 'ulimit -n 4; exec app queues' 3>&-
+	mentions "$stderr" "for want of descriptors"
+	gives .lost '[null]' kerf info trace.kerf
+}
+
 @test "kerf emit writes from a shell, and checks its statements" {
 	run -2 record -- sh -c "kerf emit '#n += 2' '#n -= 0.5' 'a note' && kerf emit '#n ='"
 	mentions "$output" "expected a value"
@@ -154,6 +174,7 @@ setup_file() {
 	gives .count '[3]' kerf stats trace.kerf 'devices[*].queue'
 	record --engine none -- sh -c 'app queues; app queues; true'
 	gives .count '[6]' kerf stats trace.kerf 'devices[*].queue' --global
+	mentions "$(kerf tree trace.kerf 2>&1)" "knows of no process but the command"
 }
 
 @test "a process that is not being recorded cannot add events" {

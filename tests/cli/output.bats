@@ -64,11 +64,11 @@ t() {
 }
 
 @test "one spike among 200,000 values reaches the top of a plot, with axes and a legend" {
-	t plot 'q[*]' --by key >plot
-	grep -qE '^ +1000 ┤ +\*$' plot
-	mentions "$(<plot)" "* q[*] key=a"
-	mentions "$(<plot)" "o q[*] key=b"
-	mentions "$(<plot)" "1.5 s"
+	t plot 'q[*]' --by key >screen
+	grep -qE '^ +1000 ┤ +\*$' screen
+	mentions "$(<screen)" "* q[*] key=a"
+	mentions "$(<screen)" "o q[*] key=b"
+	mentions "$(<screen)" "1.5 s"
 	t plot q.a -o plot.svg
 	top=$(sed -n 's/.* y="\([0-9.]*\)" text-anchor="end">1000<.*/\1/p' plot.svg | awk '{ printf "%.1f", $1 - 4 }')
 	grep -q "L[0-9]* ${top}h1" plot.svg
@@ -84,8 +84,8 @@ t() {
 	t plot wait.wait_ns --csv >one.csv
 	t plot 'max(q.a)' 'count(wait)' --every 500ms --csv >two.csv
 	same "$(head -1 one.csv)" time_ns,value
-	same "$(gnuplot -e 'set datafile separator ","; set key autotitle columnhead; set print "-"
-		stats "one.csv" using 1:2 nooutput; print STATS_records, STATS_min_y
+	same "$(gnuplot -e 'set datafile separator ","; set key autotitle columnhead; set print "-";
+		stats "one.csv" using 1:2 nooutput; print STATS_records, STATS_min_y;
 		stats "two.csv" using 2:3 nooutput; print STATS_records, STATS_max_x, STATS_sum_y')" $'1000 1010.0\n4 1000.0 1000.0'
 }
 

@@ -64,6 +64,31 @@ t() {
 	gives .lost '[0]' t stats sys:disk.read_bytes --from 3s
 }
 
+@test "a loss stands beside every later figure of a variable, also past a checkpoint" {
+	write_trace lossy.kerf <<-'EOF'
+		type loss kerf:loss source:string count:unsigned until_ns:signed
+		type add '#n += %d' arg1:signed source=app
+		1s 1 add 1
+		2s 1 loss app 7 2500000000
+		3s 1 add 1
+		checkpoint
+		flush
+		5s 1 add 1
+	EOF
+	gives .lost '[7,0]' kerf stats lossy.kerf n 'count(/#n/)' --from 4s
+	gives .lost '[7]' kerf stats lossy.kerf n --from 4s
+	run -4 kerf stats lossy.kerf --fail-on 'max(n) > 5' --from 4s
+}
+
+@test "what is likely a slip is told of, and never passes in silence" {
+	mentions "$(t stats 'count(exec)' --comm maek 2>&1)" "the selection keeps none of the 2"
+	mentions "$(t stats --fail-on 'max(q) > 50ms' 2>&1)" "is taken to be in ns"
+	mentions "$(t stats proc:exit.cpu_ns --where 'exit_code < 1s' 2>&1)" "exit_code is compared with a time"
+	mentions "$(t state q --at 03:00 2>&1)" "--at is 180 min after the end"
+	refuses 2 "--from is 1 s after the end" t stats 'count(proc:exec)' --from 11s
+	refuses 2 "no type of event matches 'proc:exot'; the nearest is proc:exit" t dump --type proc:exot
+}
+
 @test "counts may be zero, and arithmetic keeps units" {
 	gives '[.value, .unit]' '[[0,null],[2500000000,"ns"],[0.2,"/s"],[null,"ns"],[-3,null]]' \
 		t stats 'count(sys:net)' 'sum(proc:exit.cpu_ns) / count(exec)' 'rate(count(exec))' 'max(proc:exit.cpu_ns) / count(net)' '1 * -(count(exec) + 1)'
@@ -145,6 +170,9 @@ t() {
 	gives '[.file, .host, .count]' '[["runs/10.kerf","alpha",2],["runs/9.kerf","alpha",2]]' kerf stats runs q --by file,host
 	gives .id '[1,2,3,4]' kerf tree runs
 	mentions "$(kerf check runs 2>&1)" "runs/notes.txt is not a Kerf trace, and is passed over"
+	: >runs/11.kerf
+	run -1 kerf check runs
+	run -3 kerf stats runs q
 	mkdir empty
 	refuses 2 "empty holds no trace" kerf info empty
 }

@@ -50,8 +50,8 @@ has_events() {
 }
 
 @test "with -o -, the command's output goes to standard error" {
-	record -o - -- echo hello 2>said | kerf tree - --json >tree
-	same "$(<said) $(jq -c .argv tree)" 'hello ["echo","hello"]'
+	record -o - -- echo hello 2>said | kerf tree - --json >rows
+	same "$(<said) $(jq -c .argv rows)" 'hello ["echo","hello"]'
 }
 
 @test "the command has the limits, signals, descriptors and input that it would have alone" {
@@ -120,6 +120,7 @@ has_events() {
 }
 
 @test "a stalled output never holds up the command, and what it costs is counted" {
+	# shellcheck disable=SC2094
 	record -o - -- stress one-thread 20000000 2>said | { wait_until grep -q 'done' said && cat >trace.kerf; }
 	holds '.[0] | .lost > 0 and .value + .lost == 20000000' kerf stats trace.kerf 'count(count)'
 }

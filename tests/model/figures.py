@@ -48,7 +48,7 @@ def measure_rows(measure, selection):
     table = measure.table(selection)
     if not has_data(table):
         return {}
-    return {place: {**statistics(measure, cell), 'lost': selection.lost([measure.source], *place)}
+    return {place: {**statistics(measure, cell), 'lost': selection.lost([measure], *place)}
             for place, cell in table.items() if has_row(cell)}
 
 
@@ -81,7 +81,7 @@ class Figure(namedtuple('Figure', 'name measure')):
             start, stop = selection.bounds(place[0])
             return count * 1e9 / (stop - start) if stop > start else None
         if self.name == 'lost':
-            return selection.lost([self.measure.source], *place)
+            return selection.lost([self.measure], *place)
         is_delta = isinstance(self.measure, Change) and self.measure.name == 'delta'
         name = self.name or ('sum' if is_delta else 'mean')
         return statistics(self.measure, cell)['p50' if name == 'median' else name]
@@ -115,6 +115,6 @@ def figure_rows(figure, selection):
     if all(leaf.is_count for leaf in leaves):
         groups = {group for _, group in places} if selection.query.by else {()}
         places |= {(interval, group) for interval in selection.intervals() for group in groups}
-    sources = [leaf.measure.source for leaf in leaves]
+    measures = [leaf.measure for leaf in leaves]
     return {place: {'value': figure.value(tables, selection, place),
-                    'lost': selection.lost(sources, *place)} for place in places}
+                    'lost': selection.lost(measures, *place)} for place in places}

@@ -52,7 +52,7 @@ class Series:
         for sample in reversed(self.samples(selection)):
             event, value = sample.event, sample.value
             names = event_names(event, key=single(sample.key), value=value)
-            if value is not None and selection.keeps(event, names):
+            if value is not None and selection.keeps(event, names, not sample.counted):
                 group = selection.group(names)
                 if sample.counted and is_number(value):
                     table.at(event.time, group).values.append(value)
@@ -65,7 +65,7 @@ class Series:
 
 
 class Variable(Series, namedtuple('Variable', 'path')):
-    is_level, source = True, 'app'
+    is_level, source, rests_on_state = True, 'app', True
 
     def __str__(self):
         return path_text(self.path)
@@ -79,6 +79,7 @@ class Variable(Series, namedtuple('Variable', 'path')):
 
 class Field(Series, namedtuple('Field', 'type field')):
     """Without a field, the events themselves, for count()."""
+    rests_on_state = False
 
     @property
     def source(self):
@@ -107,6 +108,10 @@ class Change(Series, namedtuple('Change', 'name inner')):
     @property
     def source(self):
         return self.inner.source
+
+    @property
+    def rests_on_state(self):
+        return self.inner.rests_on_state
 
     def __str__(self):
         return f'{self.name}({self.inner})'
@@ -143,6 +148,11 @@ class Paired(namedtuple('Paired', 'name kind condition')):
     @property
     def source(self):
         return self.kind.source
+
+    @property
+    def rests_on_state(self):
+        path = getattr(self.kind, 'path', ())
+        return self.name != 'duration' or any(isinstance(key, tuple) for key in path)
 
     def __str__(self):
         return f'{self.name}({pair_text(self.kind, self.condition)})'

@@ -122,15 +122,15 @@ class Selection:
         self.windows = query.during and [pair for pair in pairs.match(trace, query.during[0], query)
                                          if holds(query.during[1], pair)]
 
-    def is_during(self, event):
+    def is_during(self, event, inherited=False):
         part = 'pid' if isinstance(self.query.during[0], pairs.Processes) else 'tid'
         event = self.trace.events[event.place]  # a process begins with what its parent did
         return any(pair.begin and getattr(pair.begin, part) == getattr(event, part)
-                   and pair.begin.place <= event.place
+                   and pair.begin.place <= event.place - inherited
                    and (not pair.over or event.place < pair.over.place or event is pair.end)
                    for pair in self.windows)
 
-    def keeps(self, event, names):
+    def keeps(self, event, names, inherited=False):
         """Everything but the time range, which a level can outlast."""
         query = self.query
         return ((not query.pids or event.pid in query.pids)
@@ -138,7 +138,7 @@ class Selection:
                 and (not query.comm or fnmatchcase(event.comm or '', query.comm))
                 and (not query.under or query.under in event.lineage)
                 and (not query.where or judge(query.where, names) is not False)
-                and (not query.during or self.is_during(event)))
+                and (not query.during or self.is_during(event, inherited)))
 
     def group(self, names):
         return tuple(None if names(name) is MISSING else names(name) for name in self.query.by)
@@ -158,13 +158,15 @@ class Selection:
             return self.start, self.stop
         return interval, min(interval + self.query.every, self.stop)
 
-    def lost(self, sources, interval, group):
+    def lost(self, measures, interval, group):
         query = self.query
-        sources = set(sources) | ({query.during[0].source} if query.during else set())
+        sources = {each.source for each in [*measures, *(query.during or ())[:1]]}
+        lasting = {measure.source for measure in measures if measure.rests_on_state}
         start = self.start if interval is None else interval
         origin = dict(zip(query.by, group))
         return sum(loss.fields['count'] for loss in self.trace.of_type('kerf:loss')
-                   if loss.fields['source'] in sources and loss.fields['until_ns'] >= start
+                   if loss.fields['source'] in sources
+                   and (loss.fields['until_ns'] >= start or loss.fields['source'] in lasting)
                    and (query.stop is None or loss.time < query.stop)
                    and (interval is None or loss.time < interval + query.every)
                    and origin.get('pid', loss.pid) == loss.pid)

@@ -44,7 +44,8 @@ static void drain_one(struct ring_context *context, unsigned scribbles)
 	AUTO_CLOSE int fd = kerf_sealed_memory("test", RING_HEADER_BYTES + RING_BYTES);
 	assert_ok(ring_open(fd, RING_BYTES, &ring, &err));
 	uint64_t *records = (uint64_t *)((char *)ring->header + RING_HEADER_BYTES);
-	size_t len = ring->header->head = put_records(records);
+	size_t len = put_records(records);
+	ring->header->head = len;
 	for (; scribbles; scribbles--)
 		if (!random_below(8))
 			((uint64_t *)ring->header)[random_below(3)] = random_number();

@@ -114,6 +114,22 @@ static void spans(long unused __attribute__((unused)))
 		handle(id);
 }
 
+static void named_at_run_time(long unused __attribute__((unused)))
+{
+	KERF_SCOPE("%s", "outer");
+	KERF_BEGIN("%s", "inner");
+	KERF_END("inner");
+	KERF_BEGIN("%s", "leaked");
+	sleep_ms(50);
+}
+
+static void impostors(long unused __attribute__((unused)))
+{
+	KERF("proc:exit cpu_ns=%d", 1);
+	KERF("proc:exit");
+	KERF("kerf:loss");
+}
+
 /* Emits the time of day in ms every 10 ms, and says so when it is done. */
 static void ticks(long count)
 {
@@ -128,6 +144,8 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "queues", queues },
+		{ "named-at-run-time", named_at_run_time },
+		{ "impostors", impostors },
 		{ "requests", requests },
 		{ "interrupts", interrupts },
 		{ "workers", workers },

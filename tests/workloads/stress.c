@@ -71,8 +71,7 @@ static volatile sig_atomic_t handled;
 
 static void on_alarm(int number)
 {
-	KERF("handler n=%d signal=%d", handled,
-	     number); /* NOLINT(bugprone-signal-handler): the point */
+	KERF("handler n=%d signal=%d", handled, number);
 	handled++;
 }
 
@@ -80,7 +79,7 @@ static void on_alarm(int number)
 static void handlers(long count)
 {
 	long n = 0;
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 500 }, { 0, 1 } }, NULL);
 	for (; handled < count; n++)
 		KERF("count n=%ld", n);

@@ -20,6 +20,8 @@ int ring_open(int fd, uint64_t size, struct ring **ret, struct kerf_err *err)
 	struct stat st;
 	struct statfs fs;
 	int seals = fcntl(fd, F_GET_SEALS);
+	if (fd < 0)
+		return kerf_fail(err, EPROTO, "no memory could be shared, for want of descriptors");
 	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &st) < 0 || fstatfs(fd, &fs) < 0 ||
 	    (uint64_t)st.st_size != RING_HEADER_BYTES + size || fs.f_type != TMPFS_MAGIC)
 		return kerf_fail(err, EPROTO, "its ring is not sealed memory of the right size");

@@ -17,7 +17,7 @@ struct draft {
 	struct kerf_type type;
 	struct kerf_field fields[CONVERSION_MAX_ARGUMENTS];
 	char field_names[CONVERSION_MAX_ARGUMENTS][MAX_FIELD_NAME];
-	struct kerf_attribute attributes[4];
+	struct kerf_attribute attributes[5];
 	char name[MAX_FORMAT_BYTES + 16], span[MAX_FORMAT_BYTES + 1], location[MAX_FILE_BYTES + 16];
 	struct kerf_err problem;
 };
@@ -113,10 +113,24 @@ static void name_span(struct draft *d, const struct site_description *from)
 	snprintf(d->span, sizeof(d->span), "%.*s", (int)format_stem(format, strlen(format)),
 		 format);
 
-	bool begins = from->kind == KERF_SITE_BEGIN_;
+	bool begins = from->kind == KERF_SITE_BEGIN_ || from->kind == KERF_SITE_SCOPE_;
 	snprintf(d->name, sizeof(d->name), "%s:%s", begins ? "begin" : "end",
 		 from->kind == KERF_SITE_LEAVE_ ? d->span : format);
 	add_attribute(d, begins ? "begins" : "ends", d->span);
+	if (from->kind == KERF_SITE_SCOPE_)
+		add_attribute(d, "scope", "");
+}
+
+/* An application's event must not pass for one of the recorder's. */
+static bool is_reserved(const char *format)
+{
+	static const char *const prefixes[] = { "kerf:", "proc:",    "thread:",
+						"sys:",	 "counter:", "emit:" };
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(format, prefixes[i], strlen(prefixes[i])) &&
+		    scan_is_name_char(format[strlen(prefixes[i])]))
+			return true;
+	return false;
 }
 
 static int draft_type(struct draft *d, struct site *site, const struct site_description *from,
@@ -131,6 +145,9 @@ static int draft_type(struct draft *d, struct site *site, const struct site_desc
 	add_attribute(d, "location", d->location);
 	if (from->kind != KERF_SITE_EVENT_) {
 		name_span(d, from);
+		d->type.name = d->name;
+	} else if (is_reserved(format)) {
+		snprintf(d->name, sizeof(d->name), "app:%s", format);
 		d->type.name = d->name;
 	}
 	if (from->kind == KERF_SITE_LEAVE_)
