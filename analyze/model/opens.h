@@ -14,6 +14,7 @@ struct owner *opens_owner(const struct pairs *pairs, int32_t pid);
 /* Sees to it that there is a spare begin, and that recent_owner is this pid's. */
 int opens_prepare(struct pairs *pairs, int32_t owner);
 
+/* Adds the thread or process to a key. */
 static inline struct pair_key opens_narrow(struct pair_key key, enum pair_reach reach,
 					   const struct kerf_origin *origin)
 {

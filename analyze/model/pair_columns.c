@@ -1,17 +1,23 @@
 /* Pairs of constructors straight from a steady batch's columns, with no variable in between. */
 #include "analyze/model/opens.h"
-#include "format/cleanup.h"
 
 #define ROWS_AT_ONCE 512
 
+/* What a series gives each of its events. */
+struct stem {
+	struct pair_key key;
+	uint64_t task_mask; /* all ones where its pairs are matched within a process */
+	bool is_named;	    /* by the pair's path */
+};
+
 /* How one group's events make keys. */
 struct reading_plan {
-	struct track *const *tracks; /* NULL for a group that has neither constructor */
+	const struct stem *stems; /* by series; NULL for a group that has neither constructor */
 	const uint16_t *series_of;
-	const uint64_t *arguments[STATEMENT_MAX_ARGUMENTS];
-	uint32_t argument_count, signed_arguments, seen;
-	bool has_pointer;
+	uint32_t argument_count, seen;
 	enum pair_side side;
+	const uint64_t *arguments[STATEMENT_MAX_ARGUMENTS];
+	uint64_t sign_bits[STATEMENT_MAX_ARGUMENTS]; /* the top bit, for a signed argument */
 };
 
 /* -1 for a statement that is neither constructor. */
@@ -49,23 +55,36 @@ bool pairs_can_take(void *pairs, const struct kerf_batch *batch, const struct la
 	return true;
 }
 
-static void make_plan(struct pairs *p, const struct group *group, const struct lane *lane,
+static bool make_plan(struct pairs *p, const struct group *group, const struct lane *lane,
 		      struct reading_plan *plan)
 {
+	static uint16_t no_series[BLOCK_MAX_ROWS]; /* never written */
 	int side = side_of(p, lane);
+	bool has_pointer = false;
 	if (side < 0)
-		return;
+		return true;
 	p->spec->saw_constructors[side] = true;
-	*plan = (struct reading_plan){ .tracks = lane->tracks,
-				       .series_of = group->series.of,
-				       .side = side };
+	*plan = (struct reading_plan){ .series_of = group->series.of ?: no_series, .side = side };
 	for (uint32_t i = 1; i < lane->statement->value_count; i++) {
 		int field = lane->statement->values[i].field;
-		plan->signed_arguments |= (uint32_t)(group->type->fields[field].kind == KERF_SIGNED)
-					  << plan->argument_count;
-		plan->has_pointer |= group->type->fields[field].kind == KERF_POINTER;
+		has_pointer |= group->type->fields[field].kind == KERF_POINTER;
+		plan->sign_bits[plan->argument_count] =
+			(uint64_t)(group->type->fields[field].kind == KERF_SIGNED) << 63;
 		plan->arguments[plan->argument_count++] = group->columns[field].cells;
 	}
+
+	struct stem *stems = ARENA_NEW(&p->scratch, struct stem, lane->series_count);
+	for (uint32_t i = 0; stems && i < lane->series_count; i++) {
+		const struct track *track = lane->tracks[i];
+		if (track)
+			stems[i] = (struct stem){ pair_key_of_track(track),
+						  (has_pointer || track->variable->by_pointer) &&
+								  !p->global
+							  ? UINT64_MAX
+							  : 0,
+						  true };
+	}
+	return (plan->stems = stems);
 }
 
 /* An event with its key worked out. */
@@ -77,58 +96,61 @@ struct mark {
 
 /*
  * Apart from the matching, because whether a begin or an end comes next is a guess, and each wrong
- * one would wait for all this arithmetic. Gives the count of marks.
+ * one would wait for all this arithmetic. tasks has what each origin adds to a key that is matched
+ * within its process. Gives the count of marks.
  */
-static size_t make_marks(const struct pairs *p, const struct kerf_batch *batch,
-			 struct reading_plan *plans, uint32_t from, uint32_t to, struct mark *marks)
+static __attribute__((noinline)) size_t make_marks(const struct kerf_batch *batch,
+						   struct reading_plan *restrict plans,
+						   const struct pair_key *tasks, uint32_t from,
+						   struct mark *restrict marks)
 {
+	const uint16_t *group_of = batch->group_of, *origin_of = batch->origin_of;
 	struct mark *mark = marks;
-	for (uint32_t row = from; row < to; row++) {
-		struct reading_plan *plan = &plans[batch->group_of[row]];
-		uint32_t event = plan->seen++;
-		const struct track *track =
-			plan->tracks ? plan->tracks[plan->series_of ? plan->series_of[event] : 0]
-				     : NULL;
-		if (!track)
+	for (size_t row = from, to = MIN(row + ROWS_AT_ONCE, batch->rows); row < to; row++) {
+		struct reading_plan *plan = &plans[group_of[row]];
+		if (UNLIKELY(!plan->stems))
 			continue;
-		struct pair_key key = pair_key_of_track(track);
-		for (uint32_t i = 0; i < plan->argument_count; i++) {
-			uint64_t bits = plan->arguments[i][event];
-			pair_key_add_bits(&key, bits, plan->signed_arguments >> i & bits >> 63);
-		}
-		enum pair_reach reach =
-			(plan->has_pointer | track->variable->by_pointer) && !p->global ? IN_PROCESS
-											: IN_TRACE;
-		mark->key = opens_narrow(key, reach, &batch->origins[batch->origin_of[row]]);
-		mark->row = row;
+		size_t event = plan->seen++;
+		const struct stem *stem = &plan->stems[plan->series_of[event]];
+		struct pair_key key = stem->key;
+		for (size_t i = 0; i < plan->argument_count; i++)
+			pair_key_add_bits(&key, plan->arguments[i][event],
+					  plan->arguments[i][event] & plan->sign_bits[i]);
+
+		mark->key.hash = key.hash + (tasks[origin_of[row]].hash & stem->task_mask);
+		mark->key.check = key.check + (tasks[origin_of[row]].check & stem->task_mask);
+		mark->row = (uint32_t)row;
 		mark->side = (uint8_t)plan->side;
-		mark++->reach = (uint8_t)reach;
+		mark->reach = stem->task_mask ? IN_PROCESS : IN_TRACE;
+		mark += stem->is_named;
 	}
 	return (size_t)(mark - marks);
 }
 
-static int match_marks(struct pairs *p, const struct kerf_batch *batch, const struct mark *marks,
-		       size_t count)
+static __attribute__((noinline)) int match_marks(struct pairs *p, const struct kerf_batch *batch,
+						 const struct mark *restrict marks, size_t count)
 {
 	int64_t begins_ns[ROWS_AT_ONCE], durations_ns[ROWS_AT_ONCE];
+	const int64_t *times_ns = batch->times_ns;
 	uint64_t begins_before = p->begins;
 	size_t matched = 0;
 	for (const struct mark *mark = marks; mark < marks + count; mark++) {
-		const struct kerf_origin *origin = &batch->origins[batch->origin_of[mark->row]];
-		int64_t time_ns = batch->times_ns[mark->row];
+		int64_t time_ns = times_ns[mark->row];
 		struct slot *slot;
 		struct open *open;
 		if (mark->side == PAIR_BEGIN) {
 			TRY(opens_add(p, opens_find(p, mark->key), mark->key, mark->reach, time_ns,
-				      origin, &open));
+				      &batch->origins[batch->origin_of[mark->row]], &open));
 		} else if (LIKELY(slot = opens_find(p, mark->key))) {
 			opens_remove(p, slot, open = opens_choose(p, slot));
 			begins_ns[matched] = open->time_ns;
-			durations_ns[matched++] = MAX(time_ns - open->time_ns, 0);
+			durations_ns[matched++] = time_ns - open->time_ns;
 		} else {
-			TRY(p->handler.closed(
-				p->handler.context, NULL,
-				&(struct subject){ .time_ns = time_ns, .origin = *origin }));
+			struct subject end = {
+				.time_ns = time_ns,
+				.origin = batch->origins[batch->origin_of[mark->row]]
+			};
+			TRY(p->handler.closed(p->handler.context, NULL, &end));
 		}
 	}
 	return p->handler.lasted(p->handler.context, begins_ns, durations_ns, matched,
@@ -139,14 +161,19 @@ int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *l
 {
 	struct pairs *p = pairs;
 	struct mark marks[ROWS_AT_ONCE];
-	AUTO_FREE struct reading_plan *plans = calloc(batch->group_count, sizeof(*plans));
-	if (!plans)
+	arena_reset(&p->scratch);
+	struct reading_plan *plans =
+		ARENA_NEW(&p->scratch, struct reading_plan, batch->group_count);
+	struct pair_key *tasks = ARENA_ARRAY(&p->scratch, struct pair_key, batch->origin_count);
+	bool made = plans && tasks;
+	for (uint32_t g = 0; made && g < batch->group_count; g++)
+		made = make_plan(p, &batch->groups[g], &lanes[g], &plans[g]);
+	if (!made)
 		return kerf_no_memory(p->replay->err);
-	for (uint32_t g = 0; g < batch->group_count; g++)
-		make_plan(p, &batch->groups[g], &lanes[g], &plans[g]);
+
+	for (uint32_t i = 0; i < batch->origin_count; i++)
+		tasks[i] = opens_narrow((struct pair_key){ 0 }, IN_PROCESS, &batch->origins[i]);
 	for (uint32_t row = 0; row < batch->rows; row += ROWS_AT_ONCE)
-		TRY(match_marks(p, batch, marks,
-				make_marks(p, batch, plans, row,
-					   MIN(row + ROWS_AT_ONCE, batch->rows), marks)));
+		TRY(match_marks(p, batch, marks, make_marks(batch, plans, tasks, row, marks)));
 	return 0;
 }

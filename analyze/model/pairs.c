@@ -188,6 +188,7 @@ void pairs_free(struct pairs *p)
 	free_opens(p, p->spare);
 	slots_free(&p->owners);
 	slots_free(&p->by_key);
+	arena_free(&p->scratch);
 	free(p->gaps);
 	free(p->plans);
 	*p = (struct pairs){ 0 };

@@ -88,6 +88,7 @@ struct pairs {
 	size_t gap_count, gap_capacity;
 	struct pair_plan *plans; /* by type id */
 	size_t plan_capacity;
+	struct arena scratch; /* for one steady batch */
 };
 
 /* What a kind of pair knows of one type. */
@@ -124,11 +125,10 @@ struct pair_key {
 	uint64_t hash, check;
 };
 
-static inline void pair_key_add_bits(struct pair_key *key, uint64_t bits, bool is_negative)
+static inline void pair_key_add_bits(struct pair_key *key, uint64_t bits, uint64_t sign_bit)
 {
 	key->hash = hash_word(key->hash, bits);
-	key->check =
-		key->check * UINT64_C(0x5851f42d4c957f2d) + bits + ((uint64_t)is_negative << 63);
+	key->check = key->check * UINT64_C(0x5851f42d4c957f2d) + bits + sign_bit;
 }
 
 static inline void pair_key_add(struct pair_key *key, const struct kerf_value *value)
@@ -139,7 +139,7 @@ static inline void pair_key_add(struct pair_key *key, const struct kerf_value *v
 	    (double)(int64_t)value->f == value->f)
 		plain = value_signed((int64_t)value->f);
 	if (value_is_integer(&plain)) {
-		pair_key_add_bits(key, plain.u, value_is_negative(&plain));
+		pair_key_add_bits(key, plain.u, (uint64_t)value_is_negative(&plain) << 63);
 	} else {
 		key->hash = value_hash(key->hash, value);
 		key->check = value_hash(key->check, value);

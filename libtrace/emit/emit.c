@@ -22,7 +22,7 @@ enum argument {
 	ARG_UNSIGNED_LONG,
 	ARG_LONG_LONG,
 	ARG_POINTER,
-	ARG_DOUBLE,
+	ARG_DOUBLE = 8,
 	ARG_LONG_DOUBLE,
 	ARG_ERRNO,
 	ARG_STAR,
@@ -101,6 +101,28 @@ static inline __attribute__((always_inline)) uint64_t take_number(va_list *args,
 	return real.bits;
 }
 
+/* Where every integer argument has a 64-bit slot, all are taken alike: the recorder cuts each to
+ * its width. */
+#if (defined(__x86_64__) || defined(__aarch64__)) && defined(__LP64__) && \
+	__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define HAS_WORD_SLOTS true
+#else
+#define HAS_WORD_SLOTS false
+#endif
+
+static inline __attribute__((always_inline)) void take_words(va_list *args, uint64_t arguments,
+							     uint64_t *out, size_t count)
+{
+	/* Only the kinds from ARG_DOUBLE on have this bit. */
+	if (LIKELY(HAS_WORD_SLOTS && !(arguments & UINT64_C(0x8888888888888888)) && count <= 4)) {
+		UNROLLED for (size_t i = 0; i < 4; i++) if (i < count) out[i] =
+			va_arg(*args, unsigned long);
+		return;
+	}
+	for (; arguments; arguments >>= ARGUMENT_BITS)
+		*out++ = take_number(args, arguments & ARGUMENT_MASK);
+}
+
 /* A word of a record, and for a string the bytes that follow it. */
 struct piece {
 	uint64_t word;
@@ -125,7 +147,7 @@ static bool put_pieces(struct lane *lane, uint32_t what, const struct piece *pie
 		return false;
 
 	lane_begin(lane);
-	*out++ = record_head(what, bytes, MIN(*lane->cpu, CPU_UNKNOWN));
+	*out++ = record_head(what, bytes, lane_cpu(lane));
 	if (what != RECORD_SITE)
 		*out++ = kerf_link_time();
 	for (size_t i = 0; i < count; i++) {
@@ -209,28 +231,29 @@ void kerf_write(struct kerf_site *site, const char *format, ...)
 	kerf_thread.depth = depth + 1;
 	atomic_signal_fence(memory_order_seq_cst);
 
-	struct lane *lane = LIKELY(depth < LANE_DEPTHS) ? kerf_thread.lanes[depth] : NULL;
-	unsigned id = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
-	unsigned bytes = __atomic_load_n(&site->bytes, __ATOMIC_RELAXED);
-	va_list args;
-	va_start(args, format);
-	if (LIKELY(lane && lane->defined[id] && lane->position + bytes <= lane->limit)) {
+	struct lane *lane = kerf_thread.lanes[0];
+	uint64_t id = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
+	uint64_t bytes = __atomic_load_n(&site->bytes, __ATOMIC_RELAXED);
+	if (LIKELY(!depth && lane && lane->defined[id] && lane->position + bytes <= lane->limit)) {
 		uint64_t *out = lane_place(lane);
+		va_list args;
+		va_start(args, format);
 		__builtin_prefetch((char *)out + PREFETCH_BYTES, 1);
 		lane_begin(lane);
-		*out++ = record_head(id, bytes, MIN(*lane->cpu, CPU_UNKNOWN));
-		*out++ = kerf_link_time();
-		for (uint64_t how = __atomic_load_n(&site->arguments, __ATOMIC_RELAXED); how;
-		     how >>= ARGUMENT_BITS)
-			*out++ = take_number(&args, how & ARGUMENT_MASK);
+		out[0] = record_head((uint32_t)id, bytes, lane_cpu(lane));
+		out[1] = kerf_link_time();
+		take_words(&args, __atomic_load_n(&site->arguments, __ATOMIC_RELAXED), out + 2,
+			   (bytes - EVENT_HEAD_BYTES) / 8);
 		lane_commit(lane, bytes);
+		va_end(args);
 	} else {
+		va_list args;
+		va_start(args, format);
 		write_slowly(site, format, &args, depth);
+		va_end(args);
 	}
-	va_end(args);
-
 	atomic_signal_fence(memory_order_seq_cst);
-	kerf_thread.depth = depth;
+	kerf_thread.depth--;
 }
 
 void kerf_leave(const struct kerf_scope *scope)

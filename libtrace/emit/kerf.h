@@ -55,6 +55,11 @@ struct kerf_scope {
 };
 
 extern int kerf_active;
+#if defined(__has_attribute)
+#if __has_attribute(noplt)
+__attribute__((noplt))
+#endif
+#endif
 void kerf_write(struct kerf_site *site, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void kerf_leave(const struct kerf_scope *scope);

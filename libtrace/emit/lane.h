@@ -48,6 +48,12 @@ static inline uint64_t *lane_place(const struct lane *lane)
 	return (uint64_t *)(lane->records + (lane->position & lane->mask));
 }
 
+static inline uint32_t lane_cpu(const struct lane *lane)
+{
+	uint32_t cpu = *lane->cpu;
+	return cpu < CPU_UNKNOWN ? cpu : CPU_UNKNOWN;
+}
+
 static inline void lane_begin(struct lane *lane)
 {
 	atomic_store_explicit(&lane->ring->head, lane->position | RING_BUSY, memory_order_release);

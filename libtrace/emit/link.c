@@ -134,3 +134,8 @@ bool kerf_link_is_up(void)
 	AUTO_CLOSE int fd = call(false, &peer);
 	return fd >= 0 || errno == EAGAIN;
 }
+
+uint64_t kerf_link_clock_time(void)
+{
+	return (uint64_t)(monotonic_ns() + kerf_link.clock_offset_ns);
+}

@@ -26,11 +26,13 @@ void kerf_link_wake(void);
 /* Whether the recorder still answers. */
 bool kerf_link_is_up(void);
 
+uint64_t kerf_link_clock_time(void);
+
 static inline uint64_t kerf_link_time(void)
 {
 #ifdef COUNTER_CLOCK_SOURCE
 	if (__builtin_expect(kerf_link.terms.use_counter, 1))
 		return counter_read();
 #endif
-	return (uint64_t)(monotonic_ns() + kerf_link.clock_offset_ns);
+	return kerf_link_clock_time();
 }

@@ -43,8 +43,8 @@ setup_file() {
 @test "forked workers that use one address keep their own durations and variables" {
 	record -- app workers >wanted
 	same "$(wc -l <wanted)" 4
-	while read -r pid n least_ns; do
-		holds ".[0] | .count == 1 and .min > $least_ns - 2000 and .min < $least_ns + 40e6" kerf stats trace.kerf 'duration(devices[*].io, Start, Done)' --pid "$pid"
+	while read -r pid n least_ns most_ns; do
+		holds ".[0] | .count == 1 and .min > $least_ns - 2000 and .min < $most_ns + 2000" kerf stats trace.kerf 'duration(devices[*].io, Start, Done)' --pid "$pid"
 		gives .value "[$n]" kerf state trace.kerf 'devices[devnames.ad5].queue' --by pid --pid "$pid"
 	done <wanted
 	run --separate-stderr -0 kerf stats trace.kerf 'devices[*].queue'

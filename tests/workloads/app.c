@@ -56,12 +56,15 @@ static void workers(long unused __attribute__((unused)))
 	for (int n = 1; n <= 4; n++) {
 		if (fork())
 			continue;
+		long long before_ns = clock_ns(CLOCK_MONOTONIC);
 		KERF("#devices[%p].io = Start %d", AD5, 7);
 		long long start_ns = clock_ns(CLOCK_MONOTONIC);
 		KERF("#devices[%p].queue = %d", AD5, n);
 		sleep_ms(50L * n);
-		printf("%d %d %lld\n", getpid(), n, clock_ns(CLOCK_MONOTONIC) - start_ns);
+		long long least_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 		KERF("#devices[%p].io = Done %d", AD5, 7);
+		printf("%d %d %lld %lld\n", getpid(), n, least_ns,
+		       clock_ns(CLOCK_MONOTONIC) - before_ns);
 		exit(0);
 	}
 	wait_for_children();
