@@ -88,22 +88,23 @@ libanalyze_a_SOURCES = \
 	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
 	analyze/model/scopes.h analyze/model/subject.h analyze/model/survey.c \
 	analyze/model/survey.h analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c \
-	analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h analyze/query/answer.c \
-	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
-	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
-	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
-	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
-	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
-	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
-	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
-	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
-	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/histogram.c \
-	analyze/view/histogram.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
-	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
+	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
+	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
+	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
+	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
+	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
+	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
+	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
+	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
+	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
+	analyze/query/variable_feed.c analyze/view/chart.c analyze/view/chart.h \
+	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
+	analyze/view/event_line.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
+	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
 	analyze/view/terminal.h
 kerf_SOURCES = analyze/main.c
 kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm

@@ -178,7 +178,7 @@ static int dump_trace(struct dump *d, struct trace *trace)
 	replay_add(d->replay, &consumer);
 	TRY(replay_run(d->replay));
 	TRY(selection_review(selection, false));
-	if (!selection_is_empty(selection))
+	if (!selection_is_empty(selection) && d->any_type)
 		rows_note_losses(trace, NULL, selection->from_ns, selection->to_ns);
 	return survey_glance(&call->query.known, d->replay);
 }

@@ -19,20 +19,51 @@ struct hist {
 	struct call *call;
 	struct questions questions;
 	struct bins bins;
+	bool is_pooled; /* a figure has one value in each row, and those make one histogram */
+	struct tally pool;
 	struct buffer heading, figures, out;
 };
 
 static void hist_free(struct hist *h)
 {
 	questions_free(&h->questions);
+	summary_free(&h->pool.summary);
 	buffer_free(&h->heading);
 	buffer_free(&h->figures);
 	buffer_free(&h->out);
 }
 
+static size_t count_histograms(const struct hist *h)
+{
+	return h->is_pooled ? 1 : h->questions.answers.count;
+}
+
+/* NULL stands for all the rows. */
+static const struct answer *row_of(const struct hist *h, size_t histogram)
+{
+	return h->is_pooled ? NULL : &h->questions.answers.rows[histogram];
+}
+
 static const struct tally *tally_of(const struct hist *h, const struct answer *row)
 {
-	return measure_find(&h->call->query.measures[0], row->group, row->interval);
+	return row ? measure_find(&h->call->query.measures[0], row->group, row->interval)
+		   : &h->pool;
+}
+
+/* Gives each row's value to the pool: to its summary, or once there are bins, to those. */
+static int pool_rows(struct hist *h)
+{
+	struct call *call = h->call;
+	h->pool.summary.budget = &call->query.budget;
+	for (size_t i = 0; i < h->questions.answers.count; i++) {
+		struct kerf_value value;
+		TRY(answer_value(&call->query, h->questions.formulas[0],
+				 &h->questions.answers.rows[i], &value, &call->err));
+		if (value.kind != KERF_ABSENT)
+			TRY(h->bins.count ? bins_count(&h->bins, &h->pool, &value, &call->err)
+					  : summary_add(&h->pool.summary, &value, &call->err));
+	}
+	return summary_settle(&h->pool.summary, &call->err);
 }
 
 static int print_table(struct hist *h)
@@ -41,21 +72,23 @@ static int print_table(struct hist *h)
 					     "lost", "time_ns", "wall",	 NULL };
 	struct call *call = h->call;
 	struct table *table = &call->table;
-	if (call->query.every_ns)
+	if (call->query.every_ns && !h->is_pooled)
 		rows_time_columns(call, "time_ns", NULL);
-	TRY(rows_key_columns(call, taken));
+	if (!h->is_pooled)
+		TRY(rows_key_columns(call, taken));
 	for (size_t i = 0; i < 5; i++)
 		table_column(table, taken[i], NULL, 0);
 
-	for (size_t r = 0; r < h->questions.answers.count; r++) {
-		const struct answer *row = &h->questions.answers.rows[r];
+	for (size_t r = 0; r < count_histograms(h); r++) {
+		const struct answer *row = row_of(h, r);
 		const uint64_t *counts = bins_counts(tally_of(h, row));
 		struct lost lost = answer_lost(&call->query, h->questions.formulas[0], row);
 		for (size_t i = 0; counts && i < h->bins.count; i++) {
-			if (call->query.every_ns)
+			if (row && call->query.every_ns)
 				rows_put_time(call, call->input.traces,
 					      answer_time(&call->query, row));
-			rows_put_keys(call, row->group);
+			if (row)
+				rows_put_keys(call, row->group);
 			table_put(table, number_from(h->bins.edges[i]), NULL);
 			table_put(table, number_from(h->bins.edges[i + 1]), NULL);
 			table_put(table, value_unsigned(counts[i]), NULL);
@@ -77,8 +110,12 @@ static int describe(struct hist *h, const struct answer *row, struct histogram *
 
 	h->heading.len = h->figures.len = 0;
 	text_escape(&h->heading, h->questions.texts[0], strlen(h->questions.texts[0]), "");
-	rows_describe_keys(call, row->group, &h->heading);
-	if (call->query.every_ns)
+	if (row)
+		rows_describe_keys(call, row->group, &h->heading);
+	if (!row && call->query.every_ns)
+		buffer_printf(&h->heading, " for every %s",
+			      units_show(call->query.every_ns, "ns").text);
+	else if (call->query.every_ns)
 		buffer_printf(&h->heading, " from %s",
 			      units_show(answer_time(&call->query, row), "ns").text);
 	buffer_printf(&h->figures, "%" PRIu64 " value%s:", summary->count,
@@ -108,8 +145,8 @@ static int draw(struct hist *h, const char *picture)
 {
 	struct call *call = h->call;
 	double top = SVG_TOP;
-	for (size_t r = 0, drawn = 0; r < h->questions.answers.count; r++) {
-		const struct answer *row = &h->questions.answers.rows[r];
+	for (size_t r = 0, drawn = 0; r < count_histograms(h); r++) {
+		const struct answer *row = row_of(h, r);
 		struct histogram histogram;
 		if (!bins_counts(tally_of(h, row)))
 			continue;
@@ -137,7 +174,7 @@ static int draw(struct hist *h, const char *picture)
 
 static int run(struct call *call)
 {
-	AUTO(hist_free) struct hist h = { .call = call };
+	AUTO(hist_free) struct hist h = { .call = call, .bins.query = &call->query };
 	const char *picture = call_option(call, 'o');
 	size_t wanted = 0;
 	if (call_option(call, OPT_LINEAR) && call_option(call, OPT_LOG))
@@ -149,15 +186,14 @@ static int run(struct call *call)
 	TRY(rows_check_picture(call, picture));
 	TRY(questions_add(call, &h.questions, call->arguments[0], true));
 
-	/* With --by or --every, a figure has a value in each row, and those are the distribution.
-	 */
-	if (h.questions.formulas[0]->kind != FORMULA_MEASURE)
-		return kerf_fail(&call->err, EINVAL,
-				 "hist needs a series of values, and '%.200s' is a single figure",
-				 call->arguments[0]);
+	h.is_pooled = h.questions.formulas[0]->kind != FORMULA_MEASURE;
 	TRY(input_keep(&call->input, &call->err));
 	TRY(questions_answer(call, &h.questions));
-	TRY(bins_fill(&h.bins, &call->query, h.questions.units[0], scale, wanted, &call->err));
+	if (h.is_pooled)
+		TRY(pool_rows(&h));
+	TRY(bins_choose(&h.bins, h.is_pooled ? &h.pool : call->query.measures[0].tallies,
+			h.questions.units[0], scale, wanted, &call->err));
+	TRY(h.is_pooled ? pool_rows(&h) : bins_fill(&h.bins, &call->err));
 	return call->table.format == TABLE_TEXT ? draw(&h, picture) : print_table(&h);
 }
 
@@ -166,9 +202,10 @@ const struct command hist_command = {
 	.usage = "[OPTIONS] FILE MEASURE",
 	.summary = "how are a measure's values distributed?",
 	.help = "Draws a histogram. A bin holds the values from its low edge up to, but without, its high\n"
-		"one. The bins are logarithmic where the values have a long tail.\n\n"
+		"one. The bins are logarithmic where the values have a long tail. Of a figure, it shows\n"
+		"the values that the groups and intervals have.\n\n"
 		"  --linear, --log     choose the scale\n"
-		"  --bins N            at most about so many bins (20)\n"
+		"  --bins N            about so many bins (20)\n"
 		"  -o FILE.svg         write a picture\n"
 		"\nExamples:\n"
 		"  kerf hist trace.kerf 'duration(devices[*].io, Start, Done)'\n"

@@ -11,33 +11,47 @@ struct showing {
 	struct moment at;
 	struct replay *replay;
 	const struct process *owner; /* under --by pid */
+	struct term stars[PATH_MAX_STEPS];
+	struct path depths[PATH_MAX_STEPS]; /* *, *.* and so on */
 	struct buffer text;
 	bool is_contested, any_variable;
 };
 
-/* What a variable's watchers point to while a selection is given. */
-static char selected, passed_over;
-
-/* A variable is selected as its last assignment was. */
-static int on_assigned(void *context, struct variable *variable, bool first UNUSED)
+/* A variable is selected as its last assignment was. Each track's data says whether. */
+static int on_value(void *context, struct track *track)
 {
 	struct showing *s = context;
 	struct selection *selection = &s->call->query.selection;
+	const struct variable *variable = track->variable;
 	struct subject subject = subject_of_value(s->replay, variable);
 	struct reading reading;
-
 	subject.keys = &variable->key;
 	subject.key_count = 1;
-	bool keeps = selection_has_time(selection, subject.time_ns) &&
-		     selection_keeps(selection, &subject, &variable->held.value, &reading);
-	variable->watchers = keeps ? &selected : &passed_over;
+	*(bool *)track->data =
+		selection_has_time(selection, subject.time_ns) &&
+		selection_keeps(selection, &subject, &variable->held.value, &reading);
 	return 0;
 }
 
-static int on_clearing(void *context UNUSED, struct variable *variable)
+static int watch_everything(struct showing *s)
 {
-	variable->watchers = NULL;
+	struct watch_handler handler = { .value = on_value,
+					 .context = s,
+					 .data_bytes = sizeof(bool) };
+	for (uint32_t i = 0; i < PATH_MAX_STEPS; i++) {
+		s->stars[i].kind = TERM_ANY;
+		s->depths[i] = (struct path){ s->stars, i + 1 };
+		TRY(watches_add(&s->call->query.selection.watches, &s->depths[i], &handler));
+	}
 	return 0;
+}
+
+static bool is_passed_over(const struct showing *s, const struct variable *variable)
+{
+	for (const struct track *track = variable->watchers; track; track = track->next)
+		if (track->watch->handler.context == s)
+			return !*(bool *)track->data;
+	return false;
 }
 
 static void put_value(struct showing *s, const struct kerf_value *value)
@@ -63,7 +77,7 @@ static int put_variable(void *context, const struct variable *variable)
 	struct table *table = &s->call->table;
 	struct kerf_value keys[PATH_MAX_STEPS];
 	s->any_variable = true;
-	if (variable->watchers == &passed_over)
+	if (is_passed_over(s, variable))
 		return 0;
 
 	s->is_contested |= variable->contested;
@@ -124,17 +138,8 @@ static int show_trace(struct showing *s, struct trace *trace)
 	replay->needs_variables = replay->scopes.keep_ended = true;
 	replay->stop_ns = replay->until_ns =
 		MIN(at_ns, selection->to_ns - (selection->to_ns > INT64_MIN));
-	if (selection->during && selection->during->spec->has_path)
-		return kerf_fail(
-			&call->err, EINVAL,
-			"state takes a span or a pair of types for --during, but no constructors");
-
-	/* The selection's watches have nothing to watch, and must not take these marks for theirs.
-	 */
-	watches_free(&selection->watches);
 	if (!selection_is_empty(selection))
-		replay->scopes.listener =
-			(struct variables_listener){ on_assigned, on_clearing, s };
+		TRY(watch_everything(s));
 	else if (!selection->each_process)
 		replay->start_ns = replay->stop_ns;
 

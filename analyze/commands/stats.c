@@ -41,7 +41,6 @@ static int ask_for_summary(struct call *call, struct stats *s)
 			continue;
 		}
 		TRY(questions_add(call, &s->questions, offer->text, true));
-		s->questions.formulas[s->questions.count - 1]->measure->has_field = false;
 	}
 	if (left_out)
 		terminal_note("%zu more variables are left out; 'kerf list' names them", left_out);

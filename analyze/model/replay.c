@@ -241,8 +241,7 @@ static int take_checkpoint(struct replay *r, const struct kerf_batch *checkpoint
 static int take_steady(struct replay *r, const struct kerf_batch *batch)
 {
 	if (r->one_by_one || r->scopes.each_process || batch->late ||
-	    batch->times_ns[batch->rows - 1] > r->stop_ns ||
-	    (r->scopes.listener.assigned && !r->take_steady))
+	    batch->times_ns[batch->rows - 1] > r->stop_ns)
 		return 0;
 	for (uint32_t i = 0; i < batch->group_count; i++) {
 		const struct route *route = &r->routes[batch->groups[i].type->id];

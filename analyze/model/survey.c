@@ -133,6 +133,24 @@ static int offer(struct surveying *s, struct offer more)
 		       : kerf_no_memory(s->replay->err);
 }
 
+/* Whether a query would also take this path for a field of a type. */
+static bool is_also_field(struct surveying *s, const struct path *path)
+{
+	const struct kerf_reader *reader = s->replay->reader;
+	const char *words[2] = { 0 };
+	for (uint32_t i = 0; path->count == 2 && i < 2; i++)
+		if (path->steps[i].kind == TERM_LITERAL && is_name(&path->steps[i].literal))
+			words[i] = arena_text(&s->scratch, path->steps[i].literal.text,
+					      path->steps[i].literal.size);
+	for (uint32_t id = 0; words[0] && words[1] && id < kerf_reader_type_count(reader); id++) {
+		const struct kerf_type *type = kerf_reader_type(reader, id);
+		if (type && type_field(type, words[1]) >= 0 &&
+		    pattern_matches(&(struct pattern){ .word = words[0] }, type))
+			return true;
+	}
+	return false;
+}
+
 /* 1 if the text is a statement. type has its fields, if it is a format. */
 static int offer_statement(struct surveying *s, const char *text, const struct kerf_type *type,
 			   uint64_t events)
@@ -157,6 +175,7 @@ static int offer_statement(struct surveying *s, const char *text, const struct k
 		more.holds = scan_copy(&scan, value->literal.text, value->literal.size);
 	if (more.numeric && last->kind == TERM_LITERAL && last->literal.kind == KERF_STRING)
 		more.unit = unit_of_name(last->literal.text, last->literal.size);
+	buffer_text(&s->text, is_also_field(s, &statement.target) ? "var:" : "");
 	path_spell(&s->text, &statement.target, true);
 	TRY(offer(s, more));
 	return 1;

@@ -54,6 +54,17 @@ struct watch_handler {
 	int (*take)(void *context, const struct kerf_batch *batch, const struct lane *lanes);
 };
 
+struct watch {
+	const struct path *path;
+	struct watch *inner[PATH_MAX_STEPS]; /* for each step that is a path */
+	struct watch *outer;		     /* NULL in one that has a handler */
+	uint32_t outer_step;
+	bool has_inner;
+	struct watch_handler handler;
+	struct lane *lanes; /* for the current batch; NULL if it has nothing for this watch */
+	struct watch *next;
+};
+
 /* All the watches of one replay. */
 struct watches {
 	struct replay *replay;
@@ -75,3 +86,6 @@ int watches_add(struct watches *watches, const struct path *path,
 
 /* What each * stands for, in order. Gives their count. */
 size_t track_keys(const struct track *track, struct kerf_value *keys);
+
+/* As the replay's take_steady(). */
+int watches_take_steady(void *watches, const struct kerf_batch *batch);

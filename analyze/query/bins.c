@@ -6,7 +6,8 @@
 
 #define USUAL_BINS 20
 #define MAX_COUNTS (32u << 20)
-/* Where the median is below this share of the greatest, a linear scale would show one bar. */
+/* Over such a span, with the median below such a share, a linear scale would show one bar. */
+#define SKEWED_SPAN 30
 #define SKEWED_SHARE 0.1L
 
 struct extent {
@@ -15,13 +16,13 @@ struct extent {
 	bool has_reals;
 };
 
-static int measure_extent(const struct measure *m, struct extent *e, struct kerf_err *err)
+static int measure_extent(const struct tally *tallies, struct extent *e, struct kerf_err *err)
 {
 	*e = (struct extent){ .least = INFINITY,
 			      .greatest = -INFINITY,
 			      .least_median = INFINITY,
 			      .least_positive = INFINITY };
-	for (const struct tally *tally = m->tallies; tally; tally = tally->next) {
+	for (const struct tally *tally = tallies; tally; tally = tally->next) {
 		static const double shares[] = { 0.001, 0.01, 0.05, 0.25, 0.5, 0.75, 0.9, 0.99, 1 };
 		struct kerf_value at[COUNT_OF(shares)];
 		const struct summary *s = &tally->summary;
@@ -102,47 +103,54 @@ static void choose_log(struct bins *b, const struct extent *e, const char *unit,
 		b->count++;
 }
 
-static int observe(void *context, struct measure *measure UNUSED, struct tally *tally,
-		   const struct point *point)
+int bins_choose(struct bins *b, const struct tally *tallies, const char *unit, enum scale scale,
+		size_t wanted, struct kerf_err *err)
 {
-	const struct bins *b = context;
-	long double value = value_real(&point->value);
-	if (!tally->extra && !(tally->extra = ARENA_NEW(&b->query->arena, uint64_t, b->count)))
-		return kerf_no_memory(b->query->selection.replay->err);
-
-	size_t bin = 0;
-	for (size_t left = b->count; left > 1; left -= left / 2)
-		bin += b->edges[bin + left / 2] <= value ? left / 2 : 0;
-	((uint64_t *)tally->extra)[bin]++;
-	return 0;
-}
-
-int bins_fill(struct bins *b, struct query *q, const char *unit, enum scale scale, size_t wanted,
-	      struct kerf_err *err)
-{
-	const struct measure *m = &q->measures[0];
 	struct extent e;
-	TRY(measure_extent(m, &e, err));
+	TRY(measure_extent(tallies, &e, err));
 	if (!e.count)
-		return place_fail(m->spec->place, err,
-				  "this has values, but the selection keeps none of them");
+		return kerf_fail(err, ENOENT, "the selection keeps no value to count");
 	if (scale == SCALE_LOG && (e.least < 0 || e.greatest <= 0))
 		return kerf_fail(err, EINVAL,
 				 "--log needs positive values, and the least here is %s",
 				 units_show(e.least, unit).text);
 
-	bool is_skewed = e.least >= 0 && e.greatest > 3 * USUAL_BINS * e.least_positive / 2 &&
+	bool is_skewed = e.least >= 0 && e.greatest > SKEWED_SPAN * e.least_positive &&
 			 e.least_median < e.greatest * SKEWED_SHARE;
-	*b = (struct bins){ .query = q,
-			    .is_log = scale == SCALE_LOG || (scale == SCALE_AUTO && is_skewed) };
+	b->is_log = scale == SCALE_LOG || (scale == SCALE_AUTO && is_skewed);
 	if (!wanted)
 		wanted = e.count < 50 ? USUAL_BINS / 2 : USUAL_BINS;
 	(b->is_log ? choose_log : choose_linear)(b, &e, unit, wanted);
+	return 0;
+}
+
+int bins_count(const struct bins *b, struct tally *tally, const struct kerf_value *value,
+	       struct kerf_err *err)
+{
+	long double real = value_real(value);
+	if (!tally->extra && !(tally->extra = ARENA_NEW(&b->query->arena, uint64_t, b->count)))
+		return kerf_no_memory(err);
+
+	size_t bin = 0;
+	for (size_t left = b->count; left > 1; left -= left / 2)
+		bin += b->edges[bin + left / 2] <= real ? left / 2 : 0;
+	((uint64_t *)tally->extra)[bin]++;
+	return 0;
+}
+
+static int observe(void *bins, struct measure *measure, struct tally *tally,
+		   const struct point *point)
+{
+	return bins_count(bins, tally, &point->value, measure->query->selection.replay->err);
+}
+
+int bins_fill(struct bins *b, struct kerf_err *err)
+{
+	struct query *q = b->query;
 	if (b->count * q->tally_count > MAX_COUNTS)
 		return kerf_fail(err, E2BIG,
 				 "the histograms have more than %u bins; use fewer groups",
 				 MAX_COUNTS);
-
 	q->observe = observe;
 	q->context = b;
 	return query_run(q, q->input, err);

@@ -16,15 +16,16 @@ struct bins {
 	long double edges[2 * BINS_MAX + 4];
 	size_t count;
 	bool is_log;
-	struct query *query;
+	struct query *query; /* set by the caller; its arena holds the counts */
 };
 
-/*
- * Chooses bins for a measure that has been tallied, with its percentiles. wanted is about how
- * many, or 0. Then it runs the query again, so the counts are exact for any number of values.
- */
-int bins_fill(struct bins *bins, struct query *query, const char *unit, enum scale scale,
-	      size_t wanted, struct kerf_err *err);
+/* For a list of settled tallies that keep their percentiles. wanted is about how many, or 0. */
+int bins_choose(struct bins *bins, const struct tally *tallies, const char *unit, enum scale scale,
+		size_t wanted, struct kerf_err *err);
+int bins_count(const struct bins *bins, struct tally *tally, const struct kerf_value *value,
+	       struct kerf_err *err);
+/* Runs the query again to count its values, so that the counts are exact however many there are. */
+int bins_fill(struct bins *bins, struct kerf_err *err);
 
 /* A count for each bin; NULL for a tally without values. */
 static inline const uint64_t *bins_counts(const struct tally *tally)

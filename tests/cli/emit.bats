@@ -194,6 +194,24 @@ setup_file() {
 	gives .fields.ns_pid '[null,1]' kerf dump trace.kerf --type exec
 }
 
+@test "where the CPU's counter is not the clock, times are right too, even in a time namespace" {
+	needs_namespaces --mount --time
+	source=/sys/devices/system/clocksource/clocksource0/current_clocksource
+	[[ -e $source ]] || skip "there is no $source"
+	echo other >clock
+	unshare --map-root-user --mount sh -c "mount --bind clock $source &&
+		kerf record -q -- unshare --time --fork --monotonic 5000 app requests" >bounds
+	read -r id least_ns most_ns <bounds
+	holds ".[0] | .min >= $least_ns and .min <= $most_ns" kerf stats trace.kerf 'duration(devices[*].io, Start, Done)' --where "args == $id"
+	holds 'map(.type[0:9]) | index("#devices[") > rindex("proc:exec") and rindex("#devices[") < index("proc:exit")' kerf dump trace.kerf
+}
+
+@test "a write that is held up for long gives a late event, and holds up nothing else" {
+	(($(getconf PAGESIZE) == 4096)) || skip "the workload assumes pages of 4 KiB"
+	record -- stress held-up
+	holds 'map([.type, .late]) == [["other", null], ["held text=%s", true]] and .[1].time_ns < .[0].time_ns' kerf dump trace.kerf --type 'held*' --type other
+}
+
 @test "an emitter in another network namespace is reported" {
 	needs_namespaces --net
 	run --separate-stderr -0 kerf record -- unshare --map-root-user --net app queues

@@ -58,6 +58,7 @@ t() {
 		holds "map(.fields.wait_ns) as \$all | $(jq -sc . bins) | (map(.count) | add) == 1000 and
 			all(. as \$bin | .count == (\$all | map(select(. >= \$bin.low and . < \$bin.high)) | length))" t dump --type wait
 	done
+	gives 'select(.count > 0) | [.low, .count]' '[[9,1],[10,9]]' t hist 'count(wait)' --every 10ms --to 100ms
 	mentions "$(t hist wait.wait_ns)" "(logarithmic bins)"
 	mentions "$(t hist wait.wait_ns)" "  2 us    5 us"
 	same "$(t hist wait.wait_ns | awk '{ gsub(/[█▏▎▍▌▋▊▉]/, ""); if (length > 80) print }')" ""

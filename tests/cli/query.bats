@@ -102,6 +102,8 @@ t() {
 	done
 	gives .count '[2]' t stats proc:exit.cpu_ns --under make --cgroup /a
 	gives .count '[1]' t stats q --cpu 1-3
+	gives .path '["io"]' t state --during 'io, Start, Done' --at 3.5s
+	gives .path '["q"]' t state --cpu 0 --at 3.5s
 	gives '[.name, .max / 1e9]' '[["cc",5],["make",10]]' t stats 'duration(process)' --by name
 	gives .wall '["2026-01-01T00:00:06.000000000+00:00"]' t dump --type 'proc:exit' --during 'process where name == cc' --wall
 }
@@ -153,7 +155,7 @@ t() {
 
 @test "every measure that list offers can be asked for" {
 	t list --json | jq -r 'if .kind == "type" then "count(\(.name))" elif .kind == "pair" then "qlen(\(.name))" else "count(\(.name))" end' |
-		grep -v 'Done, Start\|count(a\[\|count(disk\.' >measures
+		grep -v 'Done, Start\|count(a\[' >measures
 	(($(wc -l <measures) > 20))
 	while read -r measure; do
 		t stats "$measure" >/dev/null

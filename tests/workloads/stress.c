@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <kerf.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -87,6 +88,32 @@ static void handlers(long count)
 	printf("%ld %d\n", n, handled);
 }
 
+static char *guarded_page;
+
+static void on_fault(int number __attribute__((unused)))
+{
+	KERF("other");
+	sleep_ms(1200);
+	mprotect(guarded_page, 4096, PROT_READ | PROT_WRITE);
+}
+
+/* The ring's second page is out of reach, so that a write stops after it has taken its time. */
+static void held_up(long unused __attribute__((unused)))
+{
+	static char text[4001];
+	char line[512];
+	memset(text, 'x', sizeof(text) - 1);
+	KERF("first");
+	FILE *maps = fopen("/proc/self/maps", "re");
+	while (fgets(line, sizeof(line), maps))
+		if (strstr(line, "kerf-ring"))
+			guarded_page = (char *)strtoul(line, NULL, 16) + 2 * 4096;
+	fclose(maps);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_fault }, NULL);
+	CHECK(mprotect(guarded_page, 4096, PROT_NONE) == 0);
+	KERF("held text=%s", text);
+}
+
 /* Without libc's help, so that no fork handler runs. */
 static void forks(long unused __attribute__((unused)))
 {
@@ -166,6 +193,7 @@ int main(int argc, char **argv)
 		{ "short-threads", short_threads },
 		{ "span-flood", span_flood },
 		{ "handlers", handlers },
+		{ "held-up", held_up },
 		{ "forks", forks },
 		{ "crash", crash },
 		{ "unloading", unloading },
