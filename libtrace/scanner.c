@@ -206,7 +206,7 @@ void scanner_hold(struct scanner *s)
 /* The index is a cache: whatever is wrong with it gives 0, and is reported once it is reached. */
 static uint64_t search_index(const struct scanner *s, uint64_t size, int64_t time_ns)
 {
-	uint8_t trailer[INDEX_TRAILER_BYTES];
+	uint8_t trailer[INDEX_TRAILER_BYTES] = { 0 };
 	struct cursor c = cursor_over(trailer, sizeof(trailer));
 	if (pread(s->fd, trailer, c.len, (off_t)(s->origin + size - c.len)) != (ssize_t)c.len)
 		return 0;
