@@ -54,8 +54,9 @@ static int add_bytes(struct buffer *bytes, size_t row_start, const struct kerf_f
 	return buffer_check(bytes, err);
 }
 
-static int add_values(struct buffer *bytes, size_t start, const struct kerf_type *type,
-		      const struct kerf_value *values, struct kerf_err *err)
+static int add_values(struct buffer *bytes, struct row *row, size_t start,
+		      const struct kerf_type *type, const struct kerf_value *values,
+		      struct kerf_err *err)
 {
 	size_t mask_words = row_mask_words(type);
 	uint64_t absent = 0;
@@ -70,13 +71,13 @@ static int add_values(struct buffer *bytes, size_t start, const struct kerf_type
 			absent |= UINT64_C(1) << (i % 64);
 		} else if (values[i].kind == field->kind || field->kind == KERF_NESTED) {
 			TRY(add_bytes(bytes, start, field, &values[i], &cell, err));
+			row = (struct row *)(bytes->data + start); /* it may have moved */
 		} else {
 			return refuse(type, i, EINVAL, "is of another kind", err);
 		}
 
-		uint64_t *words = ((struct row *)(bytes->data + start))->words;
-		words[mask_words + i] = cell;
-		words[i / 64] = absent;
+		row->words[mask_words + i] = cell;
+		row->words[i / 64] = absent;
 		if (i % 64 == 63)
 			absent = 0;
 	}
@@ -97,7 +98,7 @@ int rows_add(struct rows *rows, const struct kerf_type *type, int64_t time_ns,
 	row->type = type->id;
 	row->origin = *origin;
 	bytes->len += fixed;
-	int r = add_values(bytes, start, type, values, err);
+	int r = add_values(bytes, row, start, type, values, err);
 	if (UNLIKELY(r == 0 && bytes->len % 8)) {
 		buffer_fixed(bytes, 0, 8 - bytes->len % 8);
 		r = buffer_check(bytes, err);

@@ -10,7 +10,7 @@
 /* So much of a long query is shown on each side of the caret. */
 #define CONTEXT_BYTES 100
 
-int place_fail(struct place place, struct kerf_err *err, const char *format, ...)
+void place_describe(struct place place, struct kerf_err *err, const char *format, ...)
 {
 	char problem[1200];
 	va_list args;
@@ -25,8 +25,7 @@ int place_fail(struct place place, struct kerf_err *err, const char *format, ...
 	for (size_t i = 0; i < line.len; i++)
 		column += (line.data[i] & 0xc0) != 0x80;
 	text_escape(&line, place.at, strnlen(place.at, CONTEXT_BYTES), "");
-	return kerf_fail(err, EINVAL, "%s\n  %s\n  %*s^", problem, buffer_string(&line), column,
-			 "");
+	error_describe(err, EINVAL, "%s\n  %s\n  %*s^", problem, buffer_string(&line), column, "");
 }
 
 /* With its colon; 0 where there is none. */

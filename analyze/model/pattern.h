@@ -10,8 +10,9 @@ struct place {
 	const char *text, *at;
 };
 
-/* Describes a mistake, and shows the query with a caret under the place. Returns -EINVAL. */
-PRINTF(3, 4) int place_fail(struct place place, struct kerf_err *err, const char *format, ...);
+/* Describes a mistake, and shows the query with a caret under the place. */
+PRINTF(3, 4) void place_describe(struct place place, struct kerf_err *err, const char *format, ...);
+#define place_fail(...) (place_describe(__VA_ARGS__), -EINVAL)
 
 #define PATTERN_MAX_SPELLINGS 4
 

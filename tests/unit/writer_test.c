@@ -229,6 +229,34 @@ static void only_what_is_selected_is_decoded(void **state UNUSED)
 	assert_int_equal(kerf_reader_totals(f.reader)->events, 3);
 }
 
+static void a_batch_shows_its_rows_and_keys(void **state UNUSED)
+{
+	AUTO(fixture_free) struct fixture f = start(memory_file(NULL, 0), 0);
+	for (int i = 0; i < 6; i++)
+		assert_ok(kerf_writer_add(
+			f.writer, f.type, i, &(struct kerf_origin){ 7, 10 + i % 3, KERF_UNKNOWN },
+			(struct kerf_value[]){ value_signed(100 + i % 2),
+					       i == 4 ? VALUE_ABSENT : value_signed(-i) },
+			&err));
+	turn_to_reading(&f);
+
+	const struct kerf_batch *batch;
+	assert_int_equal(kerf_reader_next_batch(f.reader, &batch, &err), 1);
+	assert_true(kerf_batch_rows(batch) == 6 && kerf_batch_late_rows(batch) == 0 &&
+		    kerf_batch_groups(batch) == 1);
+	assert_string_equal(kerf_batch_group_type(batch, 0)->name, "#v[%ld] = %d");
+	const struct kerf_column *keys = kerf_batch_column(batch, 0, 0),
+				 *values = kerf_batch_column(batch, 0, 1);
+	for (int i = 0; i < 6; i++) {
+		assert_int_equal(kerf_batch_group_places(batch)[i], 0);
+		assert_int_equal(kerf_batch_origins(batch)[kerf_batch_origin_places(batch)[i]].tid,
+				 10 + i % 3);
+		assert_int_equal(keys->cells[keys->index[i]], 100 + i % 2);
+		assert_true(i == 4 ? !values->present[i]
+				   : values->present[i] && (int64_t)values->cells[i] == -i);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -239,6 +267,7 @@ int main(void)
 		cmocka_unit_test(a_seek_starts_at_a_checkpoint_with_the_state),
 		cmocka_unit_test(a_checkpoint_past_its_cap_says_what_it_left_out),
 		cmocka_unit_test(only_what_is_selected_is_decoded),
+		cmocka_unit_test(a_batch_shows_its_rows_and_keys),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
