@@ -63,6 +63,11 @@ void text_escape(struct buffer *out, const char *text, size_t len, const char *a
 		buffer_add(out, text + plain, len - plain);
 }
 
+void text_escape_string(struct buffer *out, const char *text)
+{
+	text_escape(out, text, strlen(text), "");
+}
+
 /* Edits between two names, whatever their case. */
 static unsigned distance(const char *a, const char *b)
 {

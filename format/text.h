@@ -11,6 +11,7 @@ bool text_is_control(uint32_t code_point);
 
 /* Appends text with \n, \t, \r or \xNN for controls and stray bytes, and \ before each of also. */
 void text_escape(struct buffer *out, const char *text, size_t len, const char *also);
+void text_escape_string(struct buffer *out, const char *text);
 
 /* Collects the known names that are nearest to an unknown one. */
 struct nearest {

@@ -24,7 +24,7 @@ enum {
 static int complain(const struct kerf_err *err, int status)
 {
 	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape(&safe, err->message, strlen(err->message), "");
+	text_escape_string(&safe, err->message);
 	fprintf(stderr, "kerf: %s\n", buffer_string(&safe));
 	return status;
 }

@@ -72,7 +72,7 @@ void recorder_say(const struct recorder *recorder, const char *format, ...)
 	va_end(args);
 
 	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape(&safe, text, strlen(text), "");
+	text_escape_string(&safe, text);
 	fprintf(stderr, "kerf: %s\n", buffer_string(&safe));
 }
 

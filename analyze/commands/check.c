@@ -52,7 +52,7 @@ static int print_text(struct call *call, const struct trace *trace, const struct
 	AUTO(buffer_free) struct buffer out = { 0 };
 	const struct kerf_totals *totals = kerf_reader_totals(f->reader);
 	for (size_t i = 0; i <= MIN(f->count, MAX_LISTED); i++) {
-		text_escape(&out, trace->name, strlen(trace->name), "");
+		text_escape_string(&out, trace->name);
 		if (i < MIN(f->count, MAX_LISTED))
 			buffer_printf(&out, " %.*s\n", (int)f->problems[i].size,
 				      f->problems[i].text);

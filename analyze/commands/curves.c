@@ -31,7 +31,7 @@ static int add_curve(struct curves *c, const struct answer *row)
 	const struct formula *formula = c->questions.formulas[row->question];
 	const char *text = c->questions.texts[row->question];
 	AUTO(buffer_free) struct buffer label = { 0 };
-	text_escape(&label, text, strlen(text), "");
+	text_escape_string(&label, text);
 	rows_describe_keys(call, row->group, &label);
 	struct curve curve = {
 		.question = row->question,

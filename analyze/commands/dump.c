@@ -84,7 +84,7 @@ static void put_line(struct dump *d, const struct run *event)
 	struct buffer *out = &d->out;
 	int64_t time_ns = run_time(event);
 	if (d->call->input.is_folder) {
-		text_escape(out, trace->path, strlen(trace->path), "");
+		text_escape_string(out, trace->path);
 		buffer_byte(out, ' ');
 	}
 	if (d->call->query.selection.wall && trace->wall.count) {

@@ -20,7 +20,7 @@ static void say(const struct judging *j, const struct answer *row, const char *v
 	if (j->call->query.every_ns)
 		buffer_printf(&text, " from %s",
 			      units_show(answer_time(&j->call->query, row), "ns").text);
-	if (lost.count || lost.more)
+	if (lost_any(lost))
 		buffer_printf(&text, ", and %s events are lost", rows_lost_text(lost).text);
 	terminal_note("gate '%s' %s: it is %s", j->gate->text, verdict, buffer_string(&text));
 }

@@ -109,7 +109,7 @@ static int describe(struct hist *h, const struct answer *row, struct histogram *
 	TRY(summary_percentiles(summary, (double[]){ 0.5, 0.99 }, 2, &figures[1], &call->err));
 
 	h->heading.len = h->figures.len = 0;
-	text_escape(&h->heading, h->questions.texts[0], strlen(h->questions.texts[0]), "");
+	text_escape_string(&h->heading, h->questions.texts[0]);
 	if (row)
 		rows_describe_keys(call, row->group, &h->heading);
 	if (!row && call->query.every_ns)
@@ -126,7 +126,7 @@ static int describe(struct hist *h, const struct answer *row, struct histogram *
 		render_readable(&h->figures, &figures[i], unit);
 	}
 	struct lost lost = answer_lost(&call->query, h->questions.formulas[0], row);
-	if (lost.count || lost.more)
+	if (lost_any(lost))
 		buffer_printf(&h->figures, ", %s events lost", rows_lost_text(lost).text);
 	rows_describe_unmatched(tally, &h->figures);
 

@@ -187,7 +187,7 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 	const struct trace *trace = info->replay->trace;
 	const struct kerf_totals *totals = kerf_reader_totals(info->replay->reader);
 	buffer_printf(out, "%-13s", "file");
-	text_escape(out, trace->name, strlen(trace->name), "");
+	text_escape_string(out, trace->name);
 	buffer_printf(out, ", %s, %s\n", units_show(totals->bytes, "bytes").text,
 		      complete		 ? "complete"
 		      : totals->finished ? "DAMAGED"

@@ -75,7 +75,7 @@ static int add_series(struct curves *curves, struct drawing *d)
 			render_readable(&label, &stddev, unit);
 			buffer_text(&label, ")");
 		}
-		if (curve->lost.count || curve->lost.more)
+		if (lost_any(curve->lost))
 			buffer_printf(&label, "  (%s events lost)",
 				      rows_lost_text(curve->lost).text);
 		if (!(pen->series = chart_add(&d->chart, buffer_string(&label),

@@ -129,8 +129,7 @@ int plot_print_table(struct curves *curves)
 		l.must_sort |= curves->questions.formulas[i]->measure->kind == MEASURE_DURATION;
 	for (size_t i = 0; i < curves->count; i++) {
 		const struct curve *curve = &curves->list[i];
-		if ((curve->lost.count || curve->lost.more) &&
-		    (!i || curve->question != curve[-1].question))
+		if (lost_any(curve->lost) && (!i || curve->question != curve[-1].question))
 			terminal_note("%s: %s events are lost",
 				      curves->questions.texts[curve->question],
 				      rows_lost_text(curve->lost).text);

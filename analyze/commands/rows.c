@@ -15,7 +15,7 @@ struct short_text rows_lost_text(struct lost lost)
 void rows_put_lost(struct table *table, struct lost lost)
 {
 	table_put_as(table, lost.more ? VALUE_ABSENT : value_unsigned(lost.count),
-		     lost.count || lost.more ? rows_lost_text(lost).text : "");
+		     lost_any(lost) ? rows_lost_text(lost).text : "");
 }
 
 void rows_time_columns(struct call *call, const char *key, const char *title)
@@ -60,7 +60,7 @@ int rows_key_columns(struct call *call, const char *const *taken)
 		const char *word = key_word(call, i);
 		for (const char *const *name = taken; *name; name++)
 			buffer_text(&text, strcmp(*name, word) ? "" : "by_");
-		text_escape(&text, word, strlen(word), "");
+		text_escape_string(&text, word);
 		const char *key = arena_text(&call->query.arena, text.data, text.len);
 		if (!key || text.failed)
 			return kerf_no_memory(&call->err);
@@ -93,7 +93,7 @@ void rows_describe_keys(const struct call *call, uint32_t group, struct buffer *
 {
 	for (unsigned i = 0; i < call->query.grouping.key_count; i++) {
 		buffer_text(out, " ");
-		text_escape(out, key_word(call, i), strlen(key_word(call, i)), "");
+		text_escape_string(out, key_word(call, i));
 		buffer_text(out, "=");
 		put_key(out, &call->query.grouping.groups[group][i]);
 	}
@@ -139,7 +139,7 @@ void rows_note_losses(const struct trace *trace, const struct sources *sources, 
 {
 	struct lost lost = { 0 };
 	losses_sum(&trace->losses, sources, KERF_UNKNOWN, from_ns, to_ns, &lost);
-	if (lost.count || lost.more)
+	if (lost_any(lost))
 		terminal_note("%s: %s events that this rests on are lost", trace->name,
 			      rows_lost_text(lost).text);
 }

@@ -108,7 +108,7 @@ static int print_value(struct call *call, const struct questions *questions)
 			&call->err, ENOENT,
 			"%.200s has no value: it divides by zero, or rests on too few values",
 			questions->texts[0]);
-	if (lost.count || lost.more)
+	if (lost_any(lost))
 		terminal_note("%s events that this rests on are lost", rows_lost_text(lost).text);
 	render_json(&out, &value);
 	buffer_byte(&out, '\n');

@@ -38,6 +38,11 @@ struct lost {
 	bool more; /* and an unknown number */
 };
 
+static inline bool lost_any(struct lost lost)
+{
+	return lost.count || lost.more;
+}
+
 static inline void lost_add(struct lost *sum, const struct gap *gap)
 {
 	sum->more |= gap->count < 0 || __builtin_add_overflow(sum->count, gap->count, &sum->count);

@@ -217,7 +217,7 @@ static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_
 		for (size_t w = 0; w < COUNT_OF(words); w++) {
 			type_spell(&s->text, type->name);
 			buffer_text(&s->text, ".");
-			text_escape(&s->text, field->name, strlen(field->name), "");
+			text_escape_string(&s->text, field->name);
 			TRY(offer(s, (struct offer){ .kind = OFFER_FIELD,
 						     .holds = words[w],
 						     .unit = field->unit,
@@ -264,7 +264,7 @@ static int offer_type_pair(struct surveying *s, const struct kerf_type *a,
 		if (type_field(b, a->fields[i].name) >= 0 &&
 		    (a->fields[i].role == KERF_KEY || !i)) {
 			buffer_text(&s->text, ", ");
-			text_escape(&s->text, a->fields[i].name, strlen(a->fields[i].name), "");
+			text_escape_string(&s->text, a->fields[i].name);
 		}
 	return offer(s, (struct offer){ .kind = OFFER_PAIR, .events = events });
 }

@@ -235,7 +235,7 @@ static void mention_losses(const struct query *q, struct kerf_err *err)
 	for (size_t i = 0; i < q->input->count; i++)
 		losses_sum(&q->input->traces[i].losses, NULL, KERF_UNKNOWN, INT64_MIN, INT64_MAX,
 			   &lost);
-	if (lost.count || lost.more)
+	if (lost_any(lost))
 		error_describe(err, EINVAL,
 			       "%s\n  The trace has lost events; 'kerf info' tells which.",
 			       err->message);

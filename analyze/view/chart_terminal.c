@@ -76,7 +76,7 @@ static void put_row(struct buffer *out, const struct canvas *canvas, unsigned ro
 	struct buffer label = { 0 };
 	if (has_tick) {
 		struct short_text text = axis_label(axis, axis->low + tick * axis->step);
-		text_escape(&label, text.text, strlen(text.text), "");
+		text_escape_string(&label, text.text);
 	}
 	buffer_repeat(out, " ",
 		      MARGIN - 1 - MIN(terminal_width(label.data, label.len), MARGIN - 1));

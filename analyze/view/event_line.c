@@ -51,7 +51,7 @@ static bool lay_out_format(const struct kerf_type *type, struct event_piece *pie
 static bool lay_out_fields(const struct kerf_type *type, struct event_piece *pieces,
 			   struct buffer *text, struct arena *arena)
 {
-	text_escape(text, type->name, strlen(type->name), "");
+	text_escape_string(text, type->name);
 	for (uint32_t i = 0; i <= type->field_count; i++) {
 		*pieces = (struct event_piece){ .field = (int)i - 1, .named = true };
 		if (i) {
@@ -100,7 +100,7 @@ void event_line_put(struct buffer *out, const struct event_layout *layout,
 
 		const char *label = label_of(&group->type->fields[piece->field], &value);
 		if (label)
-			text_escape(out, label, strlen(label), "");
+			text_escape_string(out, label);
 		else if (piece->in_hex && value_is_integer(&value))
 			render_hex(out, value.u);
 		else if (piece->bare && value.kind == KERF_STRING)

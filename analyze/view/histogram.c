@@ -51,7 +51,7 @@ static void put_bar(struct buffer *out, uint64_t count, uint64_t most, size_t ce
 static void put_label(struct buffer *out, const char *label, int width)
 {
 	buffer_repeat(out, " ", (size_t)MAX(width - (int)terminal_width(label, strlen(label)), 0));
-	text_escape(out, label, strlen(label), "");
+	text_escape_string(out, label);
 }
 
 void histogram_draw_terminal(struct buffer *out, const struct histogram *h, unsigned width)

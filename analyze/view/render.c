@@ -231,7 +231,7 @@ void render_csv(struct buffer *out, const struct kerf_value *value)
 void render_xml_text(struct buffer *out, const char *text)
 {
 	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape(&safe, text, strlen(text), "");
+	text_escape_string(&safe, text);
 	for (const char *at = buffer_string(&safe); *at; at++) {
 		/* XML has no U+FFFE and U+FFFF. */
 		bool barred = !strncmp(at, "\xef\xbf\xbe", 3) || !strncmp(at, "\xef\xbf\xbf", 3);

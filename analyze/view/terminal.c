@@ -105,7 +105,7 @@ void terminal_progress(const char *name, uint64_t done_bytes, uint64_t total_byt
 		return;
 
 	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape(&safe, name, strlen(name), "");
+	text_escape_string(&safe, name);
 	fprintf(stderr, "\rreading %.*s: %d%%\033[K", (int)terminal_fit(safe.data, safe.len, 50),
 		buffer_string(&safe), (int)(100 * MIN(done_bytes, total_bytes) / total_bytes));
 	progress_is_shown = true;
