@@ -10,9 +10,11 @@ struct process_plan {
 		PLAN_NONE,
 		PLAN_FORK,
 		PLAN_EXEC,
-		PLAN_EXIT
+		PLAN_EXIT,
+		PLAN_PRESENT,
+		PLAN_VANISHED
 	} kind;
-	int child_pid, parts[IMAGE_PARTS];
+	int child_pid, parent_pid, parts[IMAGE_PARTS];
 };
 
 static void image_release(struct image *image)
@@ -110,14 +112,17 @@ int processes_execute(struct processes *processes, struct process *process,
 
 static struct process_plan make_plan(const struct kerf_type *type)
 {
+	static const char *const names[] = {
+		[PLAN_FORK] = "proc:fork",	   [PLAN_EXEC] = "proc:exec",
+		[PLAN_EXIT] = "proc:exit",	   [PLAN_PRESENT] = "proc:present",
+		[PLAN_VANISHED] = "proc:vanished",
+	};
 	struct process_plan plan = { .kind = PLAN_NONE };
-	if (!strcmp(type->name, "proc:fork"))
-		plan.kind = PLAN_FORK;
-	else if (!strcmp(type->name, "proc:exec"))
-		plan.kind = PLAN_EXEC;
-	else if (!strcmp(type->name, "proc:exit"))
-		plan.kind = PLAN_EXIT;
+	for (unsigned kind = PLAN_FORK; kind < COUNT_OF(names); kind++)
+		if (!strcmp(type->name, names[kind]))
+			plan.kind = kind;
 	plan.child_pid = type_field(type, "child_pid");
+	plan.parent_pid = type_field(type, "parent_pid");
 	for (size_t i = 0; i < IMAGE_PARTS; i++)
 		plan.parts[i] = type_field(type, image_part_names[i]);
 	return plan;
@@ -128,21 +133,31 @@ bool processes_wants(const struct kerf_type *type)
 	return make_plan(type).kind != PLAN_NONE;
 }
 
+static int32_t pid_in(const struct run *event, int field)
+{
+	struct kerf_value value = group_value(event->group, field, event->event);
+	int64_t pid = value_integer(&value, KERF_UNKNOWN);
+	return pid < 0 || pid > INT32_MAX ? KERF_UNKNOWN : (int32_t)pid;
+}
+
 static int apply(struct processes *processes, const struct process_plan *plan,
 		 const struct run *event, struct kerf_err *err)
 {
 	int32_t pid = run_origin(event)->pid;
 	struct process *process = processes_find(processes, pid);
-	if (!process && pid != KERF_UNKNOWN)
-		TRY(processes_start(processes, pid, NULL, TIME_UNKNOWN, NULL, &process, err));
+	if (plan->kind == PLAN_VANISHED) /* nobody knows when it ended, or whether */
+		return process ? processes_end(processes, process, NULL) : 0;
+	if (pid != KERF_UNKNOWN && (!process || plan->kind == PLAN_PRESENT)) {
+		struct process *parent = processes_find(processes, pid_in(event, plan->parent_pid));
+		TRY(processes_start(processes, pid, parent, TIME_UNKNOWN, NULL, &process, err));
+	}
 
 	if (plan->kind == PLAN_FORK) {
-		struct kerf_value field = group_value(event->group, plan->child_pid, event->event);
-		int64_t child_pid = value_integer(&field, KERF_UNKNOWN);
-		if (child_pid < 0 || child_pid > INT32_MAX || child_pid == pid)
+		int32_t child_pid = pid_in(event, plan->child_pid);
+		if (child_pid == KERF_UNKNOWN || child_pid == pid)
 			return 0; /* a new thread */
-		return processes_start(processes, (int32_t)child_pid, process, run_time(event),
-				       event, &process, err);
+		return processes_start(processes, child_pid, process, run_time(event), event,
+				       &process, err);
 	}
 	if (!process || plan->kind == PLAN_EXIT)
 		return process ? processes_end(processes, process, event) : 0;

@@ -1,4 +1,4 @@
-/* The living processes, as proc:fork, proc:exec and proc:exit events leave them. */
+/* The living processes, as the events of their forks, execs and exits leave them. */
 #pragma once
 
 #include "format/batch.h"
