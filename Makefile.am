@@ -34,17 +34,53 @@ libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
 	libtrace/emit/link.c libtrace/emit/link.h
 librecord_a_SOURCES = \
-	record/destination.c record/destination.h record/follow.c record/follow.h record/image.c \
-	record/image.h record/launcher.c record/launcher.h record/loop.c record/loop.h \
-	record/options.c record/options.h record/procfs.c record/procfs.h record/recorder.c \
-	record/recorder.h record/signals.c record/signals.h record/source.c record/source.h \
-	record/usage.c record/usage.h record/workload.c record/workload.h \
-	record/sources/counters.c record/sources/host.c record/sources/none.c \
-	record/sources/ptrace.c record/sources/app/app.c record/sources/app/door.c \
-	record/sources/app/door.h record/sources/app/ring.c record/sources/app/ring.h \
+	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
+	record/command.h record/config.c record/config.h record/cpus.c record/cpus.h \
+	record/destination.c record/destination.h record/doctor.c record/doctor.h \
+	record/engine.c record/engine.h record/follow.c record/follow.h record/image.c \
+	record/image.h record/inspect.c record/inspect.h record/launcher.c record/launcher.h \
+	record/life.c record/life.h record/loop.c record/loop.h record/messages.c \
+	record/messages.h record/options.c record/options.h record/procfs.c record/procfs.h \
+	record/recorder.c record/recorder.h record/scope.c record/scope.h record/signals.c \
+	record/signals.h record/source.c record/source.h record/usage.c record/usage.h \
+	record/users.c record/users.h record/workload.c record/workload.h record/sources/host.c \
+	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/tracefs.c \
+	record/sources/tracefs.h record/sources/app/app.c record/sources/app/control.c \
+	record/sources/app/control.h record/sources/app/door.c record/sources/app/door.h \
+	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
+	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
 	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
-	record/sources/app/timebase.h record/sources/sampler/sampler.c \
+	record/sources/app/timebase.h record/sources/counters/counters.c \
+	record/sources/counters/counters.h record/sources/counters/heirs.c \
+	record/sources/counters/heirs.h record/sources/engines/ftrace.c \
+	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
+	record/sources/engines/none.c record/sources/engines/perf.c \
+	record/sources/engines/ptrace.c record/sources/engines/reports.c \
+	record/sources/engines/reports.h record/sources/engines/sightings.c \
+	record/sources/engines/sightings.h record/sources/sampler/sampler.c \
 	record/sources/sampler/system.c record/sources/sampler/system.h
+librecord_a_CPPFLAGS = $(AM_CPPFLAGS) $(TRACEEVENT_CFLAGS:-I%=-isystem %)
+record_libs = librecord.a libcore.la libprotocol.la $(TRACEEVENT_LIBS)
+
+bpf = record/sources/engines/bpf
+if BPF
+librecord_a_SOURCES += \
+	record/sources/engines/bpf/bpf.c record/sources/engines/bpf/cgroup_names.c \
+	record/sources/engines/bpf/cgroup_names.h record/sources/engines/bpf/news.h \
+	record/sources/engines/bpf/programs.c record/sources/engines/bpf/programs.h
+librecord_a_CPPFLAGS += $(LIBBPF_CFLAGS) -DBPF_OBJECT='"$(bpf)/follow.bpf.o"'
+record_libs += $(LIBBPF_LIBS)
+else
+librecord_a_SOURCES += record/sources/engines/no_bpf.c
+endif
+
+# -g is for the types that libbpf matches with the kernel's. The last folder has asm/types.h.
+$(bpf)/librecord_a-programs.$(OBJEXT): $(bpf)/follow.bpf.o
+$(bpf)/follow.bpf.o: $(bpf)/follow.bpf.c $(bpf)/kernel.h $(bpf)/news.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target $(BPF_TARGET) -O2 -g -Wall $(filter -Werror,$(KERF_CFLAGS)) \
+		-ffile-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. -I$(srcdir) $(LIBBPF_CFLAGS) \
+		-idirafter /usr/include/$$($(CC) -print-multiarch) -c $(srcdir)/$(bpf)/follow.bpf.c -o $@
+MOSTLYCLEANFILES = $(bpf)/follow.bpf.o
 
 # What is installed.
 lib_LTLIBRARIES = libkerf.la libkerf-file.la
@@ -63,9 +99,10 @@ libkerf_file_la_LIBADD = libcore.la libprotocol.la
 libkerf_file_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libtrace/kerf-file.sym
 
 kerf_record_SOURCES = record/main.c
-kerf_record_LDADD = librecord.a libcore.la libprotocol.la
+kerf_record_LDADD = $(record_libs)
 if STATIC_RECORDER
-kerf_record_LDFLAGS = -all-static
+# libtraceevent can load plug-ins, and is never asked to.
+kerf_record_LDFLAGS = -all-static -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
 endif
 
 if ANALYZER
@@ -73,38 +110,38 @@ bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
 	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
-	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/dump.c \
-	analyze/commands/emit.c analyze/commands/gates.c analyze/commands/gates.h \
-	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
-	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
-	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
-	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
-	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
-	analyze/commands/tree.c analyze/model/input.c analyze/model/input.h \
-	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
-	analyze/model/losses.h analyze/model/opens.c analyze/model/opens.h \
-	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
-	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
-	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
-	analyze/model/scopes.h analyze/model/subject.h analyze/model/survey.c \
-	analyze/model/survey.h analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c \
-	analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
-	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
-	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
-	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
-	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
-	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
-	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
-	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
-	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
-	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
-	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
-	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
-	analyze/query/variable_feed.c analyze/view/chart.c analyze/view/chart.h \
-	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
-	analyze/view/event_line.h analyze/view/histogram.c analyze/view/histogram.h \
-	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
-	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/doctor.c \
+	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/gates.c \
+	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/info.c \
+	analyze/commands/list.c analyze/commands/plot.c analyze/commands/plot_table.c \
+	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
+	analyze/commands/record.c analyze/commands/recorder.h analyze/commands/rows.c \
+	analyze/commands/rows.h analyze/commands/state.c analyze/commands/stats.c \
+	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/tree.c \
+	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
+	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
+	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
+	analyze/model/pattern.c analyze/model/pattern.h analyze/model/replay.c \
+	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
+	analyze/model/subject.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c analyze/model/wall.h \
+	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
+	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
+	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
+	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
+	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
+	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
+	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
+	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
+	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
+	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
+	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
+	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
+	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
+	analyze/view/event_line.c analyze/view/event_line.h analyze/view/histogram.c \
+	analyze/view/histogram.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
 	analyze/view/terminal.h
 kerf_SOURCES = analyze/main.c
 kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
@@ -147,12 +184,13 @@ check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
 check_PROGRAMS = $(unit_tests)
-LDADD = libsupport.a libanalyze.a librecord.a libcore.la libprotocol.la $(CMOCKA_LIBS) -lm
+LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) -lm
 TESTS += $(unit_tests)
 endif
 cli_tests = \
-	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/install.bats \
-	tests/cli/model.bats tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats \
+	tests/cli/attach.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
+	tests/cli/engines.bats tests/cli/install.bats tests/cli/model.bats \
+	tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats \
 	tests/cli/tree.bats
 TESTS += $(cli_tests)
 endif
@@ -172,14 +210,15 @@ bench: tests/stage.stamp
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/plugin tests/workloads/processes \
-	tests/workloads/stress tests/workloads/write_trace
-EXTRA_DIST = README $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
+	tests/workloads/app tests/workloads/family tests/workloads/plugin \
+	tests/workloads/processes tests/workloads/service tests/workloads/stress \
+	tests/workloads/write_trace
+EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
-	tests/cli/staged.bash tests/model/compare.py tests/model/events.py \
+	tests/cli/staged.bash tests/cli/family.jq tests/model/compare.py tests/model/events.py \
 	tests/model/figures.py tests/model/measures.py tests/model/pairs.py \
 	tests/model/queries.py tests/model/selection.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/lttng_events.h \
-	tests/bench/run tests/workloads/scopes.cc tests/workloads/scenario.h \
-	libtrace/kerf-file.sym libtrace/emit/kerf.sym
+	tests/bench/probe.c tests/bench/run tests/bench/storm tests/workloads/scopes.cc \
+	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

@@ -20,6 +20,9 @@ AC_ARG_ENABLE([analyzer],
 AC_ARG_ENABLE([static-recorder],
 	[AS_HELP_STRING([--disable-static-recorder], [link kerf-record to shared libraries])],
 	[], [enable_static_recorder=yes])
+AC_ARG_ENABLE([bpf],
+	[AS_HELP_STRING([--disable-bpf], [build the recorder without its BPF engine])],
+	[], [enable_bpf=auto])
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])], [], [enable_werror=no])
 AC_ARG_ENABLE([sanitizers],
@@ -28,8 +31,22 @@ AC_ARG_ENABLE([sanitizers],
 PKG_CHECK_MODULES([DEPS], [libzstd >= 1.4 libxxhash >= 0.8], [],
 	[AC_MSG_ERROR([zstd and xxHash are needed: install libzstd-dev and libxxhash-dev])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed: install uthash-dev])])
+PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [],
+	[AC_MSG_ERROR([libtraceevent is needed: install libtraceevent-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
+
+# The BPF programs take the kernel's pointers to be as wide as their own.
+AC_ARG_VAR([CLANG], [the compiler for the BPF engine's programs])
+AC_CHECK_PROGS([CLANG], [clang])
+AC_CHECK_SIZEOF([void *])
+AC_C_BIGENDIAN([BPF_TARGET=bpfeb], [BPF_TARGET=bpfel])
+AC_SUBST([BPF_TARGET])
+PKG_CHECK_MODULES_STATIC([LIBBPF], [libbpf >= 1.0], [have_bpf=yes], [have_bpf="no (install libbpf-dev)"])
+AS_IF([test -z "$CLANG"], [have_bpf="no (install clang)"])
+AS_IF([test "$ac_cv_sizeof_void_p" != 8], [have_bpf="no (it needs a 64-bit target)"])
+AS_IF([test "$enable_bpf" = no], [have_bpf=no])
+AS_IF([test "$enable_bpf" = yes && test "$have_bpf" != yes], [AC_MSG_ERROR([BPF engine: $have_bpf])])
 
 KERF_CFLAGS="-std=gnu11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes"
 KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition"
@@ -52,6 +69,7 @@ AS_IF([test "$prefix" != /usr], [PC_RPATH='-Wl,-rpath,${libdir}'])
 AC_SUBST([PC_RPATH])
 
 AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
+AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
 AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
 AM_CONDITIONAL([MANUAL_PAGES], [test -n "$SCDOC"])
@@ -65,6 +83,7 @@ AS_IF([test -n "$SCDOC"], [manual_pages=yes], [manual_pages="no (install scdoc)"
 AC_MSG_NOTICE([Kerf $VERSION
   prefix:          $prefix
   analyzer:        $enable_analyzer
+  BPF engine:      $have_bpf
   static recorder: $enable_static_recorder
   manual pages:    $manual_pages
   unit tests:      $have_cmocka])

@@ -6,7 +6,7 @@
 #include "format/text.h"
 
 static const struct command *const commands[] = {
-	&record_command, &emit_command, &info_command, &check_command,
+	&record_command, &doctor_command, &emit_command, &info_command, &check_command,
 	&list_command,	 &dump_command, &tree_command, &state_command,
 	&stats_command,	 &hist_command, &plot_command,
 };

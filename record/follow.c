@@ -2,9 +2,23 @@
 
 #include "libtrace/emit/protocol.h"
 #include "libtrace/thread.h"
+#include "record/census.h"
+#include "record/command.h"
+#include "record/life.h"
 
 /* With the time for which sources may hold an event back, this keeps its way under a second. */
 #define FLUSH_NS (750 * NS_PER_MS)
+/* The kernel stamps an event a moment before an engine can have it. */
+#define ENGINE_LAG_NS (20 * NS_PER_MS)
+
+static void begin_running(struct following *f)
+{
+	struct kerf_err why;
+	f->stage = RUNNING;
+	if (destination_commit(f->destination, &why) < 0)
+		message_say("%s", why.message);
+	recorder_say_unavailable(f->recorder);
+}
 
 static int check_launch(void *context, struct kerf_err *err)
 {
@@ -16,12 +30,8 @@ static int check_launch(void *context, struct kerf_err *err)
 	if (outcome <= 0)
 		return outcome;
 
-	struct kerf_err why;
-	f->stage = RUNNING;
 	loop_remove(r->loop, &f->launch);
-	if (destination_commit(f->destination, &why) < 0)
-		recorder_say(r, "%s", why.message);
-	recorder_say_unavailable(r);
+	begin_running(f);
 	return r->engine->launched ? r->engine->launched(r->engine_state, err) : 0;
 }
 
@@ -31,6 +41,13 @@ static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_e
 	if (flush)
 		f->flush_ns = now_ns + FLUSH_NS;
 	struct settled settled = { .floor_ns = now_ns, .again_ns = f->flush_ns };
+	if (r->engine->poll_ns) {
+		TRY(r->engine->collect(r->engine_state, err));
+		settled.floor_ns -= ENGINE_LAG_NS;
+		settled.again_ns = MIN(settled.again_ns, now_ns + r->engine->poll_ns);
+	}
+	if (flush)
+		TRY(census_renew(r, err));
 	TRY(sources_drain(r, now_ns, &settled, err));
 	r->settle_ns = settled.again_ns;
 	r->floor_ns = MAX(r->floor_ns, settled.floor_ns);
@@ -53,12 +70,13 @@ static int take_turn(struct following *f, struct kerf_err *err)
 
 	int64_t now_ns = recorder_now(r);
 	if (signals->children_changed || now_ns >= f->flush_ns) {
-		int more = r->engine->collect(r->engine_state, err);
+		int more = r->engine->stops ? r->engine->collect(r->engine_state, err)
+					    : command_collect(r, err);
 		if (more < 0)
 			return more;
 		signals->children_changed = more;
 	}
-	bool stopping = signals->stop && r->workload.stopped;
+	bool stopping = signals->stop && (r->workload.stopped || !command_runs(r));
 	if (stopping || now_ns >= r->settle_ns)
 		TRY(settle(f, now_ns, stopping || now_ns >= f->flush_ns, err));
 	if (stopping)
@@ -71,35 +89,55 @@ static int finish(struct following *f, struct kerf_err *err)
 	struct recorder *r = f->recorder;
 	TRY(check_launch(f, err));
 	writer_start_waiting(r->writer);
+	TRY(engine_catch_up(r, err));
+	if (r->engine->finish)
+		TRY(r->engine->finish(r->engine_state, err));
+	TRY(census_drop_gone(r, err));
 	TRY(sources_finish(r, err));
 	for (struct member *member = r->workload.members; member; member = member->hh.next)
-		TRY(sources_changed(r, member, MEMBER_ENDED, err));
+		TRY(sources_changed(r, member, MEMBER_LEFT, err));
 	f->end_ns = recorder_now(r);
 	return 0;
 }
 
-static int record(struct following *f, struct kerf_err *err)
+static int begin(struct following *f, struct kerf_err *err)
 {
 	struct recorder *r = f->recorder;
 	f->launch = (struct watch){ r->launcher.fd, check_launch, f };
-	TRY(loop_add(r->loop, &f->launch, err));
-	TRY(workload_open(r, err));
+	if (r->launcher.pid)
+		TRY(loop_add(r->loop, &f->launch, err));
+	TRY(life_open(r, err));
 	TRY(engine_open(r, err));
 	TRY(sources_open(r, err));
 
 	/* Only now, as the kernel can take many ms to turn its counters on. */
 	r->origin_ns = monotonic_ns();
 	TRY(sources_start(r, err));
-	TRY(workload_forked(r, NULL, r->launcher.pid, r->launcher.pid, err));
+	if (r->launcher.pid)
+		TRY(life_forked(r, when_now(r), NULL, r->launcher.pid, r->launcher.pid, err));
+	TRY(census_take(r, err));
 
 	/* An output that takes nothing, as a full disk does, is known before the command starts. */
 	TRY(kerf_writer_flush(r->writer, 0, err));
 	TRY(writer_await_output(r->writer, err));
-	f->flush_ns = r->settle_ns = recorder_now(r) + FLUSH_NS;
-	launcher_release(&r->launcher);
+	f->flush_ns = recorder_now(r) + FLUSH_NS;
 	f->stage = RELEASED;
+	if (r->launcher.pid)
+		launcher_release(&r->launcher);
+	else
+		begin_running(f);
+	return 0;
+}
 
-	while (!r->workload.ended && recorder_now(r) < f->signals->deadline_ns)
+static int record(struct following *f, struct kerf_err *err)
+{
+	struct recorder *r = f->recorder;
+	bool is_endless = r->scope.whole_system && !r->launcher.pid;
+	TRY(begin(f, err));
+	if (r->options->duration_ns)
+		f->signals->deadline_ns = r->options->duration_ns;
+	while ((r->workload.awaited_count || is_endless) &&
+	       recorder_now(r) < f->signals->deadline_ns)
 		TRY(take_turn(f, err));
 	return finish(f, err);
 }

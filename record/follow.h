@@ -1,4 +1,4 @@
-/* The event loop: from the command's start to the end of the recording. */
+/* The event loop: from the start of a recording to its end. */
 #pragma once
 
 #include "record/destination.h"

@@ -1,15 +1,12 @@
 #include "record/image.h"
 
-#include <elf.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <sys/uio.h>
 
 #include "record/recorder.h"
-
-#define COMM_BYTES 15
+#include "record/users.h"
 
 static struct kerf_value keep_text(struct arena *arena, const char *text, size_t len)
 {
@@ -36,10 +33,9 @@ struct kerf_value image_words(char *const *words, size_t count, struct arena *ar
 	return items ? value_array(items, taken) : VALUE_ABSENT;
 }
 
-static void read_argv(struct procfs *procfs, pid_t pid, struct arena *arena, struct image *image)
+void image_take_argv(struct image *image, const char *text, size_t len, struct arena *arena)
 {
-	const char *text = procfs_read_task(procfs, pid, 0, "cmdline", IMAGE_MAX_ARGV_BYTES);
-	size_t len = procfs->text.len, count = 0;
+	size_t count = 0;
 	char *copy = text && len ? arena_text(arena, text, len) : NULL;
 	if (!copy)
 		return;
@@ -53,85 +49,90 @@ static void read_argv(struct procfs *procfs, pid_t pid, struct arena *arena, str
 		image->argv = image_words(words, count, arena, &image->argv_cut);
 }
 
-/* The address of the name that was passed to execve(), whatever the process's word size; or 0. */
-static uintptr_t find_filename(const struct buffer *auxv)
+/*
+ * An exec leaves the name that it was given at the top of the stack, behind the environment, which
+ * is not read. /proc/PID/exe would name a script's interpreter, and not the script.
+ */
+static void read_stack(struct recorder *r, pid_t pid, struct arena *arena, struct image *image)
 {
-	for (size_t at = 0; at + 16 <= auxv->len; at += 16) {
-		uint64_t pair[2];
-		memcpy(pair, auxv->data + at, sizeof(pair));
-		if (pair[0] == AT_EXECFN)
-			return (uintptr_t)pair[1];
+	struct process_stat stat;
+	if (!procfs_read_stat(&r->procfs, pid, 0, &stat) || stat.argv_start <= 0 ||
+	    stat.argv_end < stat.argv_start)
+		return;
+	size_t len = r->options->no_argv ? 0
+					 : (size_t)MIN(stat.argv_end - stat.argv_start,
+						       IMAGE_MAX_ARGV_BYTES + 1);
+	char *text = arena_take(arena, len + PATH_MAX);
+	struct iovec theirs[] = { { (void *)(uintptr_t)stat.argv_start, len },
+				  { (void *)(uintptr_t)stat.environment_end, PATH_MAX } };
+	ssize_t got = text ? process_vm_readv(pid, &(struct iovec){ text, len + PATH_MAX }, 1,
+					      theirs, 2, 0)
+			   : -1;
+	if (got <= (ssize_t)len)
+		return;
+	image_take_argv(image, text, len, arena);
+	image->filename = value_text(text + len, strnlen(text + len, (size_t)got - len));
+}
+
+struct kerf_value image_comm(const char *status, struct arena *arena)
+{
+	/* The kernel writes a newline and a backslash in a name as \n and \\. */
+	const char *text = procfs_line(status, "Name:\t");
+	size_t len = 0;
+	char *name = text ? arena_text(arena, text, strcspn(text, "\n")) : NULL;
+	for (const char *at = name; at && *at; at++) {
+		bool escaped = *at == '\\' && at[1];
+		at += escaped;
+		name[len++] = escaped && *at == 'n' ? '\n' : *at;
 	}
-	for (size_t at = 0; at + 8 <= auxv->len; at += 8) {
-		uint32_t pair[2];
-		memcpy(pair, auxv->data + at, sizeof(pair));
-		if (pair[0] == AT_EXECFN)
-			return pair[1];
-	}
-	return 0;
+	return name ? value_text(name, len) : VALUE_ABSENT;
 }
 
-/* /proc/PID/exe would name a script's interpreter, and not the script. */
-static struct kerf_value read_filename(struct procfs *procfs, pid_t pid, struct arena *arena)
+struct kerf_value image_comm_of(const char *filename)
 {
-	char name[PATH_MAX];
-	if (!procfs_read_task(procfs, pid, 0, "auxv", PROCFS_SMALL))
-		return VALUE_ABSENT;
-
-	/* The name is the last thing on the stack, so the read stops just behind it. */
-	struct iovec ours = { name, sizeof(name) };
-	struct iovec theirs = { (void *)find_filename(&procfs->text), sizeof(name) };
-	ssize_t got = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
-	return got > 0 ? keep_text(arena, name, strnlen(name, (size_t)got)) : VALUE_ABSENT;
+	const char *base = basename(filename);
+	return value_text(base, strnlen(base, COMM_BYTES - 1));
 }
 
-static struct kerf_value read_comm(struct procfs *procfs, pid_t pid, struct arena *arena)
+struct kerf_value image_cgroup(struct procfs *procfs, pid_t pid)
 {
-	const char *text = procfs_read_task(procfs, pid, 0, "comm", PROCFS_SMALL);
-	return text && procfs->text.len ? keep_text(arena, text, procfs->text.len - 1)
-					: VALUE_ABSENT;
+	const char *path =
+		procfs_line(procfs_read_task(procfs, pid, 0, "cgroup", PROCFS_SMALL), "0::");
+	return path ? value_text(path, strcspn(path, "\n")) : VALUE_ABSENT;
 }
 
-int image_read(struct procfs *procfs, pid_t pid, char *const *argv, struct arena *arena,
-	       struct image *ret, struct kerf_err *err)
+int image_read(struct recorder *r, pid_t pid, bool is_fresh, struct arena *arena, struct image *ret,
+	       struct kerf_err *err)
 {
+	struct procfs *procfs = &r->procfs;
 	*ret = (struct image){ 0 };
-	if (argv) {
-		const char *base = basename(argv[0]);
-		ret->comm = value_text(base, strnlen(base, COMM_BYTES));
-		ret->argv = image_words(argv, SIZE_MAX, arena, &ret->argv_cut);
-	} else {
-		ret->comm = read_comm(procfs, pid, arena);
-		ret->filename = read_filename(procfs, pid, arena);
-		read_argv(procfs, pid, arena, ret);
+	if (is_fresh)
+		read_stack(r, pid, arena, ret);
+	if (ret->argv.kind == KERF_ABSENT && !r->options->no_argv) {
+		const char *text =
+			procfs_read_task(procfs, pid, 0, "cmdline", IMAGE_MAX_ARGV_BYTES);
+		image_take_argv(ret, text, procfs->text.len, arena);
 	}
 
-	const char *status = procfs_read_task(procfs, pid, 0, "status", PROCFS_SMALL);
 	int64_t ids[2];
+	const char *status = procfs_read_task(procfs, pid, 0, "status", PROCFS_SMALL);
+	ret->comm = image_comm(status, arena);
 	ret->uid = value_if_known(procfs_value(status, "Uid:"));
 	if (procfs_numbers(procfs_line(status, "NSpid:"), ids, 2) == 2)
 		ret->ns_pid = value_if_known(procfs_last_value(status, "NSpid:"));
 
-	const char *cgroup =
-		procfs_line(procfs_read_task(procfs, pid, 0, "cgroup", PROCFS_SMALL), "0::");
-	ret->cgroup = keep_text(arena, cgroup, cgroup ? strcspn(cgroup, "\n") : 0);
+	struct kerf_value cgroup = image_cgroup(procfs, pid);
+	ret->cgroup = keep_text(arena, cgroup.text, cgroup.size);
 	return buffer_check(&procfs->text, err);
 }
 
 int image_name_user(struct recorder *recorder, const struct image *image, struct kerf_err *err)
 {
 	char fact[32];
+	struct user user;
 	snprintf(fact, sizeof(fact), "user:%" PRIu64, image->uid.u);
 	if (image->uid.kind == KERF_ABSENT || writer_has_fact(recorder->writer, fact))
 		return 0;
-
-	/* Not getpwuid(): a static program cannot load NSS modules. */
-	FILE *file = fopen("/etc/passwd", "re");
-	const struct passwd *entry = NULL;
-	while (file && (entry = fgetpwent(file)) && entry->pw_uid != image->uid.u)
-		;
-	int r = recorder_set_fact(recorder, fact, value_string(entry ? entry->pw_name : NULL), err);
-	if (file)
-		fclose(file);
-	return r;
+	bool named = user_by_id((uid_t)image->uid.u, &user);
+	return recorder_set_fact(recorder, fact, value_string(named ? user.name : NULL), err);
 }

@@ -1,10 +1,11 @@
-/* What a process runs, just after its exec. */
+/* What a process runs. */
 #pragma once
 
 #include "format/value.h"
 #include "record/procfs.h"
 
 #define IMAGE_MAX_ARGV_BYTES (256u << 10)
+#define COMM_BYTES 16 /* with its NUL */
 
 struct recorder;
 
@@ -14,10 +15,19 @@ struct image {
 	bool argv_cut;
 };
 
-/* The process is stopped, unless its argv is given. ret points into the arena. */
-int image_read(struct procfs *procfs, pid_t pid, char *const *argv, struct arena *arena,
+/* From /proc, into the arena. Only a process that stands at its exec, and is fresh, has a filename. */
+int image_read(struct recorder *recorder, pid_t pid, bool is_fresh, struct arena *arena,
 	       struct image *ret, struct kerf_err *err);
 
+/* The name in a thread's status file, which may be NULL. */
+struct kerf_value image_comm(const char *status, struct arena *arena);
+/* The name that an exec of this file gives. It borrows the filename. */
+struct kerf_value image_comm_of(const char *filename);
+/* Valid until the next read of /proc. */
+struct kerf_value image_cgroup(struct procfs *procfs, pid_t pid);
+
+/* Sets argv and argv_cut from words that each end with a NUL. */
+void image_take_argv(struct image *image, const char *text, size_t len, struct arena *arena);
 /* A list of strings that ends with NULL or after count, cut at the limit; absent without memory. */
 struct kerf_value image_words(char *const *words, size_t count, struct arena *arena, bool *ret_cut);
 

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "format/error.h"
+#include "record/options.h"
 
 /* What the recorder changes in itself and the command must not inherit. */
 struct inheritance {
@@ -13,13 +13,13 @@ struct inheritance {
 
 struct launcher {
 	char **command;
-	pid_t pid;
-	int fd; /* readable once the command has started or failed to */
+	pid_t pid; /* 0 where there is no command */
+	int fd;	   /* readable once the command has started or failed to */
 };
 
-/* Forks a child that waits for launcher_release(). */
-int launcher_fork(struct launcher *launcher, char **command, const struct inheritance *inheritance,
-		  struct kerf_err *err);
+/* Forks a child that takes the options' user and CPUs, and waits for launcher_release(). */
+int launcher_fork(struct launcher *launcher, const struct options *options,
+		  const struct inheritance *inheritance, struct kerf_err *err);
 void launcher_release(struct launcher *launcher);
 /* 1 if the command runs, 0 if that is not yet known, or the failure of its exec. */
 int launcher_outcome(struct launcher *launcher, struct kerf_err *err);

@@ -2,12 +2,22 @@
 
 #include <sys/epoll.h>
 
-int loop_add(int loop, struct watch *watch, struct kerf_err *err)
+static int add(int loop, struct watch *watch, uint32_t events, struct kerf_err *err)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.ptr = watch };
+	struct epoll_event event = { .events = events, .data.ptr = watch };
 	if (watch->fd < 0 || epoll_ctl(loop, EPOLL_CTL_ADD, watch->fd, &event) < 0)
 		return kerf_fail(err, errno, "cannot set up the event loop: %m");
 	return 0;
+}
+
+int loop_add(int loop, struct watch *watch, struct kerf_err *err)
+{
+	return add(loop, watch, EPOLLIN, err);
+}
+
+int loop_add_edge(int loop, struct watch *watch, struct kerf_err *err)
+{
+	return add(loop, watch, EPOLLIN | EPOLLET, err);
 }
 
 void loop_remove(int loop, const struct watch *watch)

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 
 #include "format/cleanup.h"
-#include "format/text.h"
 #include "format/units.h"
 #include "libtrace/emit/protocol.h"
 #include "libtrace/thread.h"
+#include "record/doctor.h"
 #include "record/follow.h"
 
 enum {
@@ -23,9 +23,7 @@ enum {
 
 static int complain(const struct kerf_err *err, int status)
 {
-	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape_string(&safe, err->message);
-	fprintf(stderr, "kerf: %s\n", buffer_string(&safe));
+	message_error(err);
 	return status;
 }
 
@@ -59,19 +57,29 @@ static int raise_fd_limit(void)
 	return (int)MIN(limit.rlim_cur, INT32_MAX);
 }
 
+static int64_t read_clock_offset(struct procfs *procfs)
+{
+	int64_t parts[2];
+	const char *text = procfs_line(procfs_read(procfs, "self/timens_offsets"), "monotonic");
+	return procfs_numbers(text, parts, 2) == 2 ? parts[0] * NS_PER_S + parts[1] : 0;
+}
+
 static int set_up(struct following *f, struct kerf_err *err)
 {
 	struct recorder *r = f->recorder;
 	struct inheritance inheritance;
+	procfs_open(&r->procfs, "/proc");
+	r->clock_offset_ns = read_clock_offset(&r->procfs);
+	TRY(scope_open(&r->scope, &r->options->targets, &r->procfs, err));
 	TRY(destination_open(f->destination, r->options->output, err));
 	TRY(name_socket(r, err));
 	signals_block(&inheritance);
-	TRY(launcher_fork(&r->launcher, r->options->command, &inheritance, err));
+	if (r->options->command)
+		TRY(launcher_fork(&r->launcher, r->options, &inheritance, err));
 
 	int fds = raise_fd_limit();
 	r->spare_fds_from = fds - MIN(SPARE_FDS, fds / 4);
 	r->loop = epoll_create1(EPOLL_CLOEXEC);
-	procfs_open(&r->procfs, "/proc");
 	TRY(signals_open(f->signals, r, err));
 	return kerf_writer_open_fd(f->destination->fd, KERF_WRITE_NO_WAIT, &r->writer, err);
 }
@@ -81,9 +89,9 @@ static void summarize(const struct following *f, int64_t duration_ns,
 {
 	const struct recorder *r = f->recorder;
 	uint64_t processes = r->workload.process_count;
-	if (isatty(STDERR_FILENO) || totals->lost || totals->lost_more)
-		recorder_say(r,
-			     "%s, %" PRIu64 " process%s, %" PRIu64 " events, %" PRIu64
+	if (isatty(STDERR_FILENO) || r->options->log || r->options->verbosity == VERBOSE ||
+	    totals->lost || totals->lost_more)
+		message_say("%s, %" PRIu64 " process%s, %" PRIu64 " events, %" PRIu64
 			     "%s lost, %s in %s",
 			     units_show(duration_ns, "ns").text, processes,
 			     processes == 1 ? "" : "es", totals->events, totals->lost,
@@ -152,10 +160,14 @@ static int end_as_command(struct following *f, bool whole)
 	struct recorder *r = f->recorder;
 	struct signals *signals = f->signals;
 	siginfo_t ending = r->workload.ending;
+	if (!r->launcher.pid)
+		return whole ? 0 : EXIT_FAILED;
 	if (!r->workload.ended && signals->ending && !signals->from_terminal) {
-		recorder_say(r, "the recording has ended, but process %d runs on", r->launcher.pid);
+		message_say("the recording has ended, but process %d runs on", r->launcher.pid);
 		return EXIT_SIGNALLED + signals->ending;
 	}
+	if (!r->workload.ended && whole && !signals->ending)
+		message_say("the recording has ended; waiting for process %d", r->launcher.pid);
 	if (!r->workload.ended)
 		signals_wait_for_command(signals, &ending);
 
@@ -169,7 +181,7 @@ static int end_as_command(struct following *f, bool whole)
 static int record(const struct options *options)
 {
 	struct recorder r = { .options = options, .loop = -1, .launcher.fd = -1, .procfs.fd = -1 };
-	struct destination destination;
+	struct destination destination = { .fd = -1 };
 	struct signals signals = { .watch.fd = -1 };
 	struct following f = { .recorder = &r, .destination = &destination, .signals = &signals };
 
@@ -188,19 +200,22 @@ static int record(const struct options *options)
 		waitpid(r.launcher.pid, NULL, 0);
 
 	signals_close(&signals);
-	workload_close(&r.workload);
-	procfs_close(&r.procfs);
-	buffer_free(&r.unavailable);
-	cleanup_close(&r.loop);
+	recorder_close(&r);
 	return status;
 }
 
 int main(int argc, char **argv)
 {
-	struct options options;
+	AUTO(options_free) struct options options;
 	struct kerf_err err;
 	occupy_standard_fds();
-	if (options_parse(argc, argv, &options, &err) < 0)
+	if (options_parse(argc, argv, &options, &err) < 0 || messages_open(&options, &err) < 0)
 		return complain(&err, EXIT_FAILED);
-	return options.command ? record(&options) : 0;
+	for (size_t i = 0; i < COUNT_OF(options.configs) && options.purpose == TO_RECORD; i++)
+		if (options.configs[i])
+			message_detail("options from %s", options.configs[i]);
+
+	if (options.purpose == TO_EXAMINE)
+		return doctor_examine(&err) < 0 ? complain(&err, EXIT_FAILED) : 0;
+	return options.purpose == TO_RECORD ? record(&options) : 0;
 }

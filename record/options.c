@@ -3,55 +3,109 @@
 #include <stdio.h>
 
 #include "format/cleanup.h"
-#include "format/flags.h"
 #include "format/text.h"
 #include "format/units.h"
+#include "record/config.h"
 
 #define LEAST_INTERVAL_NS NS_PER_MS
 #define LEAST_RING_BYTES (4 << 10)
 #define MOST_RING_BYTES (1 << 30)
+#define MOST_TAG_KEY_BYTES 100
+#define MOST_TAG_BYTES 4096
 
 static const char help[] =
 	"Usage: kerf record [OPTIONS] -- COMMAND [ARGUMENTS]\n"
-	"Runs a command, and writes its processes, samples, counters and KERF() events to a trace.\n"
+	"       kerf record [OPTIONS] -p PIDS | -a | -u USERS | --cgroup PATH [-- COMMAND]\n"
+	"Writes processes, samples, counters and KERF() events to a trace.\n"
 	"\n"
-	"  -o, --output FILE    where to write (trace.kerf); an existing file becomes FILE.old.\n"
-	"                       With -, the command's own output goes to standard error\n"
+	"Whom, and for how long:\n"
+	"  -p, --pid LIST       running processes, with their threads and descendants\n"
+	"  -a, --all            the whole system\n"
+	"  -u, --user LIST      these users' processes\n"
+	"      --cgroup PATH    a service's or a container's processes\n"
+	"  -d, --duration TIME  stop recording after this long\n"
+	"      --wait-all       go on until the last descendant has ended\n"
+	"      --run-as USER    run the command as this user\n"
+	"      --cpus LIST      run the command on these CPUs, as in 0-3,8\n"
+	"What:\n"
+	"      --engine NAME    how processes are followed: auto, bpf, ptrace, perf, ftrace or none\n"
+	"      --no-argv        leave command lines out, as they can hold secrets\n"
 	"  -i, --interval TIME  between samples (100ms); 0 for none\n"
 	"      --sample LIST    what to sample: cpu,mem,disk,net,proc (all), or none\n"
-	"      --engine NAME    how processes are followed: auto, ptrace or none\n"
 	"  -c, --counters LIST  task-clock,page-faults,context-switches,cpu-migrations,\n"
 	"                       cycles,instructions (those that can be had), or none\n"
 	"      --buffer SIZE    each thread's ring for KERF() events (4M); a power of two\n"
 	"      --on-full WHAT   drop events and count them (the default), or wait\n"
+	"      --tag KEY=VALUE  a label to store in the trace\n"
+	"Where:\n"
+	"  -o, --output FILE    the trace (trace.kerf); an existing file becomes FILE.old.\n"
+	"                       With -, the command's own output goes to standard error\n"
 	"  -q, --quiet          print errors only\n"
+	"  -v, --verbose        also tell what was chosen, and why\n"
+	"      --log FILE       add these messages to a file; only errors are printed too\n"
+	"      --config FILE    long options, one a line. They win over those of\n"
+	"                       $XDG_CONFIG_HOME/kerf/record.conf, and the command line over both\n"
+	"      --no-config, --argv, --no-wait-all    undo what that file says\n"
+	"      --doctor         show what can be recorded here, as 'kerf doctor' does\n"
 	"  -h, --help           show this\n"
 	"      --version        show the version\n"
 	"\n"
-	"Exits as the command did; with 125 if the recording failed, 126 if the command cannot be\n"
-	"run, and 127 if it is not found.\n"
+	"Exits as the command did, or without one with 0; with 125 if the recording failed, 126 if\n"
+	"the command cannot be run, and 127 if it is not found.\n"
 	"\n"
 	"Examples:\n"
-	"  kerf record -- make -j2 && kerf tree trace.kerf\n"
-	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n";
+	"  kerf record -- make -j2 && kerf explain trace.kerf\n"
+	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n"
+	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
+	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
 
 enum {
 	OPT_SAMPLE = 256,
 	OPT_ENGINE,
 	OPT_BUFFER,
 	OPT_ON_FULL,
+	OPT_CGROUP,
+	OPT_WAIT_ALL,
+	OPT_NO_WAIT_ALL,
+	OPT_RUN_AS,
+	OPT_CPUS,
+	OPT_ARGV,
+	OPT_NO_ARGV,
+	OPT_TAG,
+	OPT_LOG,
+	/* From here on, as -h, only for the command line. */
+	OPT_CONFIG,
+	OPT_NO_CONFIG,
+	OPT_DOCTOR,
 	OPT_VERSION
 };
 
 static const struct option table[] = {
-	{ "output", required_argument, NULL, 'o' },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "all", no_argument, NULL, 'a' },
+	{ "user", required_argument, NULL, 'u' },
+	{ "cgroup", required_argument, NULL, OPT_CGROUP },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "wait-all", no_argument, NULL, OPT_WAIT_ALL },
+	{ "no-wait-all", no_argument, NULL, OPT_NO_WAIT_ALL },
+	{ "run-as", required_argument, NULL, OPT_RUN_AS },
+	{ "cpus", required_argument, NULL, OPT_CPUS },
+	{ "engine", required_argument, NULL, OPT_ENGINE },
+	{ "argv", no_argument, NULL, OPT_ARGV },
+	{ "no-argv", no_argument, NULL, OPT_NO_ARGV },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "sample", required_argument, NULL, OPT_SAMPLE },
-	{ "engine", required_argument, NULL, OPT_ENGINE },
 	{ "counters", required_argument, NULL, 'c' },
 	{ "buffer", required_argument, NULL, OPT_BUFFER },
 	{ "on-full", required_argument, NULL, OPT_ON_FULL },
+	{ "tag", required_argument, NULL, OPT_TAG },
+	{ "output", required_argument, NULL, 'o' },
 	{ "quiet", no_argument, NULL, 'q' },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "log", required_argument, NULL, OPT_LOG },
+	{ "config", required_argument, NULL, OPT_CONFIG },
+	{ "no-config", no_argument, NULL, OPT_NO_CONFIG },
+	{ "doctor", no_argument, NULL, OPT_DOCTOR },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{ 0 },
@@ -97,36 +151,167 @@ static int take_buffer(const char *text, struct options *o, struct kerf_err *err
 	return 0;
 }
 
+static int take_duration(const char *text, struct options *o, struct kerf_err *err)
+{
+	TRY(units_parse_time(text, "-d", &o->duration_ns, err));
+	return o->duration_ns > 0 ? 0 : kerf_fail(err, EINVAL, "-d needs a time above 0");
+}
+
+static int take_tag(const char *text, struct options *o, struct kerf_err *err)
+{
+	size_t key_len = strcspn(text, "=");
+	if (!key_len || !text[key_len])
+		return kerf_fail(err, EINVAL, "--tag takes KEY=VALUE, not '%.80s'", text);
+	if (key_len > MOST_TAG_KEY_BYTES || strlen(text) > MOST_TAG_BYTES)
+		return kerf_fail(err, E2BIG, "--tag: a tag has at most %d bytes, and its key %d",
+				 MOST_TAG_BYTES, MOST_TAG_KEY_BYTES);
+
+	struct tag **place = &o->tags;
+	while (*place)
+		place = &(*place)->next;
+	const char *key = arena_text(&o->arena, text, key_len);
+	if (!key || !(*place = ARENA_NEW(&o->arena, struct tag, 1)))
+		return kerf_no_memory(err);
+	**place = (struct tag){ .key = key, .value = text + key_len + 1 };
+	return 0;
+}
+
+static int extend_list(const char **list, const char *more, struct options *o, struct kerf_err *err)
+{
+	char *longer = arena_take(&o->arena, strlen(*list ?: "") + strlen(more) + 2);
+	if (!longer)
+		return kerf_no_memory(err);
+	stpcpy(*list ? stpcpy(stpcpy(longer, *list), ",") : longer, more);
+	*list = longer;
+	return 0;
+}
+
+static int take_on_full(const char *text, struct options *o, struct kerf_err *err)
+{
+	o->wait_when_full = !strcmp(text, "wait");
+	if (!o->wait_when_full && strcmp(text, "drop") != 0)
+		return kerf_fail(err, EINVAL, "--on-full takes drop or wait, not '%s'", text);
+	return 0;
+}
+
+/* The options that only need to be kept. */
+static void keep_option(int option, const char *value, struct options *o)
+{
+	const struct {
+		int option;
+		const char **place;
+	} texts[] = { { 'o', &o->output },	     { 'c', &o->counters },
+		      { OPT_RUN_AS, &o->run_as },    { OPT_CPUS, &o->cpus },
+		      { OPT_LOG, &o->log },	     { OPT_CGROUP, &o->targets.cgroup } };
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		if (texts[i].option == option)
+			*texts[i].place = value;
+
+	if (option == OPT_ENGINE)
+		o->engine = strcmp(value, "auto") ? value : NULL;
+	else if (option == 'a')
+		o->targets.all = true;
+	else if (option == OPT_WAIT_ALL || option == OPT_NO_WAIT_ALL)
+		o->wait_all = option == OPT_WAIT_ALL;
+	else if (option == OPT_ARGV || option == OPT_NO_ARGV)
+		o->no_argv = option == OPT_NO_ARGV;
+	else if (option == 'q' || option == 'v')
+		o->verbosity = option == 'q' ? QUIET : VERBOSE;
+}
+
 static int take_option(int option, const char *value, struct options *o, struct kerf_err *err)
 {
 	static const char *const parts[] = { "cpu", "mem", "disk", "net", "proc", NULL };
 	switch (option) {
-	case 'o':
-		o->output = value;
-		return 0;
+	case 'p':
+		return extend_list(&o->targets.pids, value, o, err);
+	case 'u':
+		return extend_list(&o->targets.users, value, o, err);
+	case 'd':
+		return take_duration(value, o, err);
 	case 'i':
 		return take_interval(value, o, err);
 	case OPT_SAMPLE:
 		o->sample_named = true;
 		return options_parse_names(value, parts, "sample", &o->sample, err);
-	case OPT_ENGINE:
-		o->engine = strcmp(value, "auto") ? value : NULL;
-		return 0;
-	case 'c':
-		o->counters = value;
-		return 0;
 	case OPT_BUFFER:
 		return take_buffer(value, o, err);
 	case OPT_ON_FULL:
-		o->wait_when_full = !strcmp(value, "wait");
-		if (!o->wait_when_full && strcmp(value, "drop") != 0)
-			return kerf_fail(err, EINVAL, "--on-full takes drop or wait, not '%s'",
-					 value);
-		return 0;
+		return take_on_full(value, o, err);
+	case OPT_TAG:
+		return take_tag(value, o, err);
 	default:
-		o->quiet = true;
+		keep_option(option, value, o);
 		return 0;
 	}
+}
+
+static int take_configured(void *options, const struct option *option, const char *value,
+			   struct kerf_err *err)
+{
+	if (option->val == 'h' || option->val >= OPT_CONFIG)
+		return kerf_fail(err, EINVAL, "--%s belongs on the command line", option->name);
+	return take_option(option->val, value, options, err);
+}
+
+static bool has_any(const struct targets *targets)
+{
+	return targets->pids || targets->users || targets->cgroup || targets->all;
+}
+
+/* Finds the options that say which files to read, or that there is nothing to record. */
+static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err *err)
+{
+	o->configs[0] = config_find_default(&o->arena);
+	for (int option; (option = flags_next(argc, argv, true, table, err));) {
+		TRY(option);
+		if (option == 'h' || option == OPT_VERSION) {
+			fputs(option == 'h' ? help : "kerf-record " PACKAGE_VERSION "\n", stdout);
+			o->purpose = TO_DO_NOTHING;
+			return 0;
+		}
+		if (option == OPT_CONFIG && TAKE(o->configs[1], optarg))
+			return kerf_fail(err, EINVAL, "--config can be given once");
+		if (option == OPT_NO_CONFIG)
+			o->configs[0] = NULL;
+		if (option == OPT_DOCTOR)
+			o->purpose = TO_EXAMINE;
+	}
+	o->command = optind < argc ? argv + optind : NULL;
+	o->given = argv + 1;
+	o->given_count = optind - 1 - !strcmp(argv[optind - 1], "--");
+	return 0;
+}
+
+/* path is NULL for the command line. Whichever names targets replaces all that came before. */
+static int take_layer(const char *path, struct options *o, struct kerf_err *err)
+{
+	struct targets before = TAKE(o->targets, (struct targets){ 0 });
+	optind = 0;
+	if (path)
+		TRY(config_read(path, table, take_configured, o, &o->arena, err));
+	else
+		for (int option;
+		     (option = flags_next(o->given_count + 1, o->given - 1, true, table, err));)
+			TRY(take_option(option, optarg, o, err));
+	if (!has_any(&o->targets))
+		o->targets = before;
+	return 0;
+}
+
+static int check(const struct options *o, struct kerf_err *err)
+{
+	const struct targets *t = &o->targets;
+	bool whole = t->all || t->users || t->cgroup;
+	if (!o->command && !has_any(t))
+		return kerf_fail(err, EINVAL,
+				 "no command to record; try 'kerf record -- COMMAND', -p PID or -a");
+	if (t->pids && whole)
+		return kerf_fail(err, EINVAL, "-p does not go with -a, -u or --cgroup");
+	if (!o->command && (o->run_as || o->cpus))
+		return kerf_fail(err, EINVAL, "%s is for a command, and there is none",
+				 o->run_as ? "--run-as" : "--cpus");
+	return 0;
 }
 
 int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *err)
@@ -137,18 +322,17 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 		.sample = SAMPLE_CPU | SAMPLE_MEM | SAMPLE_DISK | SAMPLE_NET | SAMPLE_PROC,
 		.ring_bytes = 4 << 20,
 	};
-	for (int option; (option = flags_next(argc, argv, true, table, err));) {
-		if (option == 'h' || option == OPT_VERSION) {
-			fputs(option == 'h' ? help : "kerf-record " PACKAGE_VERSION "\n", stdout);
-			return 0;
-		}
-		TRY(option < 0 ? option : take_option(option, optarg, ret, err));
-	}
-	if (optind == argc)
-		return kerf_fail(err, EINVAL, "no command to record; try 'kerf record -- COMMAND'");
+	TRY(look_ahead(argc, argv, ret, err));
+	if (ret->purpose != TO_RECORD)
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(ret->configs); i++)
+		if (ret->configs[i])
+			TRY(take_layer(ret->configs[i], ret, err));
+	TRY(take_layer(NULL, ret, err));
+	return check(ret, err);
+}
 
-	ret->command = argv + optind;
-	ret->given = argv + 1;
-	ret->given_count = optind - 1 - !strcmp(argv[optind - 1], "--");
-	return 0;
+void options_free(struct options *options)
+{
+	arena_free(&options->arena);
 }

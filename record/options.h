@@ -1,9 +1,10 @@
-/* kerf-record's command line. */
+/* kerf-record's options: those of its configuration files, and over them the command line's. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "format/error.h"
+#include "format/arena.h"
+#include "format/flags.h"
 
 enum sample_part {
 	SAMPLE_CPU = 1,
@@ -13,12 +14,35 @@ enum sample_part {
 	SAMPLE_PROC = 16,
 };
 
-/* Strings are borrowed from argv. */
+/* Whom to record, beside the command. The lists have commas, and are NULL where not given. */
+struct targets {
+	const char *pids, *users, *cgroup;
+	bool all;
+};
+
+struct tag {
+	const char *key, *value;
+	struct tag *next;
+};
+
+/* Strings are borrowed from argv, or lie in the arena. */
 struct options {
-	const char *output;
-	char **command; /* NULL where --help or --version was all that was asked */
+	enum {
+		TO_RECORD,
+		TO_EXAMINE, /* --doctor */
+		TO_DO_NOTHING
+	} purpose;
+	char **command; /* NULL where there is none */
 	char **given;	/* the options as they were typed */
 	int given_count;
+	const char *configs[2]; /* the files that were read; either may be NULL */
+
+	const char *output;
+	struct targets targets;
+	int64_t duration_ns; /* 0 for no limit */
+	bool wait_all, no_argv;
+	const char *run_as, *cpus;
+	struct tag *tags; /* a later one replaces an earlier one with its key */
 
 	const char *engine; /* NULL for auto */
 	int64_t interval_ns;
@@ -27,10 +51,19 @@ struct options {
 	const char *counters; /* NULL for the default */
 	int64_t ring_bytes;
 	bool wait_when_full;
-	bool quiet;
+
+	enum {
+		QUIET = -1,
+		USUAL,
+		VERBOSE
+	} verbosity;
+	const char *log;
+	struct arena arena;
 };
 
+/* Free the options even if this fails. */
 int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *err);
+void options_free(struct options *options);
 
 /* Reads a list such as "cpu,mem" as a bit for each name's place. names ends with NULL. */
 int options_parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,

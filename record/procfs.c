@@ -1,5 +1,6 @@
 #include "record/procfs.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 
@@ -16,16 +17,27 @@ void procfs_open(struct procfs *procfs, const char *path)
 			       strtol(self, NULL, 10) == getpid();
 }
 
+static const char *const held_names[HELD_FILES] = { "status",	 "stat",  "cgroup",
+						    "schedstat", "sched", "io" };
+
+static void vacate(struct held_files *held)
+{
+	for (size_t i = 0; i < HELD_FILES && held->pid; i++)
+		cleanup_close(&held->fds[i]);
+	held->pid = 0;
+}
+
 void procfs_close(struct procfs *procfs)
 {
+	for (size_t i = 0; i < HELD_PROCESSES; i++)
+		vacate(&procfs->held[i]);
 	cleanup_close(&procfs->fd);
 	buffer_free(&procfs->text);
 }
 
-static const char *read_file(struct procfs *procfs, const char *path, size_t limit)
+static const char *read_file(struct procfs *procfs, int fd, size_t limit)
 {
 	struct buffer *text = &procfs->text;
-	AUTO_CLOSE int fd = openat(procfs->fd, path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return NULL;
 
@@ -33,7 +45,7 @@ static const char *read_file(struct procfs *procfs, const char *path, size_t lim
 	for (bool more = true; more;) {
 		size_t room = MAX(READ_BYTES, text->len);
 		char *end = buffer_reserve(text, room);
-		ssize_t got = end ? read(fd, end, room) : -1;
+		ssize_t got = end ? pread(fd, end, room, (off_t)text->len) : -1;
 		if (got < 0)
 			return NULL;
 		text->len += (size_t)got;
@@ -44,11 +56,11 @@ static const char *read_file(struct procfs *procfs, const char *path, size_t lim
 
 const char *procfs_read(struct procfs *procfs, const char *path)
 {
-	return read_file(procfs, path, MAX_SYSTEM_FILE_BYTES);
+	AUTO_CLOSE int fd = openat(procfs->fd, path, O_RDONLY | O_CLOEXEC);
+	return read_file(procfs, fd, MAX_SYSTEM_FILE_BYTES);
 }
 
-const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const char *name,
-			     size_t limit)
+static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, const char *name)
 {
 	char path[64];
 	if (tid)
@@ -56,7 +68,120 @@ const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const 
 	else
 		snprintf(path, sizeof(path), "%d/%s", pid, name);
 	errno = ENOENT;
-	return procfs->has_our_pids ? read_file(procfs, path, limit) : NULL;
+	return procfs->has_our_pids ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last)
+{
+	struct held_files *held = &procfs->held[pid % HELD_PROCESSES];
+	if (held->pid != pid) {
+		vacate(held);
+		held->pid = pid;
+		memset(held->fds, 0xff, sizeof(held->fds));
+	}
+	for (enum held_file i = 0; i <= last; i++)
+		if (held->fds[i] < 0)
+			held->fds[i] =
+				open_task_file(procfs, pid, i == HELD_IO ? pid : 0, held_names[i]);
+}
+
+bool procfs_holds(const struct procfs *procfs, pid_t pid, enum held_file file)
+{
+	const struct held_files *held = &procfs->held[pid % HELD_PROCESSES];
+	return held->pid == pid && held->fds[file] >= 0;
+}
+
+void procfs_let_go(struct procfs *procfs, pid_t pid)
+{
+	if (procfs->held[pid % HELD_PROCESSES].pid == pid)
+		vacate(&procfs->held[pid % HELD_PROCESSES]);
+}
+
+static int find_held(const struct procfs *procfs, pid_t pid, pid_t tid, const char *name)
+{
+	const struct held_files *held = &procfs->held[pid % HELD_PROCESSES];
+	for (enum held_file i = 0; i < HELD_FILES && held->pid == pid && pid; i++) {
+		/* The others are the same for a process and for its first thread. */
+		bool fits = i == HELD_IO ? tid == pid : !tid || (tid == pid && i != HELD_STAT);
+		if (fits && !strcmp(name, held_names[i]))
+			return held->fds[i];
+	}
+	return -1;
+}
+
+const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const char *name,
+			     size_t limit)
+{
+	int held = find_held(procfs, pid, tid, name);
+	AUTO_CLOSE int fd = held < 0 ? open_task_file(procfs, pid, tid, name) : -1;
+	return read_file(procfs, held < 0 ? fd : held, limit);
+}
+
+ino_t procfs_namespace(const struct procfs *procfs, pid_t pid, const char *kind)
+{
+	char path[48], target[48] = "";
+	if (pid == getpid())
+		snprintf(path, sizeof(path), "self/ns/%s", kind);
+	else if (procfs->has_our_pids)
+		snprintf(path, sizeof(path), "%d/ns/%s", pid, kind);
+	else
+		return 0;
+
+	/* As in net:[4026531840]. stat() would make the kernel build that inode. */
+	const char *number = readlinkat(procfs->fd, path, target, sizeof(target) - 1) > 0
+				     ? strchr(target, '[')
+				     : NULL;
+	return number ? (ino_t)strtoull(number + 1, NULL, 10) : 0;
+}
+
+int64_t procfs_setting(struct procfs *procfs, const char *name, int64_t otherwise)
+{
+	char path[64];
+	int64_t value;
+	snprintf(path, sizeof(path), "sys/kernel/%s", name);
+	return procfs_numbers(procfs_read(procfs, path), &value, 1) ? value : otherwise;
+}
+
+void pids_free(struct pids *pids)
+{
+	free(pids->list);
+	*pids = (struct pids){ 0 };
+}
+
+bool pids_add(struct pids *pids, pid_t pid)
+{
+	if (!ARRAY_RESERVE(pids->list, pids->capacity, pids->count + 1))
+		return false;
+	pids->list[pids->count++] = pid;
+	return true;
+}
+
+bool pids_add_words(struct pids *pids, const char *text)
+{
+	for (char *end; text; text = end > text ? end : NULL) {
+		long pid = strtol(text, &end, 10);
+		if (pid > 0 && !pids_add(pids, (pid_t)pid))
+			return false;
+	}
+	return true;
+}
+
+bool pids_add_listed(struct pids *pids, const struct procfs *procfs, pid_t pid)
+{
+	char path[32] = ".";
+	if (pid)
+		snprintf(path, sizeof(path), "%d/task", pid);
+	int fd = openat(procfs->fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder) {
+		cleanup_close(&fd);
+		return true;
+	}
+	bool fits = true;
+	for (const struct dirent *entry; fits && (entry = readdir(folder));)
+		fits = pids_add_words(pids, entry->d_name);
+	closedir(folder);
+	return fits;
 }
 
 size_t procfs_numbers(const char *text, int64_t *numbers, size_t count)
@@ -106,23 +231,33 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 	enum {
 		FIRST = 4,
 		PARENT = 4,
+		MINOR_FAULTS = 10,
+		MAJOR_FAULTS = 12,
 		THREADS = 20,
 		START = 22,
-		RSS = 24
+		RSS = 24,
+		ARGV_START = 48,
+		ARGV_END,
+		ENVIRONMENT_END = 51
 	};
-	int64_t fields[RSS - FIRST + 1];
+	int64_t fields[ENVIRONMENT_END - FIRST + 1];
 
 	/* The name before it may hold anything, parentheses too. */
 	const char *end = text ? strrchr(text, ')') : NULL;
 	if (!end || end[1] != ' ' || !end[2] ||
-	    procfs_numbers(end + 3, fields, COUNT_OF(fields)) < COUNT_OF(fields))
+	    procfs_numbers(end + 3, fields, COUNT_OF(fields)) <= RSS - FIRST)
 		return false;
 	*ret = (struct process_stat){
 		.state = end[2],
 		.parent = fields[PARENT - FIRST],
+		.minor_faults = fields[MINOR_FAULTS - FIRST],
+		.major_faults = fields[MAJOR_FAULTS - FIRST],
 		.threads = fields[THREADS - FIRST],
 		.start_ticks = fields[START - FIRST],
 		.rss_pages = fields[RSS - FIRST],
+		.argv_start = fields[ARGV_START - FIRST],
+		.argv_end = fields[ARGV_END - FIRST],
+		.environment_end = fields[ENVIRONMENT_END - FIRST],
 	};
 	return true;
 }

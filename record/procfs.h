@@ -5,10 +5,27 @@
 
 #include "format/buffer.h"
 
+/* The files of a process that can be held open. */
+enum held_file {
+	HELD_STATUS,
+	HELD_STAT,
+	HELD_CGROUP,
+	HELD_SCHEDSTAT,
+	HELD_SCHED,
+	HELD_IO, /* its first thread's */
+	HELD_FILES
+};
+
+#define HELD_PROCESSES 16
+
 struct procfs {
 	int fd;		    /* of the folder; -1 if there is none */
 	bool has_our_pids;  /* false where it was mounted for another PID namespace */
 	struct buffer text; /* of the last file */
+	struct held_files {
+		pid_t pid; /* 0 for none */
+		int fds[HELD_FILES];
+	} held[HELD_PROCESSES];
 };
 
 void procfs_open(struct procfs *procfs, const char *path);
@@ -20,8 +37,34 @@ const char *procfs_read(struct procfs *procfs, const char *path);
 const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const char *name,
 			     size_t limit);
 
+/*
+ * Opens a process's files up to this one ahead of their reading, which then takes a third of the
+ * time. Another process may take their place. Let go of them before the pid can be used again.
+ */
+void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last);
+bool procfs_holds(const struct procfs *procfs, pid_t pid, enum held_file file);
+void procfs_let_go(struct procfs *procfs, pid_t pid);
+
 /* As a limit: the kernel makes this file whole in one read. */
 #define PROCFS_SMALL 0
+
+/* The inode that stands for a process's namespace of a kind, such as "net"; 0 if unknown. */
+ino_t procfs_namespace(const struct procfs *procfs, pid_t pid, const char *kind);
+/* The value of a file below sys/kernel; otherwise where there is none. */
+int64_t procfs_setting(struct procfs *procfs, const char *name, int64_t otherwise);
+
+/* Ids of processes or threads. Starts as { 0 }. Adding gives false when memory ran out. */
+struct pids {
+	pid_t *list;
+	size_t count, capacity;
+};
+
+void pids_free(struct pids *pids);
+bool pids_add(struct pids *pids, pid_t pid);
+/* Those that a text lists, with blanks between. It may be NULL. */
+bool pids_add_words(struct pids *pids, const char *text);
+/* A process's threads, or with a pid of 0 all processes. */
+bool pids_add_listed(struct pids *pids, const struct procfs *procfs, pid_t pid);
 
 /* Each of these takes NULL for text, and gives -1 for a number that is not there. */
 
@@ -48,8 +91,15 @@ static inline int64_t known_plus(int64_t a, int64_t b)
 
 struct process_stat {
 	char state;
-	int64_t parent, threads, start_ticks, rss_pages;
+	int64_t parent, minor_faults, major_faults, threads, start_ticks, rss_pages;
+	int64_t argv_start, argv_end, environment_end; /* addresses; 0 or less where hidden */
 };
 
 /* False if the text is not that of a stat file. */
 bool procfs_parse_stat(const char *text, struct process_stat *ret);
+
+static inline bool procfs_read_stat(struct procfs *procfs, pid_t pid, pid_t tid,
+				    struct process_stat *ret)
+{
+	return procfs_parse_stat(procfs_read_task(procfs, pid, tid, "stat", PROCFS_SMALL), ret);
+}

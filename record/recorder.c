@@ -1,11 +1,18 @@
 #include "record/recorder.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "format/cleanup.h"
-#include "format/text.h"
 #include "libtrace/emit/protocol.h"
+
+void recorder_close(struct recorder *recorder)
+{
+	workload_close(&recorder->workload);
+	scope_close(&recorder->scope);
+	procfs_close(&recorder->procfs);
+	buffer_free(&recorder->unavailable);
+	cleanup_close(&recorder->loop);
+}
 
 int64_t recorder_now(const struct recorder *recorder)
 {
@@ -36,53 +43,51 @@ int recorder_set_fact(struct recorder *recorder, const char *name, struct kerf_v
 int recorder_lack(struct recorder *recorder, const char *what, const char *why,
 		  struct kerf_err *err)
 {
+	/* The trace has the remedy too, and the line only the reason. */
+	char name[128], reason[sizeof(recorder->last_reason)];
+	snprintf(name, sizeof(name), "unavailable:%s", what);
+	snprintf(reason, sizeof(reason), "%.*s", engine_reason_len(why), why);
+	TRY(recorder_set_fact(recorder, name, value_string(why), err));
+
 	/* Things that lack for one reason share it: "a, b (why); c (why)". */
 	struct buffer *line = &recorder->unavailable;
-	if (line->len && !strcmp(why, recorder->last_reason)) {
-		line->len -= strlen(why) + strlen(" ()");
+	if (line->len && !strcmp(reason, recorder->last_reason)) {
+		line->len -= strlen(reason) + strlen(" ()");
 		buffer_text(line, ", ");
 	} else if (line->len) {
 		buffer_text(line, "; ");
 	}
-	buffer_printf(line, "%s (%s)", what, why);
-	snprintf(recorder->last_reason, sizeof(recorder->last_reason), "%s", why);
-	TRY(buffer_check(line, err));
-
-	char name[128];
-	snprintf(name, sizeof(name), "unavailable:%s", what);
-	return recorder_set_fact(recorder, name, value_string(why), err);
+	buffer_printf(line, "%s (%s)", what, reason);
+	memcpy(recorder->last_reason, reason, sizeof(reason));
+	return buffer_check(line, err);
 }
 
 void recorder_say_unavailable(struct recorder *recorder)
 {
 	if (recorder->unavailable.len)
-		recorder_say(recorder, "not recorded: %s", buffer_string(&recorder->unavailable));
+		message_say("not recorded: %s", buffer_string(&recorder->unavailable));
 	buffer_free(&recorder->unavailable);
 }
 
-void recorder_say(const struct recorder *recorder, const char *format, ...)
-{
-	if (recorder->options->quiet)
-		return;
-
-	char text[sizeof(struct kerf_err)];
-	va_list args;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-
-	AUTO(buffer_free) struct buffer safe = { 0 };
-	text_escape_string(&safe, text);
-	fprintf(stderr, "kerf: %s\n", buffer_string(&safe));
-}
-
-int recorder_warn(struct recorder *recorder, const char *name, const char *text,
-		  struct kerf_err *err)
+static int keep_note(struct recorder *recorder, const char *name, const char *text,
+		     void (*tell)(const char *, ...), struct kerf_err *err)
 {
 	char fact[128];
 	snprintf(fact, sizeof(fact), "note:%s", name);
 	if (writer_has_fact(recorder->writer, fact))
 		return 0;
-	recorder_say(recorder, "%s", text);
+	tell("%s", text);
 	return recorder_set_fact(recorder, fact, value_string(text), err);
+}
+
+int recorder_warn(struct recorder *recorder, const char *name, const char *text,
+		  struct kerf_err *err)
+{
+	return keep_note(recorder, name, text, message_say, err);
+}
+
+int recorder_note(struct recorder *recorder, const char *name, const char *text,
+		  struct kerf_err *err)
+{
+	return keep_note(recorder, name, text, message_detail, err);
 }

@@ -3,10 +3,11 @@
 
 #include "format/value.h"
 #include "libtrace/writer.h"
+#include "record/engine.h"
 #include "record/launcher.h"
 #include "record/loop.h"
-#include "record/options.h"
-#include "record/procfs.h"
+#include "record/messages.h"
+#include "record/scope.h"
 #include "record/source.h"
 #include "record/workload.h"
 
@@ -17,6 +18,7 @@ struct recorder {
 	const struct options *options;
 	struct kerf_writer *writer;
 	int64_t origin_ns; /* CLOCK_MONOTONIC at the trace's start */
+	int64_t clock_offset_ns; /* of the recorder's time namespace */
 	int loop;
 	int spare_fds_from; /* no descriptor from here on may be kept open */
 	int64_t floor_ns;   /* an event before this would be late */
@@ -25,17 +27,27 @@ struct recorder {
 	const char *socket_name; /* as the workload's environment has it */
 	struct launcher launcher;
 	struct procfs procfs;
+	struct scope scope;
 	struct workload workload;
 	const struct engine_ops *engine;
 	void *engine_state;
 	void *sources[SOURCE_COUNT]; /* NULL for one that is off */
 
 	struct buffer unavailable; /* for the one line that says so */
-	char last_reason[200];
+	char last_reason[sizeof(struct kerf_err)];
 };
+
+/* All but the writer, the engine and the sources. */
+void recorder_close(struct recorder *recorder);
 
 /* ns since the trace's start. */
 int64_t recorder_now(const struct recorder *recorder);
+
+/* The same for a stamp of the kernel's own monotonic clock. */
+static inline int64_t recorder_time_of(const struct recorder *recorder, uint64_t kernel_ns)
+{
+	return (int64_t)kernel_ns + recorder->clock_offset_ns - recorder->origin_ns;
+}
 
 /* Declares a type that this source writes, so that its losses can be told from others'. */
 int recorder_add_type(struct recorder *recorder, const char *source, const char *name,
@@ -50,10 +62,11 @@ int recorder_lack(struct recorder *recorder, const char *what, const char *why,
 		  struct kerf_err *err);
 void recorder_say_unavailable(struct recorder *recorder);
 
-/* A line on standard error, unless -q was given. The text is made safe for a terminal. */
-PRINTF(2, 3) void recorder_say(const struct recorder *recorder, const char *format, ...);
-/* The same, and kept in the trace as the fact note:NAME. Only the first of a name counts. */
+/* A message that the trace keeps as the fact note:NAME. Only the first of a name counts. */
 int recorder_warn(struct recorder *recorder, const char *name, const char *text,
+		  struct kerf_err *err);
+/* The same for one that is printed only under -v. */
+int recorder_note(struct recorder *recorder, const char *name, const char *text,
 		  struct kerf_err *err);
 
 /* Shorter rows for tables of fields. */

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "format/cleanup.h"
+#include "record/command.h"
 
 /* How long the recording goes on for a command that has been told to end. */
 #define GRACE_NS (2 * NS_PER_S)
@@ -53,7 +54,8 @@ static void pass_on(struct signals *s, int number, int code, pid_t sender)
 	/* One from the workload was meant for its whole group, or for its parent. */
 	struct recorder *r = s->recorder;
 	bool has_it = code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
-	if (!has_it && !r->workload.ended && !workload_member(&r->workload, sender))
+	const struct member *member = workload_member(&r->workload, sender);
+	if (!has_it && command_runs(r) && !(member && member->of_command))
 		kill(r->launcher.pid, number);
 }
 
@@ -67,9 +69,10 @@ static void take(struct signals *s, const struct signalfd_siginfo *info)
 	pass_on(s, number, info->ssi_code, (pid_t)info->ssi_pid);
 	if (is_stop(number)) {
 		s->stop = number;
-	} else if (number == SIGINT || number == SIGTERM) {
-		s->deadline_ns = MIN(s->deadline_ns, recorder_now(s->recorder) +
-							     (s->ending ? REPEAT_NS : GRACE_NS));
+	} else if (number == SIGINT || number == SIGTERM ||
+		   ((number == SIGHUP || number == SIGQUIT) && !command_runs(s->recorder))) {
+		int64_t grace_ns = !command_runs(s->recorder) ? 0 : s->ending ? REPEAT_NS : GRACE_NS;
+		s->deadline_ns = MIN(s->deadline_ns, recorder_now(s->recorder) + grace_ns);
 		if (!s->ending)
 			s->ending = number;
 		s->from_terminal = info->ssi_code == SI_KERNEL;
@@ -115,7 +118,8 @@ static void suffer(int number)
 void signals_stop(struct signals *s)
 {
 	suffer(TAKE(s->stop, 0));
-	kill(s->recorder->launcher.pid, SIGCONT);
+	if (command_runs(s->recorder))
+		kill(s->recorder->launcher.pid, SIGCONT);
 	s->recorder->workload.stopped = false;
 }
 

@@ -18,7 +18,7 @@ struct signals {
 
 	_Atomic int ending; /* the first that asks for an end; 0 for none */
 	bool from_terminal;
-	int64_t deadline_ns; /* for the command to end by */
+	int64_t deadline_ns; /* for the recording to end by */
 };
 
 /* Blocks them, before any thread is started, and saves what the command must get back. */

@@ -1,6 +1,5 @@
 #include "record/source.h"
 
-#include "format/text.h"
 #include "record/recorder.h"
 
 static const struct source_ops *const sources[SOURCE_COUNT] = {
@@ -9,9 +8,6 @@ static const struct source_ops *const sources[SOURCE_COUNT] = {
 	[SOURCE_SAMPLER] = &sampler_source,
 	[SOURCE_APP] = &app_source,
 };
-
-/* In the order that auto tries them. */
-static const struct engine_ops *const engines[] = { &ptrace_engine, &none_engine };
 
 #define CALL_EACH(recorder, operation, ...)                          \
 	for (size_t i = 0; i < SOURCE_COUNT; i++)                    \
@@ -38,9 +34,10 @@ int sources_changed(struct recorder *recorder, struct member *member, enum membe
 	return 0;
 }
 
-int sources_sample(struct recorder *recorder, struct member *member, struct kerf_err *err)
+int sources_sample(struct recorder *recorder, struct member *member, const struct totals *totals,
+		   struct kerf_err *err)
 {
-	CALL_EACH(recorder, sample, member, err);
+	CALL_EACH(recorder, sample, member, totals, err);
 	return 0;
 }
 
@@ -62,27 +59,4 @@ void sources_close(struct recorder *recorder)
 	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		if (recorder->sources[i])
 			sources[i]->close(recorder->sources[i]);
-}
-
-int engine_open(struct recorder *recorder, struct kerf_err *err)
-{
-	const char *named = recorder->options->engine;
-	struct nearest nearest = { .wanted = named };
-	for (size_t i = 0; i < COUNT_OF(engines); i++) {
-		if (named && strcmp(named, engines[i]->name) != 0) {
-			nearest_offer(&nearest, engines[i]->name);
-			continue;
-		}
-		struct kerf_err why;
-		int r = engines[i]->open(recorder, &recorder->engine_state, &why);
-		if (r == 0) {
-			recorder->engine = engines[i];
-			return recorder_set_fact(recorder, "engine", value_string(engines[i]->name),
-						 err);
-		}
-		if (named || i + 1 == COUNT_OF(engines))
-			return kerf_fail(err, -r, "--engine %s: %s", engines[i]->name, why.message);
-		TRY(recorder_lack(recorder, "child processes", why.message, err));
-	}
-	return nearest_fail(&nearest, "engine", err);
 }

@@ -8,6 +8,14 @@ struct cpu_times {
 	bool coarse; /* the split rests on fewer than ten scheduler ticks */
 };
 
+/* CPU time as the scheduler's ticks have sampled it. */
+struct ticks {
+	int64_t user_ns, both_ns;
+};
+
+/* Splits an exact time as the ticks fell, as the kernel does for getrusage(). */
+struct cpu_times usage_split(int64_t cpu_ns, struct ticks ticks);
+
 /* These two work for a zombie too, and cover all threads, the ended ones included. */
 int64_t usage_cpu_ns(pid_t pid);
 struct cpu_times usage_cpu_times(pid_t pid);
@@ -15,7 +23,22 @@ struct cpu_times usage_cpu_times(pid_t pid);
 /* What the kernel keeps for each thread alone. */
 struct thread_usage {
 	int64_t cpu_ns, runq_ns, read_bytes, write_bytes;
+	int64_t voluntary_switches, involuntary_switches, migrations;
 };
+
+#define USAGE_UNKNOWN ((struct thread_usage){ -1, -1, -1, -1, -1, -1, -1 })
+
+static inline bool usage_has_any(const struct thread_usage *usage)
+{
+	return MAX(MAX(usage->cpu_ns, usage->runq_ns),
+		   MAX(usage->read_bytes, usage->write_bytes)) >= 0;
+}
 
 struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid);
 void usage_add(struct thread_usage *sum, const struct thread_usage *part);
+
+/* A process's, over all its threads. */
+struct totals {
+	struct thread_usage usage; /* with the process's own CPU clock */
+	int64_t faults;
+};

@@ -1,4 +1,4 @@
-/* The living processes and threads of the workload, and the events that tell of their lives. */
+/* The living processes and threads that are being recorded. */
 #pragma once
 
 #include <signal.h>
@@ -6,6 +6,8 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+#include "format/slots.h"
+#include "record/image.h"
 #include "record/source.h"
 #include "record/usage.h"
 
@@ -13,53 +15,85 @@ struct task {
 	pid_t tid;
 	pid_t ns_tid; /* in its own PID namespace, where that is known and differs; else 0 */
 	struct member *member;
-	struct task *next, *prev; /* among its process's */
-	bool measured;		  /* it has passed its last stop, and usage is final */
+	struct task *next, *prev; /* among its process's; the first is there to the end */
+	int64_t since_ns;
+	enum {
+		TASK_LIVING,
+		TASK_EXITING, /* usage is all that will be known, or soon */
+		TASK_ENDED
+	} stage;
 	struct thread_usage usage;
+	char comm[COMM_BYTES]; /* at its end; empty where unknown */
 	UT_hash_handle hh;
 };
 
-/* A process. */
+/* A process. Figures are -1 where unknown. */
 struct member {
 	pid_t pid;
 	struct task *tasks;
-	struct thread_usage of_ended_threads;
-	int64_t max_rss_bytes;
+	unsigned unended;	     /* how many of them */
+	uint64_t thread_total;	     /* ever */
+	int64_t last_ns;	     /* of its latest event */
+	bool is_command, of_command; /* the second for its descendants too */
+	bool is_awaited;	     /* the recording lasts while it lives */
+	bool has_executed;
+	bool is_unmapped; /* for the perf engine: nothing has been mapped since its exec */
+	ino_t network;	  /* its namespace at its last exec; 0 where the engine does not tell */
+
+	/* What its exit will tell. */
+	struct thread_usage of_ended_threads; /* of all, once it has ended */
+	struct ticks ticks;
+	int64_t max_rss_bytes, inherited_rss_bytes;
+	int64_t faults;
+	int status; /* as wait() gives it */
+
 	void *data[SOURCE_COUNT]; /* each source's own: one allocation, freed with the member */
 	UT_hash_handle hh;
+};
+
+enum life_type {
+	LIFE_FORK,
+	LIFE_EXEC,
+	LIFE_EXIT,
+	LIFE_PRESENT,
+	LIFE_VANISHED,
+	LIFE_THREAD_ENDED,
+	LIFE_THREAD_PRESENT,
+	LIFE_TYPES
 };
 
 struct workload {
 	struct task *tasks;
 	struct member *members;
-	uint64_t process_count;
-	const struct kerf_type *fork, *exec, *exit, *thread_exit;
+	uint64_t process_count, awaited_count;
+	int64_t lost_ns; /* when events were last lost; -1 for never */
+	const struct kerf_type *types[LIFE_TYPES];
+	/* The tids of threads that have lately ended in other PID namespaces: newer, and older. */
+	struct slots departed[2];
 
 	/* Of the command itself. */
 	bool stopped, ended;
 	siginfo_t ending;
 };
 
-int workload_open(struct recorder *recorder, struct kerf_err *err);
 void workload_close(struct workload *workload);
 
 /* NULL where there is none. */
 struct task *workload_task(const struct workload *workload, pid_t tid);
 struct member *workload_member(const struct workload *workload, pid_t pid);
 
-/* An engine reports each change with one of these. */
+/* These two write no event, and give NULL when memory ran out. parent may be NULL. */
+struct member *workload_add_member(struct recorder *recorder, const struct member *parent,
+				   pid_t pid, int64_t time_ns);
+struct task *workload_add_task(struct workload *workload, struct member *member, pid_t tid);
+void workload_remove_member(struct workload *workload, struct member *member);
+void workload_remove_task(struct workload *workload, struct task *task);
+void workload_await(struct workload *workload, struct member *member);
 
-/* tid is a new process if it equals pid. creator is NULL where that is not known. */
-int workload_forked(struct recorder *recorder, const struct task *creator, pid_t pid, pid_t tid,
-		    struct kerf_err *err);
-/* The thread has taken over its process's id. argv is NULL to ask /proc. */
-int workload_executed(struct recorder *recorder, struct task *task, char *const *argv,
-		      struct kerf_err *err);
-/* The thread is about to give up its memory. */
-int workload_exiting(struct recorder *recorder, struct task *task, struct kerf_err *err);
-/* The thread is a zombie; a process's first is the last to be reported. This frees it. */
-int workload_ended(struct recorder *recorder, struct task *task, const siginfo_t *info,
-		   struct kerf_err *err);
+/* A thread's id from the one in its own PID namespace, also a while after its end. 0 if unknown. */
+pid_t workload_tid_of(struct recorder *recorder, pid_t pid, pid_t ns_tid);
+/* Forgets the threads that had ended before the last call. */
+void workload_forget_departed(struct workload *workload);
 
 /* Over a process's threads, living and ended. */
 struct thread_usage workload_usage(struct procfs *procfs, const struct member *member);

@@ -116,7 +116,7 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 		TRY(option < 0 ? option : take_option(call, option, optarg));
 	}
 
-	int has_file = command->takes != 0;
+	int has_file = command->takes && !(command->takes & TAKES_NO_FILE);
 	call->arguments = argv + optind + has_file;
 	call->argument_count = argc - optind - has_file;
 	if (call->argument_count < command->least_arguments)

@@ -21,6 +21,7 @@ enum {
 	TAKES_SELECTION = 2,
 	TAKES_BY = 4,
 	TAKES_EVERY = 8,
+	TAKES_NO_FILE = 16,
 	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
 };
 
@@ -54,7 +55,7 @@ struct command {
 	int (*run)(struct call *call);
 };
 
-extern const struct command record_command, emit_command, info_command, check_command, list_command,
+extern const struct command record_command, doctor_command, emit_command, info_command, check_command, list_command,
 	dump_command, tree_command, state_command, stats_command, hist_command, plot_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */

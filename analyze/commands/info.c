@@ -10,6 +10,7 @@ enum list {
 	LOSSES,
 	UNAVAILABLE,
 	NOTES,
+	TAGS,
 	FACTS,
 	LISTS
 };
@@ -30,7 +31,7 @@ struct info {
 };
 
 static const char *const plain_facts[] = { "host",    "kernel",	 "arch",   "cpu_model", "cpus",
-					   "command", "options", "engine", "start_ns" };
+					   "command", "options", "engine", "engine_reason", "start_ns" };
 
 static void info_free(struct info *info)
 {
@@ -84,7 +85,7 @@ static void gather_types(struct info *info)
 
 static void gather(struct info *info)
 {
-	static const char unavailable[] = "unavailable:", note[] = "note:";
+	static const char unavailable[] = "unavailable:", note[] = "note:", tag[] = "tag:";
 	const struct kerf_reader *reader = info->replay->reader;
 	const struct losses *losses = &info->replay->trace->losses;
 	const char *name;
@@ -93,6 +94,8 @@ static void gather(struct info *info)
 		const struct kerf_value *fact = kerf_reader_fact(reader, name) ?: &VALUE_ABSENT;
 		if (!strncmp(name, unavailable, strlen(unavailable)))
 			add(info, UNAVAILABLE, name + strlen(unavailable), *fact);
+		else if (!strncmp(name, tag, strlen(tag)))
+			add(info, TAGS, name + strlen(tag), *fact);
 		else
 			add(info, strncmp(name, note, strlen(note)) ? FACTS : NOTES, name, *fact);
 	}
@@ -112,7 +115,7 @@ static void start_table(struct table *table)
 {
 	static const char *const keys[] = { "wall",   "duration_ns", "events", "lost",
 					    "late",   "complete",    "bytes",  "types",
-					    "losses", "unavailable", "notes",  "facts" };
+					    "losses", "unavailable", "notes", "tags", "facts" };
 	table_column(table, "file", NULL, 0);
 	for (size_t i = 0; i < COUNT_OF(plain_facts); i++)
 		table_column(table, plain_facts[i], NULL, 0);
@@ -194,7 +197,9 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 					 : "UNFINISHED");
 	put_facts(out, info, "command", (const char *[]){ "command", NULL }, "");
 	put_facts(out, info, "options", (const char *[]){ "options", NULL }, "");
+	put_list(out, &info->lists[TAGS], "tags", true);
 	put_facts(out, info, "engine", (const char *[]){ "engine", NULL }, "");
+	put_facts(out, info, "  because", (const char *[]){ "engine_reason", NULL }, "");
 	put_facts(out, info, "host",
 		  (const char *[]){ "host", "kernel", "arch", "cpus", "cpu_model", NULL }, ", ");
 	if (trace->wall.count)

@@ -234,7 +234,8 @@ void kerf_write(struct kerf_site *site, const char *format, ...)
 	struct lane *lane = kerf_thread.lanes[0];
 	uint64_t id = __atomic_load_n(&site->id, __ATOMIC_ACQUIRE);
 	uint64_t bytes = __atomic_load_n(&site->bytes, __ATOMIC_RELAXED);
-	if (LIKELY(!depth && lane && lane->defined[id] && lane->position + bytes <= lane->limit)) {
+	if (LIKELY(!depth && lane && lane->defined[id] && lane->position + bytes <= lane->limit &&
+		   lane_is_current(lane))) {
 		uint64_t *out = lane_place(lane);
 		va_list args;
 		va_start(args, format);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #if __has_include(<sys/rseq.h>)
@@ -12,12 +13,14 @@
 
 #define RETRY_NS 10000000
 #define PATIENCE_MS 100 /* between looks at whether the recorder lives */
+#define DROPS_BETWEEN_CALLS 65536
 
 int kerf_active;
 _Thread_local struct lane_thread kerf_thread;
 
 static _Atomic(struct lane *) *all_lanes; /* in memory that a fork wipes */
 static pthread_key_t ending_key;
+static atomic_bool is_linked;
 
 static void *map_wiped_on_fork(size_t bytes)
 {
@@ -41,31 +44,84 @@ static void leave_lanes(void *thread)
 	}
 }
 
+static void set_active(bool active)
+{
+	__atomic_store_n(&kerf_active, active, __ATOMIC_RELEASE);
+}
+
+/* Without these, each event is counted as missed. */
+static void prepare_lanes(void)
+{
+	if (!all_lanes && pthread_key_create(&ending_key, leave_lanes) == 0)
+		all_lanes = map_wiped_on_fork(sizeof(*all_lanes));
+}
+
 /* Early, so that other constructors can emit. */
 __attribute__((constructor(101))) static void start(void)
 {
 	int saved = errno;
-	if (kerf_link_open()) {
-		/* Without these, each event is counted as missed. */
-		if (pthread_key_create(&ending_key, leave_lanes) == 0)
-			all_lanes = map_wiped_on_fork(sizeof(*all_lanes));
-		__atomic_store_n(&kerf_active, 1, __ATOMIC_RELEASE);
+	if ((is_linked = kerf_link_open())) {
+		prepare_lanes();
+		set_active(true);
 	}
+	kerf_control.active_address = (uintptr_t)&kerf_active;
+	__atomic_store_n(&kerf_control.version, PROTOCOL_VERSION, __ATOMIC_RELEASE);
 	errno = saved;
 }
 
-static struct lane *new_lane(void)
+/* Links to a recorder that has attached. One thread does, and the others wait for it. */
+static void accept_invitation(void)
 {
+	static _Atomic pid_t linker; /* a pid, as a forked child must not wait for its parent */
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	while (atomic_exchange(&linker, getpid()) == getpid())
+		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+
+	uint32_t epoch = atomic_load(&kerf_control.epoch);
+	if (epoch != atomic_load(&kerf_link.epoch)) {
+		if ((is_linked = kerf_link_accept()))
+			prepare_lanes();
+		else
+			set_active(false);
+		atomic_store(&kerf_link.epoch, epoch);
+	}
+	atomic_store(&linker, 0);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void drop_ring(struct lane *lane)
+{
+	if (!lane->ring)
+		return;
+	munmap(lane->ring, RING_HEADER_BYTES + (size_t)lane->mask + 1);
+	memset(lane, 0, offsetof(struct lane, taken));
+	memset(lane->defined, 0, sizeof(lane->defined));
+}
+
+static bool give_ring(struct lane *lane)
+{
+	size_t bytes = (size_t)kerf_link.terms.ring_bytes;
+	drop_ring(lane);
+	lane->epoch = atomic_load(&kerf_link.epoch);
+	if (!(lane->ring = kerf_link_new_ring(bytes)))
+		return false;
+	lane->records = (char *)lane->ring + RING_HEADER_BYTES;
+	lane->mask = bytes - 1;
+	lane->woken_at_tail = UINT64_MAX;
+	return true;
+}
+
+static struct lane *find_lane(void)
+{
+	for (struct lane *lane = atomic_load(all_lanes); lane; lane = lane->next)
+		if (!atomic_load(&lane->taken) && !atomic_exchange(&lane->taken, true))
+			return lane;
+
 	struct lane *lane = map_wiped_on_fork(sizeof(*lane));
 	if (!lane)
 		return NULL;
-	if (!(lane->ring = kerf_link_new_ring())) {
-		munmap(lane, sizeof(*lane));
-		return NULL;
-	}
-	lane->records = (char *)lane->ring + RING_HEADER_BYTES;
-	lane->mask = kerf_link.terms.ring_bytes - 1;
-	lane->woken_at_tail = UINT64_MAX;
 	atomic_store(&lane->taken, true);
 	lane->next = atomic_load(all_lanes);
 	while (!atomic_compare_exchange_weak(all_lanes, &lane->next, lane))
@@ -75,16 +131,16 @@ static struct lane *new_lane(void)
 
 static struct lane *take_lane(void)
 {
-	for (struct lane *lane = atomic_load(all_lanes); lane; lane = lane->next)
-		if (!atomic_load(&lane->taken) && !atomic_exchange(&lane->taken, true))
+	struct lane *lane = find_lane();
+	if (!lane || (lane->ring && lane_is_current(lane)))
+		return lane;
+	if (monotonic_ns() >= kerf_thread.retry_ns) {
+		if (give_ring(lane))
 			return lane;
-	if (monotonic_ns() < kerf_thread.retry_ns)
-		return NULL;
-
-	struct lane *lane = new_lane();
-	if (!lane)
 		kerf_thread.retry_ns = monotonic_ns() + RETRY_NS;
-	return lane;
+	}
+	atomic_store(&lane->taken, false);
+	return NULL;
 }
 
 /* Where the kernel keeps this thread's CPU up to date. The value is negative if it does not. */
@@ -98,26 +154,50 @@ static const volatile uint32_t *cpu_word(void)
 #endif
 }
 
+/* The recorder that it was linked to has gone. One that has attached since must stay on. */
+static void turn_off(void)
+{
+	__atomic_store_n(&kerf_active, 0, __ATOMIC_SEQ_CST);
+	if (atomic_load(&kerf_control.epoch) != atomic_load(&kerf_link.epoch))
+		set_active(true);
+}
+
 static bool is_closed(void)
 {
 	bool closed = atomic_load_explicit(&kerf_link.lobby->closed, memory_order_relaxed);
 	if (closed)
-		__atomic_store_n(&kerf_active, 0, __ATOMIC_RELAXED);
+		turn_off();
 	return closed;
+}
+
+static bool has_recorder_died(void)
+{
+	int cancel_state;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	bool has_died = !kerf_link_is_up() && errno == ECONNREFUSED;
+	pthread_setcancelstate(cancel_state, NULL);
+	return has_died;
 }
 
 struct lane *kerf_lane_get(unsigned depth)
 {
 	struct lane *lane = depth < LANE_DEPTHS ? kerf_thread.lanes[depth] : NULL;
-	if (lane && lane->ring)
+	if (lane && lane->ring && lane_is_current(lane))
 		return lane;
+	if (lane) {
+		kerf_thread.lanes[depth] = NULL;
+		atomic_store(&lane->taken, false);
+	}
 
 	int cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	lane = depth < LANE_DEPTHS && all_lanes && !is_closed() ? take_lane() : NULL;
+	if (atomic_load(&kerf_control.epoch) != atomic_load(&kerf_link.epoch))
+		accept_invitation();
+	lane = is_linked && depth < LANE_DEPTHS && all_lanes && !is_closed() ? take_lane() : NULL;
 	pthread_setcancelstate(cancel_state, NULL);
 	if (!lane) {
-		atomic_fetch_add(&kerf_link.lobby->missed, 1);
+		if (is_linked)
+			atomic_fetch_add(&kerf_link.lobby->missed, 1);
 		return NULL;
 	}
 	lane->tid = gettid();
@@ -137,6 +217,11 @@ void kerf_lane_drop(struct lane *lane)
 	atomic_store_explicit(&lane->ring->dropped, ++lane->dropped, memory_order_release);
 	if (atomic_load_explicit(&lane->ring->refused, memory_order_relaxed))
 		atomic_fetch_add(&kerf_link.lobby->missed, 1);
+
+	/* A recorder that was killed has turned nothing off. Another network namespace has none. */
+	if (lane->dropped % DROPS_BETWEEN_CALLS == 0 && has_recorder_died() &&
+	    (!kerf_link.recorder || (kill(kerf_link.recorder, 0) < 0 && errno == ESRCH)))
+		turn_off();
 }
 
 /* False if the emitter should not wait any longer. */
@@ -150,12 +235,8 @@ static bool wait_for_room(struct lane *lane, uint64_t tail)
 	atomic_store(&ring->head, lane->position);
 	atomic_store(&ring->waiting, 1);
 	if (atomic_load(&ring->tail) == tail && futex_wait(&ring->waiting, 1, PATIENCE_MS) < 0 &&
-	    errno != EAGAIN) {
-		int cancel_state;
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-		lane->gave_up = !kerf_link_is_up() && errno == ECONNREFUSED;
-		pthread_setcancelstate(cancel_state, NULL);
-	}
+	    errno != EAGAIN)
+		lane->gave_up = has_recorder_died();
 	return true;
 }
 

@@ -15,6 +15,7 @@ struct lane {
 	uint64_t position;
 	uint64_t limit; /* up to here, writing needs no look at the ring */
 	uint64_t mask;
+	uint32_t epoch; /* of the link that its ring was made under */
 	char *records;
 	struct ring_header *ring; /* NULL once wiped */
 	const volatile uint32_t *cpu;
@@ -42,6 +43,12 @@ struct lane *kerf_lane_get(unsigned depth);
 /* Room for a record, which lane_begin() and lane_commit() then enclose. */
 uint64_t *kerf_lane_reserve(struct lane *lane, size_t bytes);
 void kerf_lane_drop(struct lane *lane);
+
+/* False once another recorder has attached. */
+static inline bool lane_is_current(const struct lane *lane)
+{
+	return lane->epoch == atomic_load_explicit(&kerf_control.epoch, memory_order_relaxed);
+}
 
 static inline uint64_t *lane_place(const struct lane *lane)
 {

@@ -1,7 +1,7 @@
 #include "libtrace/emit/link.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -9,19 +9,43 @@
 
 #include "format/cleanup.h"
 
-struct kerf_link kerf_link;
+/* A recorder that the program was not started by may be stopped, and must not hold it up. */
+#define PUBLIC_PATIENCE_MS 250
+#define INVITED_PATIENCE_MS 2000
 
-/* Returns a connected socket, or -1 and errno. */
-static int call(bool wait, pid_t *ret_peer)
+struct kerf_link kerf_link;
+__attribute__((used)) struct control kerf_control;
+
+#define STRING_OF_(x) #x
+#define STRING_OF(x) STRING_OF_(x)
+__asm__(".pushsection .note.kerf, \"a\", %note\n"
+	".balign 4\n"
+	".long 2f - 1f, 4, " STRING_OF(CONTROL_NOTE_TYPE) "\n"
+	"1: .asciz \"" CONTROL_NOTE_NAME "\"\n"
+	"2: .balign 4\n"
+	".long kerf_control - .\n"
+	".popsection");
+
+static int new_socket(bool wait)
 {
-	int type = SOCK_SEQPACKET | SOCK_CLOEXEC | (wait ? 0 : SOCK_NONBLOCK);
-	AUTO_CLOSE int fd = socket(AF_UNIX, type, 0);
+	return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | (wait ? 0 : SOCK_NONBLOCK), 0);
+}
+
+static bool dial(int fd, const struct sockaddr_un *address, socklen_t address_len,
+		 struct ucred *ret)
+{
+	socklen_t len = sizeof(*ret);
+	return fd >= 0 &&
+	       TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, address_len)) == 0 &&
+	       getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ret, &len) == 0;
+}
+
+/* Returns a socket that is connected to the recorder, or -1 and errno. */
+static int call(bool wait)
+{
+	AUTO_CLOSE int fd = new_socket(wait);
 	struct ucred peer;
-	socklen_t len = sizeof(peer);
-	if (fd < 0 ||
-	    TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&kerf_link.address,
-				       kerf_link.address_len)) < 0 ||
-	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) < 0)
+	if (!dial(fd, &kerf_link.address, kerf_link.address_len, &peer))
 		return -1;
 
 	/* Anyone can take the name of a recorder that has gone. A child PID namespace sees 0. */
@@ -29,74 +53,102 @@ static int call(bool wait, pid_t *ret_peer)
 		errno = ECONNREFUSED;
 		return -1;
 	}
-	*ret_peer = peer.pid;
 	return TAKE_FD(fd);
 }
 
-static pid_t find_tracer(void)
+/* Threads may still be using an earlier recorder's, so the new one takes its place. */
+static bool map_lobby(int fd)
 {
-	static const char label[] = "\nTracerPid:";
-	char status[512];
-	AUTO_CLOSE int fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-	ssize_t len = fd < 0 ? -1 : read(fd, status, sizeof(status) - 1);
-	if (len < 0)
-		return 0;
-	status[len] = '\0';
-	const char *line = strstr(status, label);
-	return line ? (pid_t)strtol(line + strlen(label), NULL, 10) : 0;
+	void *lobby = mmap(kerf_link.lobby, LOBBY_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | (kerf_link.lobby ? MAP_FIXED : 0), fd, 0);
+	if (lobby != MAP_FAILED)
+		kerf_link.lobby = lobby;
+	return lobby != MAP_FAILED;
 }
 
-/* tracer is 0, or a thread that whoever answers must have. */
-static bool greet(const char *name, pid_t tracer)
+/* Closes fd. patience_ms is -1 for no limit. */
+static bool greet(int connected_fd, pid_t peer, int patience_ms)
 {
 	struct kerf_link *link = &kerf_link;
 	struct request request = { .version = PROTOCOL_VERSION, .kind = REQUEST_WELCOME };
-	pid_t peer;
-	link->address_len = abstract_address(name, &link->address);
-	AUTO_CLOSE int fd = call(true, &peer), lobby_fd = -1;
-	if (fd < 0 || (tracer && !has_thread(peer, tracer)))
+	struct welcome terms;
+	AUTO_CLOSE int fd = connected_fd, lobby_fd = -1;
+	int64_t before_ns = monotonic_ns();
+	if (kerf_message_send(fd, &request, sizeof(request), -1) < 0)
 		return false;
 
-	int64_t before_ns = monotonic_ns();
-	if (kerf_message_send(fd, &request, sizeof(request), -1) < 0 ||
-	    kerf_message_receive(fd, &link->terms, sizeof(link->terms), &lobby_fd) !=
-		    sizeof(link->terms))
+	/* After this, an answer is either here or fails to be sent, which tells the recorder. */
+	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, patience_ms)) <= 0)
+		shutdown(fd, SHUT_RD);
+	if (kerf_message_receive(fd, &terms, sizeof(terms), &lobby_fd) != sizeof(terms))
 		return false;
 	int64_t after_ns = monotonic_ns();
-	if (link->terms.now_ns < before_ns || link->terms.now_ns > after_ns)
-		link->clock_offset_ns = link->terms.now_ns - after_ns;
+	bool is_one_clock = terms.now_ns >= before_ns && terms.now_ns <= after_ns;
 
+	terms.name[sizeof(terms.name) - 1] = '\0';
+	link->terms = terms;
+	link->clock_offset_ns = is_one_clock ? 0 : terms.now_ns - after_ns;
+	link->address_len = abstract_address(terms.name, &link->address);
 	link->recorder = peer;
-	link->lobby = mmap(NULL, LOBBY_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, lobby_fd, 0);
-	if (link->lobby != MAP_FAILED)
+	memcpy(kerf_control.name, terms.name, sizeof(terms.name));
+	if (map_lobby(lobby_fd))
 		return true;
 
-	/* A request for a ring that comes without one tells the recorder that events will be lost.
-	 */
+	/* A request for a ring that comes without one tells the recorder that events will be lost. */
 	close(TAKE_FD(fd));
 	request.kind = REQUEST_RING;
-	request.ticket = link->terms.ticket;
-	if ((fd = call(true, &peer)) >= 0)
+	request.ticket = terms.ticket;
+	if ((fd = call(true)) >= 0)
 		kerf_message_send(fd, &request, sizeof(request), -1);
 	link->is_refused = true;
+	return false;
+}
+
+static bool greet_by_name(const char *name, int patience_ms)
+{
+	struct sockaddr_un address;
+	struct ucred peer;
+	socklen_t len = abstract_address(name, &address);
+	AUTO_CLOSE int fd = new_socket(patience_ms < 0);
+	return dial(fd, &address, len, &peer) && greet(TAKE_FD(fd), peer.pid, patience_ms);
+}
+
+static bool greet_in_public(void)
+{
+	AUTO_CLOSE int fd = -1;
+	for (const char *letter = PROTOCOL_PUBLIC_LETTERS; *letter && !kerf_link.is_refused;
+	     letter++) {
+		char name[PROTOCOL_NAME_BYTES];
+		struct sockaddr_un address;
+		struct ucred peer;
+		snprintf(name, sizeof(name), PROTOCOL_PUBLIC_NAME, *letter);
+		socklen_t len = abstract_address(name, &address);
+		if (fd < 0)
+			fd = new_socket(false);
+		if (!dial(fd, &address, len, &peer))
+			continue;
+		if (peer.uid != 0 && peer.uid != geteuid())
+			close(TAKE_FD(fd));
+		else if (greet(TAKE_FD(fd), peer.pid, PUBLIC_PATIENCE_MS))
+			return true;
+	}
 	return false;
 }
 
 bool kerf_link_open(void)
 {
 	const char *name = secure_getenv(PROTOCOL_VARIABLE);
-	if (name && greet(name, 0))
-		return true;
-	if (kerf_link.is_refused)
-		return false;
-
-	char by_tracer[32];
-	pid_t tracer = getauxval(AT_SECURE) ? 0 : find_tracer();
-	snprintf(by_tracer, sizeof(by_tracer), PROTOCOL_TRACER_NAME, tracer);
-	return tracer && greet(by_tracer, tracer);
+	return (name && greet_by_name(name, -1)) || (!getauxval(AT_SECURE) && greet_in_public());
 }
 
-struct ring_header *kerf_link_new_ring(void)
+bool kerf_link_accept(void)
+{
+	char name[PROTOCOL_NAME_BYTES] = "";
+	memcpy(name, kerf_control.name, sizeof(name) - 1);
+	return greet_by_name(name, INVITED_PATIENCE_MS);
+}
+
+struct ring_header *kerf_link_new_ring(size_t record_bytes)
 {
 	struct request request = {
 		.version = PROTOCOL_VERSION,
@@ -104,9 +156,8 @@ struct ring_header *kerf_link_new_ring(void)
 		.ticket = kerf_link.terms.ticket,
 		.pid = getpid(),
 	};
-	size_t bytes = RING_HEADER_BYTES + (size_t)kerf_link.terms.ring_bytes;
-	pid_t peer;
-	AUTO_CLOSE int fd = call(kerf_link.terms.wait, &peer);
+	size_t bytes = RING_HEADER_BYTES + record_bytes;
+	AUTO_CLOSE int fd = call(kerf_link.terms.wait);
 	AUTO_CLOSE int memory = fd < 0 ? -1 : kerf_sealed_memory("kerf-ring", bytes);
 	if (memory < 0)
 		return NULL;
@@ -130,8 +181,7 @@ void kerf_link_wake(void)
 
 bool kerf_link_is_up(void)
 {
-	pid_t peer;
-	AUTO_CLOSE int fd = call(false, &peer);
+	AUTO_CLOSE int fd = call(false);
 	return fd >= 0 || errno == EAGAIN;
 }
 

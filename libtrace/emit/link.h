@@ -1,4 +1,5 @@
-/* An emitter's tie to the recorder. It is made when the library loads, and holds no descriptor. */
+/* An emitter's tie to the recorder. It is made when the library loads, or when a recorder has
+ * attached, and holds no descriptor. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,15 +14,19 @@ struct kerf_link {
 	struct sockaddr_un address;
 	socklen_t address_len;
 	pid_t recorder;
+	_Atomic uint32_t epoch; /* that of the control block which it was made for */
 	bool is_refused; /* the recorder answered, but its memory could not be had */
 };
 
 extern __attribute__((visibility("hidden"))) struct kerf_link kerf_link;
+extern __attribute__((visibility("hidden"))) struct control kerf_control;
 
 /* False where nobody records this process. */
 bool kerf_link_open(void);
-/* Makes a ring and hands it to the recorder; NULL on failure. */
-struct ring_header *kerf_link_new_ring(void);
+/* The same, for the recorder that the control block names. Call it from one thread at a time. */
+bool kerf_link_accept(void);
+/* Makes a ring with so many bytes of records, and hands it to the recorder; NULL on failure. */
+struct ring_header *kerf_link_new_ring(size_t record_bytes);
 void kerf_link_wake(void);
 /* Whether the recorder still answers. */
 bool kerf_link_is_up(void);

@@ -5,14 +5,14 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-union control {
+union ancillary {
 	struct cmsghdr header;
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 ssize_t kerf_message_send(int socket, const void *message, size_t len, int fd)
 {
-	union control control = { .bytes = { 0 } };
+	union ancillary control = { .bytes = { 0 } };
 	control.header.cmsg_len = CMSG_LEN(sizeof(fd));
 	control.header.cmsg_level = SOL_SOCKET;
 	control.header.cmsg_type = SCM_RIGHTS;
@@ -30,7 +30,7 @@ ssize_t kerf_message_send(int socket, const void *message, size_t len, int fd)
 
 ssize_t kerf_message_receive(int socket, void *message, size_t len, int *ret_fd)
 {
-	union control control = { .bytes = { 0 } };
+	union ancillary control = { .bytes = { 0 } };
 	struct iovec data = { .iov_base = message, .iov_len = len };
 	struct msghdr header = {
 		.msg_iov = &data,

@@ -22,8 +22,28 @@
 #define PROTOCOL_VERSION 1
 /* Holds the name of the recorder's abstract socket. */
 #define PROTOCOL_VARIABLE "KERF_RECORDER"
-/* A second name, made from the tracing thread's id, for programs whose environment was cleared. */
-#define PROTOCOL_TRACER_NAME "kerf-tracer-%d"
+/*
+ * A recorder also answers at the first of these names that is free, for programs that lack the
+ * variable. Anyone can take such a name, so they trust only root and their own user.
+ */
+#define PROTOCOL_PUBLIC_NAME "kerf-public-%c"
+#define PROTOCOL_PUBLIC_LETTERS "0123456789abcdef"
+#define PROTOCOL_NAME_BYTES 32
+
+/*
+ * What a recorder finds in a running program's memory, to turn its events on: it writes its name,
+ * raises the epoch, and sets kerf_active. An ELF note holds the block's distance from its own
+ * 32-bit description.
+ */
+#define CONTROL_NOTE_NAME "kerf"
+#define CONTROL_NOTE_TYPE 1
+
+struct control {
+	uint32_t version; /* 0 until the library has started */
+	_Atomic uint32_t epoch;
+	uint64_t active_address; /* of kerf_active */
+	char name[PROTOCOL_NAME_BYTES];
+};
 
 /* Each connection carries one request. */
 struct request {
@@ -42,6 +62,7 @@ struct welcome {
 	uint64_t ticket, ring_bytes;
 	int64_t now_ns; /* the recorder's CLOCK_MONOTONIC */
 	uint32_t wait, use_counter;
+	char name[PROTOCOL_NAME_BYTES]; /* for all further requests */
 };
 
 /* One page that all emitters share. */
@@ -138,7 +159,7 @@ static inline bool has_thread(pid_t pid, pid_t tid)
 
 static inline socklen_t abstract_address(const char *name, struct sockaddr_un *ret)
 {
-	size_t len = strnlen(name, sizeof(ret->sun_path) - 1);
+	size_t len = strnlen(name, PROTOCOL_NAME_BYTES - 1);
 	*ret = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(ret->sun_path + 1, name, len);
 	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + len);

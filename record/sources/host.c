@@ -1,10 +1,12 @@
 /* The facts that make a trace readable elsewhere, and its clock's pairing with wall time. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "format/cleanup.h"
+#include "record/cpus.h"
 #include "record/image.h"
 #include "record/recorder.h"
 
@@ -50,6 +52,17 @@ static struct kerf_value cpu_model(struct procfs *procfs, struct arena *arena)
 	return VALUE_ABSENT;
 }
 
+static int describe_command(struct recorder *r, struct arena *arena, struct kerf_err *err)
+{
+	bool cut;
+	size_t words = r->options->no_argv ? 1 : SIZE_MAX;
+	TRY(recorder_set_fact(r, "command", image_words(r->options->command, words, arena, &cut),
+			      err));
+	TRY(recorder_set_fact(r, "command_pid", value_signed(r->launcher.pid), err));
+	return recorder_set_fact(r, "cpus_allowed", value_if_known(cpus_allowed(r->launcher.pid)),
+				 err);
+}
+
 static int host_start(void *source, struct kerf_err *err)
 {
 	struct host *host = source;
@@ -76,15 +89,20 @@ static int host_start(void *source, struct kerf_err *err)
 		{ "tick_hz", value_if_known(sysconf(_SC_CLK_TCK)) },
 		{ "page_bytes", value_if_known(sysconf(_SC_PAGESIZE)) },
 		{ "recorder", value_string("kerf-record " PACKAGE_VERSION) },
-		{ "command", image_words(options->command, SIZE_MAX, &arena, &cut) },
-		{ "command_pid", value_signed(r->launcher.pid) },
 		{ "options",
 		  image_words(options->given, (size_t)options->given_count, &arena, &cut) },
 		{ "interval_ns", value_signed(options->interval_ns) },
 	};
 	for (size_t i = 0; i < COUNT_OF(facts); i++)
 		TRY(recorder_set_fact(r, facts[i].name, facts[i].value, err));
-	return 0;
+	for (const struct tag *tag = options->tags; tag; tag = tag->next) {
+		char name[128];
+		snprintf(name, sizeof(name), "tag:%s", tag->key);
+		TRY(recorder_set_fact(r, name, value_string(tag->value), err));
+	}
+	if (options->no_argv)
+		TRY(recorder_set_fact(r, "unavailable:argv", value_string("--no-argv"), err));
+	return options->command ? describe_command(r, &arena, err) : 0;
 }
 
 static int host_open(struct recorder *r, void **ret, struct kerf_err *err)

@@ -4,7 +4,8 @@ bats_require_minimum_version 1.5.0
 source "$BATS_TEST_DIRNAME/staged.bash"
 workloads=$KERF_SOURCE/tests/workloads
 PATH=$BATS_FILE_TMPDIR:$PATH
-export TZ=UTC0
+export TZ=UTC0 XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config
+as_user=()
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -84,9 +85,7 @@ needs_namespaces() {
 }
 
 # Moves to a folder that nobody can use, with a copy of the product, and sets as_user.
-# shellcheck disable=SC2034
 drop_root() {
-	as_user=()
 	((EUID == 0)) || return 0
 	public=$(mktemp -d)
 	chmod 777 "$public"
@@ -98,4 +97,27 @@ drop_root() {
 
 teardown() {
 	[[ -z ${public:-} ]] || rm -rf "$public"
+}
+
+# needs_engine NAME [OPTION...]
+needs_engine() {
+	local why
+	why=$("${as_user[@]}" kerf record -q -o /dev/null --engine "$@" -- true 2>&1) || skip "${why#kerf: }"
+}
+
+needs_root() {
+	((EUID == 0)) || skip "it takes root"
+}
+
+# in_own_system SCRIPT: as the first process of a PID namespace, with these functions at hand.
+in_own_system() {
+	local as_root=()
+	needs_namespaces --pid --fork --mount-proc
+	((EUID == 0)) || as_root=(--map-root-user)
+	unshare "${as_root[@]}" --pid --fork --mount-proc --kill-child bash -ec "$(declare -f wait_until has_begun); $1"
+}
+
+# has_begun [FILE]: the recorder has taken in what was running.
+has_begun() {
+	[[ -s ${1:-trace.kerf} ]]
 }

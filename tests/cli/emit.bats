@@ -170,8 +170,10 @@ setup_file() {
 }
 
 @test "events arrive from a cleared environment, and without an engine" {
-	record -- env -i "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "$BATS_FILE_TMPDIR/app" queues
-	gives .count '[3]' kerf stats trace.kerf 'devices[*].queue'
+	for engine in auto ptrace none; do
+		record --engine $engine -- env -i "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "$BATS_FILE_TMPDIR/app" queues
+		gives .count '[3]' kerf stats trace.kerf 'devices[*].queue'
+	done
 	record --engine none -- sh -c 'app queues; app queues; true'
 	gives .count '[6]' kerf stats trace.kerf 'devices[*].queue' --global
 	mentions "$(kerf tree trace.kerf 2>&1)" "knows of no process but the command"
@@ -188,10 +190,12 @@ setup_file() {
 
 @test "in a PID namespace, events have the recorder's pids and tids" {
 	needs_namespaces --pid --fork
-	record -- unshare --map-root-user --pid --fork stress short-threads 20 >/dev/null
-	same "$(kerf dump trace.kerf --type count --json | jq -c '[.pid, .tid]' | uniq)" \
-		"$(kerf dump trace.kerf --type fork --where 'child_pid != child_tid' --json | jq -c '.fields | [.child_pid, .child_tid]')"
-	gives .fields.ns_pid '[null,1]' kerf dump trace.kerf --type exec
+	for engine in auto ptrace; do
+		record --engine $engine -- unshare --map-root-user --pid --fork stress short-threads 20 >/dev/null
+		same "$(kerf dump trace.kerf --type count --json | jq -c '[.pid, .tid]' | uniq)" \
+			"$(kerf dump trace.kerf --type fork --where 'child_pid != child_tid' --json | jq -c '.fields | [.child_pid, .child_tid]')"
+		gives .fields.ns_pid '[null,1]' kerf dump trace.kerf --type exec
+	done
 }
 
 @test "where the CPU's counter is not the clock, times are right too, even in a time namespace" {
@@ -212,9 +216,16 @@ setup_file() {
 	holds 'map([.type, .late]) == [["other", null], ["held text=%s", true]] and .[1].time_ns < .[0].time_ns' kerf dump trace.kerf --type 'held*' --type other
 }
 
-@test "an emitter in another network namespace is reported" {
+@test "root reaches an emitter in another network namespace, and anyone else is told that it cannot" {
 	needs_namespaces --net
-	run --separate-stderr -0 kerf record -- unshare --map-root-user --net app queues
+	if ((EUID == 0)); then
+		record --engine ptrace -- unshare --net app queues
+		gives '[.count, .lost]' '[[3,0]]' kerf stats trace.kerf 'devices[*].queue'
+	fi
+	drop_root
+	cp "$BATS_FILE_TMPDIR/app" copy
+	"${as_user[@]}" unshare --map-root-user --net true || skip "the kernel refuses user namespaces"
+	run --separate-stderr -0 "${as_user[@]}" kerf record -- unshare --map-root-user --net ./copy queues
 	mentions "$stderr" "another network namespace"
 	gives .lost '[null]' kerf info trace.kerf
 }

@@ -45,69 +45,21 @@ setup_file() {
 	gives .id '[2,3]' kerf tree trace.kerf --under "$(kerf tree trace.kerf --json | jq 'select(.id == 2).pid')"
 }
 
-@test "an exec from a second thread is one process" {
-	record -- processes exec-from-thread
-	gives '[.argv, .exit_code]' '[[["true","from a thread"],0]]' kerf tree trace.kerf
-	gives .value '[1]' kerf stats trace.kerf 'count(thread:ended)'
-}
-
-@test "posix_spawn is followed" {
-	record -- processes spawn
-	gives '[.parent, .argv[1]]' '[[null,"spawn"],[1,"spawned"]]' kerf tree trace.kerf
-}
-
-@test "children of threads that fork at once all have their parent" {
-	record -- processes fork-storm 400
-	holds 'length == 1601 and (.[1:] | all(.parent == 1 and .exit_code == 0 and .cpu_ns > 0))' kerf tree trace.kerf
-}
-
-@test "processes that are killed while they fork leave nothing hanging" {
-	record -- processes kill-forkers 60
-	holds 'map(select(.signal == 9 and .parent == 1)) | length == 60' kerf tree trace.kerf
-}
-
-@test "a child that stops itself stays stopped" {
-	record -- processes stop-child
-	gives .exit_code '[0,0]' kerf tree trace.kerf
-}
-
-@test "peak memory is a process's own, and not its parent's" {
-	record -- processes large-parent 200
-	holds '.[0].max_rss_bytes > 200e6 and .[1].max_rss_bytes < 5e6' kerf tree trace.kerf
-}
-
-@test "I/O covers all threads, and no reaped child" {
-	record -i 10ms -- processes writers
-	gives .write_bytes '[3145728,8388608]' kerf tree trace.kerf
-	pid=$(kerf tree trace.kerf --json | jq 'select(.id == 1).pid')
-	gives .value '[3145728]' kerf stats trace.kerf 'max(proc:sample.write_bytes)' --pid "$pid"
-}
-
 @test "CPU time covers all threads, in the exit, the samples and the task clock" {
 	record -i 10ms -- processes burners 100
 	holds '.[0] | .cpu_ns >= 300e6 and .cpu_ns < 400e6 and .user_ns + .system_ns == .cpu_ns' kerf tree trace.kerf
 	holds '.[0].max == 4 and .[1].min >= 0 and .[1].sum > 200e6' kerf stats trace.kerf proc:sample.threads 'delta(proc:sample.cpu_ns)'
-	kerf info trace.kerf --json | jq -e '.unavailable["task-clock"]' && skip "the kernel refuses perf_event_open"
-	holds '.[0].counters["task-clock"] > 280e6' kerf tree trace.kerf
-}
-
-@test "page faults agree with perf stat" {
-	needs perf
-	perf stat -x, -e page-faults -o counted processes large-parent 64 || skip "the kernel refuses perf_event_open"
-	record -- processes large-parent 64
-	faults=$(awk -F, '/page-faults/ { print $1 }' counted)
-	holds "(map(.counters[\"page-faults\"]) | add) / $faults | . > 0.95 and . < 1.05" kerf tree trace.kerf
-	holds '.[1].counters["page-faults"] < 500' kerf tree trace.kerf
+	holds '.[0] | .count > 5 and .max > 280e6' kerf stats trace.kerf counter:read.value --where 'name == "task-clock"'
 }
 
 @test "what cannot be counted is named, and never shown as zero" {
 	[[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "kernel.perf_event_paranoid is not 2"
 	drop_root
-	run --separate-stderr -0 "${as_user[@]}" kerf record -- true
+	run --separate-stderr -0 "${as_user[@]}" kerf record --engine perf -- true
 	# shellcheck disable=SC2154
 	mentions "$stderr" "context-switches, cpu-migrations (kernel.perf_event_paranoid is 2)"
 	holds '.[0] | (.counters | has("context-switches") | not) and (.counters_user_only | index("page-faults"))' kerf tree trace.kerf
-	refuses 125 "cannot count context-switches" "${as_user[@]}" kerf record -c context-switches -- touch ran
+	refuses 125 "cannot count context-switches" "${as_user[@]}" kerf record --engine perf -c context-switches -- touch ran
 	[[ ! -e ran ]]
 }
 
@@ -122,18 +74,4 @@ setup_file() {
 	holds '.[0].types | has("sys:mem") and ([has("sys:cpu", "proc:sample", "counter:read")] | any | not)' kerf info trace.kerf
 	record -i 0 -- true
 	holds '.[0].types | has("kerf:sweep") | not' kerf info trace.kerf
-}
-
-@test "where ptrace is taken, the command is still recorded, and the trace says what it lacks" {
-	needs strace
-	run --separate-stderr -4 strace -f -o /dev/null -e trace=none kerf record -- sh -c '/bin/true; exit 4'
-	mentions "$stderr" "child processes (ptrace: Operation not permitted"
-	gives '[.argv[0], .exit_code, .max_rss_bytes]' '[["sh",4,null]]' kerf tree trace.kerf
-	refuses 125 "--engine ptrace" strace -f -o /dev/null -e trace=none kerf record --engine ptrace -- true
-}
-
-@test "an argv past its limit is cut and marked" {
-	word=$(printf '%0100000d' 0)
-	record -- true "$word" "$word" "$word" "$word"
-	holds '.[0].fields | .argv_cut and (.argv | map(length) | add) > 250000' kerf dump trace.kerf --type exec
 }

@@ -63,7 +63,7 @@ static void drain_one(struct ring_context *context, unsigned scribbles)
 
 static void scribbles_cost_only_a_loss(void **state UNUSED)
 {
-	struct recorder recorder = { .options = &(struct options){ .quiet = true },
+	struct recorder recorder = { .options = &(struct options){ 0 },
 				     .origin_ns = monotonic_ns() };
 	struct ring_context context = { .recorder = &recorder,
 					.sites.recorder = &recorder,

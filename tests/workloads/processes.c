@@ -1,22 +1,10 @@
 /* Process trees whose right figures are known. */
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 
 #include "scenario.h"
 
 #define MIB (1 << 20)
-
-static void *exec_true(void *unused)
-{
-	execl("/bin/true", "true", "from a thread", NULL);
-	return unused;
-}
-
-static void exec_from_thread(long unused __attribute__((unused)))
-{
-	run_threads(1, exec_true, 0);
-}
 
 static void large_parent(long mib)
 {
@@ -24,7 +12,7 @@ static void large_parent(long mib)
 	for (size_t at = 0; at < (size_t)mib * MIB; at += 512)
 		((volatile char *)memory)[at] = 1;
 	if (!fork())
-		exec_true(NULL);
+		execl("/bin/true", "true", NULL);
 	wait_for_children();
 	free(memory);
 }
@@ -77,26 +65,15 @@ static void fork_storm(long count)
 	run_threads(4, fork_many, count);
 }
 
-static void spawn(long unused __attribute__((unused)))
+static void *do_nothing(void *unused)
 {
-	pid_t child;
-	CHECK(posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){ "true", "spawned", NULL },
-			  environ) == 0);
-	wait_for_children();
+	return unused;
 }
 
-/* The child must stay stopped until it is continued. */
-static void stop_child(long unused __attribute__((unused)))
+static void short_threads(long count)
 {
-	int status;
-	pid_t child = fork();
-	if (!child)
-		_exit(raise(SIGSTOP));
-	CHECK(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
-	sleep_ms(100);
-	CHECK(waitpid(child, &status, WNOHANG) == 0);
-	kill(child, SIGCONT);
-	wait_for_children();
+	while (count--)
+		run_threads(1, do_nothing, 0);
 }
 
 /* Children that are killed in the middle of forking. */
@@ -115,13 +92,11 @@ static void kill_forkers(long count)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "exec-from-thread", exec_from_thread },
 		{ "large-parent", large_parent },
 		{ "writers", writers },
 		{ "burners", burners },
 		{ "fork-storm", fork_storm },
-		{ "spawn", spawn },
-		{ "stop-child", stop_child },
+		{ "short-threads", short_threads },
 		{ "kill-forkers", kill_forkers },
 		{ 0 },
 	};

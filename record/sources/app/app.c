@@ -1,10 +1,8 @@
 /* KERF() events: keeping the workload's rings, and draining them in about the order of time. */
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "format/cleanup.h"
-#include "record/sources/app/door.h"
+#include "record/sources/app/reach.h"
 #include "record/sources/app/ring.h"
 
 #define MAX_RINGS 16384
@@ -17,39 +15,22 @@
 /* Draining yields to the event loop after this long. */
 #define TURN_NS NS_PER_MS
 #define RETRY_NS NS_PER_MS
-#define MAX_MAPS_BYTES (16u << 20)
 
 struct app {
 	struct ring_context context;
 	struct door door;
+	struct reach reach;
 	struct ring **rings;
 	size_t ring_count, ring_capacity;
 	struct ring **heap; /* those with more to give, the earliest first */
 	size_t heap_count, heap_capacity;
 	int64_t looked_ns, reaped_ns;
 	uint64_t counted_missed;
-	ino_t network; /* the recorder's namespace */
 };
-
-static int lose_unknown(struct app *app, pid_t pid, const char *name, const char *why,
-			struct kerf_err *err)
-{
-	struct recorder *r = app->context.recorder;
-	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
-	struct kerf_err text;
-	int64_t now_ns = recorder_now(r);
-	error_describe(&text, EINVAL, "KERF() events of process %d are lost: %s", pid, why);
-	TRY(recorder_warn(r, name, text.message, err));
-	return writer_add_loss(r->writer, APP_SOURCE, KERF_UNKNOWN, now_ns, now_ns, &origin, err);
-}
 
 static int on_greeted(void *context, pid_t pid, struct kerf_err *err)
 {
-	struct app *app = context;
-	struct member *member = workload_member(&app->context.recorder->workload, pid);
-	if (member && !member->data[SOURCE_APP] && !(member->data[SOURCE_APP] = malloc(1)))
-		return kerf_no_memory(err);
-	return 0;
+	return reach_greeted(&((struct app *)context)->reach, pid, err);
 }
 
 static int on_ring(void *context, pid_t pid, pid_t own_pid, int fd, struct kerf_err *err)
@@ -69,12 +50,12 @@ static int on_ring(void *context, pid_t pid, pid_t own_pid, int fd, struct kerf_
 		    pwrite(fd, &(uint32_t){ 1 }, sizeof(uint32_t),
 			   offsetof(struct ring_header, refused)) < 0)
 			error_describe(&why, errno, "%s; %m", why.message);
-		return lose_unknown(app, pid, "ring refused", why.message, err);
+		return door_lose(&app->door, pid, INT64_MAX, why.message, err);
 	}
 	ring->pid = pid;
 	ring->own_pid = own_pid;
 	ring->floor_ns = app->looked_ns - SLACK_NS;
-	ring->ended = r->engine->sees_all && !workload_member(&r->workload, pid);
+	ring->is_followed = workload_member(&r->workload, pid);
 	app->rings[app->ring_count++] = ring;
 	r->settle_ns = MIN(r->settle_ns, recorder_now(r) + POLL_NS);
 	return on_greeted(app, pid, err);
@@ -119,14 +100,14 @@ static int look(struct app *app, int64_t now_ns, struct kerf_err *err)
 	struct recorder *r = app->context.recorder;
 	TRY(door_serve(&app->door, err));
 	TRY(count_missed(app, now_ns, err));
-	bool reap = !r->engine->sees_all && now_ns - app->reaped_ns > POLL_NS;
+	bool reap = now_ns - app->reaped_ns > POLL_NS;
 	if (reap)
 		app->reaped_ns = now_ns;
 
 	app->heap_count = 0;
 	for (size_t i = 0; i < app->ring_count; i++) {
 		struct ring *ring = app->rings[i];
-		ring->ended |= reap && kill(ring->pid, 0) < 0 && errno == ESRCH;
+		ring->ended |= reap && !ring->is_followed && kill(ring->pid, 0) < 0 && errno == ESRCH;
 		ring_look(ring, now_ns);
 		if (ring_has_more(ring))
 			app->heap[app->heap_count++] = ring;
@@ -219,6 +200,7 @@ static int app_drain(void *source, int64_t now_ns, struct settled *settled, stru
 	TRY(look(app, now_ns, err));
 	TRY(drain_rings(app, recorder_now(app->context.recorder) + TURN_NS, &floor_ns, err));
 	tidy(app);
+	TRY(reach_drain(&app->reach, now_ns, err));
 
 	int64_t pause_ns = POLL_NS;
 	if (app->heap_count)
@@ -239,61 +221,19 @@ static int app_finish(void *source, struct kerf_err *err)
 	return drain_rings(app, INT64_MAX, &floor_ns, err);
 }
 
-static ino_t network_of(const struct procfs *procfs, pid_t pid)
-{
-	char path[32];
-	struct stat st;
-	snprintf(path, sizeof(path), "%d/ns/net", pid);
-	return procfs->has_our_pids && fstatat(procfs->fd, path, &st, 0) == 0 ? st.st_ino : 0;
-}
-
-/* An abstract socket cannot be reached from another network namespace. */
-static int check_reach(struct app *app, const struct member *member, struct kerf_err *err)
-{
-	struct procfs *procfs = &app->context.recorder->procfs;
-	ino_t network = member->data[SOURCE_APP] ? 0 : network_of(procfs, member->pid);
-	if (!network || network == app->network)
-		return 0;
-	const char *maps = procfs_read_task(procfs, member->pid, 0, "maps", MAX_MAPS_BYTES);
-	if (!maps || !strstr(maps, "/libkerf.so") || strstr(maps, "memfd:kerf-lobby"))
-		return 0;
-	return lose_unknown(app, member->pid, "out of reach",
-			    "it is in another network namespace; run the recorder in there", err);
-}
-
-/* The ids of a thread in another PID namespace can only be matched while it exists. */
-static int drain_namespaced(struct app *app, const struct member *member, struct kerf_err *err)
-{
-	TRY(door_serve(&app->door, err));
-	for (size_t i = 0; i < app->ring_count; i++) {
-		struct ring *ring = app->rings[i];
-		if (ring->pid != member->pid || ring->own_pid == ring->pid)
-			continue;
-		ring_look(ring, recorder_now(app->context.recorder));
-		timebase_update(&app->context.timebase, app->context.recorder);
-		while (ring_has_more(ring))
-			TRY(ring_drain(ring, &app->context, err));
-	}
-	return 0;
-}
-
 static int app_changed(void *source, struct member *member, enum member_change change,
 		       struct kerf_err *err)
 {
+	/* Without an engine, the command's exec is told when it may already have a ring. */
 	struct app *app = source;
-	struct recorder *r = app->context.recorder;
-	if (change == MEMBER_EXITING) {
-		if (member->tasks->next)
-			TRY(drain_namespaced(app, member, err));
-		return member->tasks->measured ? check_reach(app, member, err) : 0;
-	}
-	if (change == MEMBER_STARTED || !r->engine->sees_all)
-		return 0;
-
-	free(TAKE_PTR(member->data[SOURCE_APP]));
-	for (size_t i = 0; i < app->ring_count; i++)
-		app->rings[i]->ended |= app->rings[i]->pid == member->pid;
-	return 0;
+	bool is_over = change == MEMBER_ENDED ||
+		       (change == MEMBER_EXECUTED && !app->context.recorder->engine->is_blind);
+	for (size_t i = 0; i < app->ring_count && (is_over || change == MEMBER_LEFT); i++)
+		if (app->rings[i]->pid == member->pid) {
+			app->rings[i]->ended |= is_over;
+			app->rings[i]->is_followed = false;
+		}
+	return reach_changed(&app->reach, member, change, err);
 }
 
 static void app_close(void *source)
@@ -304,6 +244,7 @@ static void app_close(void *source)
 		futex_wake(&app->rings[i]->header->waiting);
 		ring_close(app->rings[i]);
 	}
+	reach_close(&app->reach);
 	sites_free(&app->context.sites);
 	free(app->rings);
 	free(app->heap);
@@ -316,7 +257,6 @@ static int app_open(struct recorder *r, void **ret, struct kerf_err *err)
 	if (!app)
 		return kerf_no_memory(err);
 	app->context.recorder = app->context.sites.recorder = r;
-	app->network = network_of(&r->procfs, getpid());
 	timebase_init(&app->context.timebase);
 
 	struct kerf_err why;
@@ -325,6 +265,7 @@ static int app_open(struct recorder *r, void **ret, struct kerf_err *err)
 		app_close(app);
 		return recorder_lack(r, "KERF() events", why.message, err);
 	}
+	reach_open(&app->reach, &app->door);
 	*ret = app;
 	return 0;
 }

@@ -8,9 +8,10 @@
 
 #include "format/cleanup.h"
 #include "libtrace/thread.h"
+#include "record/census.h"
 #include "record/sources/app/sites.h"
 
-#define BACKLOG 4096
+#define CALLERS_A_TURN 4096
 #define MAX_ANCESTORS 1024
 /* The emitters can write to the futex, and so could hide a wake-up. */
 #define BELL_PATIENCE_MS 2000
@@ -49,19 +50,30 @@ static int open_lobby(struct door *door, struct kerf_err *err)
 	return loop_add(door->recorder->loop, &door->bell, err);
 }
 
-static bool is_recorded(struct recorder *r, pid_t pid)
+/* 1 or 0. Where the engine may not have seen the process, a recorded ancestor vouches for it. */
+static int is_recorded(struct recorder *r, pid_t pid, struct kerf_err *err)
 {
 	struct process_stat stat = { .parent = pid };
+	TRY(census_consider(r, pid, recorder_now(r), err));
 	for (int i = 0; i < MAX_ANCESTORS && stat.parent > 0; i++) {
 		if (workload_member(&r->workload, (pid_t)stat.parent))
 			return true;
-		if (r->engine->sees_all ||
-		    !procfs_parse_stat(procfs_read_task(&r->procfs, (pid_t)stat.parent, 0, "stat",
-							PROCFS_SMALL),
-				       &stat))
+		if (r->engine->stops || !procfs_read_stat(&r->procfs, (pid_t)stat.parent, 0, &stat))
 			break;
 	}
 	return false;
+}
+
+int door_lose(struct door *door, pid_t pid, int64_t from_ns, const char *why, struct kerf_err *err)
+{
+	struct recorder *r = door->recorder;
+	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
+	struct kerf_err text;
+	int64_t now_ns = recorder_now(r);
+	error_describe(&text, EINVAL, "KERF() events of process %d are lost: %s", pid, why);
+	TRY(recorder_warn(r, why, text.message, err));
+	return writer_add_loss(r->writer, APP_SOURCE, KERF_UNKNOWN, MIN(from_ns, now_ns), now_ns,
+			       &origin, err);
 }
 
 static int welcome(struct door *door, int fd, pid_t pid, struct kerf_err *err)
@@ -73,19 +85,11 @@ static int welcome(struct door *door, int fd, pid_t pid, struct kerf_err *err)
 		door->has_bell_thread = true;
 	}
 	door->terms.now_ns = monotonic_ns();
-	kerf_message_send(fd, &door->terms, sizeof(door->terms), door->lobby_fd);
-	return door->handler.greeted(door->handler.context, pid, err);
-}
-
-static int turn_away(struct door *door, pid_t pid, struct kerf_err *err)
-{
-	struct recorder *r = door->recorder;
-	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
-	int64_t now_ns = recorder_now(r);
-	TRY(recorder_warn(
-		r, "emitter version",
-		"a program's libkerf does not match this recorder, so its events are lost", err));
-	return writer_add_loss(r->writer, APP_SOURCE, KERF_UNKNOWN, now_ns, now_ns, &origin, err);
+	if (kerf_message_send(fd, &door->terms, sizeof(door->terms), door->lobby_fd) >= 0)
+		return door->handler.greeted(door->handler.context, pid, err);
+	/* It may also have been killed while it waited. */
+	return door_lose(door, pid, door->recorder->floor_ns,
+			 "it did not wait for the recorder's answer", err);
 }
 
 /* 1 if the caller has not spoken yet. */
@@ -102,16 +106,22 @@ static int serve_caller(struct door *door, int fd, struct kerf_err *err)
 	    peer.pid <= 0)
 		return 0;
 
+	/* The fork and the exec that led to this request come before it. */
+	TRY(engine_catch_up(door->recorder, err));
+
 	/* Only a recorded process is told the ticket, so it vouches for one that has since ended.
 	 */
 	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;
 	if (understood && request.kind == REQUEST_RING && request.ticket == door->terms.ticket)
 		return door->handler.ring(door->handler.context, peer.pid, request.pid, memory,
 					  err);
-	if (!is_recorded(door->recorder, peer.pid))
-		return 0;
-	return understood && request.kind == REQUEST_WELCOME ? welcome(door, fd, peer.pid, err)
-							     : turn_away(door, peer.pid, err);
+	int recorded = is_recorded(door->recorder, peer.pid, err);
+	if (recorded <= 0 || (understood && request.kind == REQUEST_RING))
+		return MIN(recorded, 0);
+	return understood && request.kind == REQUEST_WELCOME
+		       ? welcome(door, fd, peer.pid, err)
+		       : door_lose(door, peer.pid, INT64_MAX,
+				   "its libkerf does not match this recorder", err);
 }
 
 static void forget_caller(struct door *door, size_t place)
@@ -130,7 +140,7 @@ static int watch_fd(const struct door *door, int fd)
 
 static int accept_callers(struct door *door, int listener, struct kerf_err *err)
 {
-	for (int turn = 0; listener >= 0 && turn < BACKLOG; turn++) {
+	for (int turn = 0; listener >= 0 && turn < CALLERS_A_TURN; turn++) {
 		AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		int silent = fd < 0 ? 0 : serve_caller(door, fd, err);
 		if (fd < 0 || silent < 0)
@@ -158,8 +168,10 @@ int door_serve(struct door *door, struct kerf_err *err)
 		else
 			forget_caller(door, i);
 	}
-	TRY(accept_callers(door, door->listeners[0], err));
-	return accept_callers(door, door->listeners[1], err);
+	for (size_t i = 0; i < door->porch_count * PORCH_SOCKETS; i++)
+		TRY(accept_callers(door, door->porches[i / PORCH_SOCKETS].fds[i % PORCH_SOCKETS],
+				   err));
+	return 0;
 }
 
 static int on_knock(void *context, struct kerf_err *err)
@@ -167,16 +179,61 @@ static int on_knock(void *context, struct kerf_err *err)
 	return door_serve(context, err);
 }
 
-static int listen_at(struct door *door, const char *name, int *ret, struct kerf_err *err)
+static int add_porch(struct door *door, pid_t pid, ino_t network, struct kerf_err *err)
 {
-	struct sockaddr_un address;
-	socklen_t len = abstract_address(name, &address);
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, len) < 0 || listen(fd, BACKLOG) < 0 ||
-	    watch_fd(door, fd) < 0)
-		return kerf_fail(err, errno, "cannot listen at @%s: %m", name);
-	*ret = TAKE_FD(fd);
-	return 0;
+	if (!ARRAY_RESERVE(door->porches, door->porch_capacity, door->porch_count + 1))
+		return kerf_no_memory(err);
+	struct porch *porch = &door->porches[door->porch_count];
+	*porch = (struct porch){ .network = network, .witness = pid };
+	int r = porch_open(porch, door->recorder, pid, err);
+	for (size_t i = 0; i < PORCH_SOCKETS && r == 0; i++)
+		if (porch->fds[i] >= 0 && watch_fd(door, porch->fds[i]) < 0)
+			r = kerf_fail(err, errno, "cannot set up the event loop: %m");
+	if (r < 0)
+		porch_close(porch);
+	door->porch_count += r == 0;
+	return r;
+}
+
+bool door_is_in(const struct door *door, ino_t network)
+{
+	for (size_t i = 0; i < door->porch_count; i++)
+		if (door->porches[i].network == network)
+			return true;
+	return false;
+}
+
+bool door_extend(struct door *door, pid_t pid, ino_t network)
+{
+	return !network || door_is_in(door, network) || add_porch(door, pid, network, NULL) == 0;
+}
+
+static bool find_witness(struct recorder *r, struct porch *porch)
+{
+	if (workload_member(&r->workload, porch->witness) &&
+	    procfs_namespace(&r->procfs, porch->witness, "net") == porch->network)
+		return true;
+	for (const struct member *member = r->workload.members; member; member = member->hh.next)
+		if (procfs_namespace(&r->procfs, porch->witness = member->pid, "net") ==
+		    porch->network)
+			return true;
+	return false;
+}
+
+void door_withdraw(struct door *door)
+{
+	/* A ring that was sent just before its process ended must be taken first. */
+	for (size_t i = door->porch_count; i-- > 1;)
+		if (!find_witness(door->recorder, &door->porches[i]) &&
+		    epoll_wait(door->knocks.fd, &(struct epoll_event){ 0 }, 1, 0) == 0) {
+			porch_close(&door->porches[i]);
+			door->porches[i] = door->porches[--door->porch_count];
+		}
+}
+
+bool door_finds_rival(struct door *door, pid_t pid, ino_t network, const char *name)
+{
+	return porch_is_taken(door->recorder, network && network != door->network ? pid : 0, name);
 }
 
 int door_open(struct door *door, struct recorder *r, const struct door_handler *handler,
@@ -188,7 +245,7 @@ int door_open(struct door *door, struct recorder *r, const struct door_handler *
 		.terms = { .ring_bytes = (uint64_t)r->options->ring_bytes,
 			   .wait = r->options->wait_when_full,
 			   .use_counter = use_counter },
-		.listeners = { -1, -1 },
+		.network = procfs_namespace(&r->procfs, getpid(), "net"),
 		.knocks = { epoll_create1(EPOLL_CLOEXEC), on_knock, door },
 		.lobby_fd = -1,
 		.bell.fd = -1,
@@ -197,15 +254,12 @@ int door_open(struct door *door, struct recorder *r, const struct door_handler *
 	if (getentropy(&door->terms.ticket, sizeof(door->terms.ticket)) < 0)
 		return kerf_fail(err, errno, "cannot get random bytes: %m");
 	TRY(open_lobby(door, err));
-	TRY(listen_at(door, r->socket_name, &door->listeners[0], err));
-
-	char name[32];
-	struct kerf_err why;
-	snprintf(name, sizeof(name), PROTOCOL_TRACER_NAME, gettid());
-	if (r->engine == &ptrace_engine && listen_at(door, name, &door->listeners[1], &why) < 0)
-		return recorder_lack(r, "KERF() events under a cleared environment", why.message,
-				     err);
-	return 0;
+	snprintf(door->terms.name, sizeof(door->terms.name), "%s", r->socket_name);
+	TRY(add_porch(door, 0, door->network, err));
+	return door->porches[0].fds[PORCH_PUBLIC] >= 0
+		       ? 0
+		       : recorder_lack(r, "KERF() events of programs that lack $" PROTOCOL_VARIABLE,
+				       "16 other recorders are running", err);
 }
 
 void door_close(struct door *door)
@@ -222,8 +276,11 @@ void door_close(struct door *door)
 	while (door->caller_count)
 		forget_caller(door, door->caller_count - 1);
 
-	const int fds[] = { door->listeners[0], door->listeners[1], door->knocks.fd, door->lobby_fd,
-			    door->bell.fd };
+	while (door->porch_count)
+		porch_close(&door->porches[--door->porch_count]);
+	free(door->porches);
+
+	const int fds[] = { door->knocks.fd, door->lobby_fd, door->bell.fd };
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		cleanup_close(&fds[i]);
 }

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "libtrace/emit/protocol.h"
-#include "record/recorder.h"
+#include "record/sources/app/porch.h"
 
 struct door_handler {
 	/* A recorded process has loaded the emitter. */
@@ -21,7 +21,9 @@ struct door {
 	struct recorder *recorder;
 	struct door_handler handler;
 	struct welcome terms;
-	int listeners[2];
+	ino_t network; /* the recorder's namespace */
+	struct porch *porches; /* the first is in that one */
+	size_t porch_count, porch_capacity;
 	int callers[DOOR_MAX_CALLERS];
 	size_t caller_count;
 	struct watch knocks; /* an epoll descriptor over all of those */
@@ -42,3 +44,15 @@ void door_close(struct door *door);
 
 /* Serves every request that has been made. */
 int door_serve(struct door *door, struct kerf_err *err);
+
+/* Whether it can be reached from a network namespace, given by its inode. */
+bool door_is_in(const struct door *door, ino_t network);
+/* The same, after trying to open it in that one, which is a process's. */
+bool door_extend(struct door *door, pid_t pid, ino_t network);
+/* Leaves the namespaces that have no recorded process any more: a socket would keep them alive. */
+void door_withdraw(struct door *door);
+/* Whether another recorder answers that process at this name. */
+bool door_finds_rival(struct door *door, pid_t pid, ino_t network, const char *name);
+
+/* An unknown number of a process's events is lost, from then until now. The first of a why is told. */
+int door_lose(struct door *door, pid_t pid, int64_t from_ns, const char *why, struct kerf_err *err);

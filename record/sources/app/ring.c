@@ -40,6 +40,9 @@ int ring_open(int fd, uint64_t size, struct ring **ret, struct kerf_err *err)
 
 void ring_close(struct ring *ring)
 {
+	/* A process that lives on keeps its mapping, but not the memory behind it. */
+	if (!ring->ended)
+		madvise((char *)ring->header + RING_HEADER_BYTES, (size_t)ring->size, MADV_REMOVE);
 	munmap(ring->header, (size_t)(RING_HEADER_BYTES + ring->size));
 	free(ring->sites);
 	free(ring);
@@ -83,18 +86,7 @@ static pid_t find_tid(const struct ring *ring, struct recorder *r, int64_t own_t
 		return (pid_t)own_tid;
 	if (ring->own_pid == own_tid)
 		return ring->pid;
-
-	const struct member *member = workload_member(&r->workload, ring->pid);
-	for (struct task *task = member ? member->tasks : NULL; task; task = task->next) {
-		if (!task->ns_tid)
-			task->ns_tid = (pid_t)procfs_last_value(
-				procfs_read_task(&r->procfs, ring->pid, task->tid, "status",
-						 PROCFS_SMALL),
-				"NSpid:");
-		if (task->ns_tid == own_tid)
-			return task->tid;
-	}
-	return KERF_UNKNOWN;
+	return workload_tid_of(r, ring->pid, (pid_t)own_tid) ?: KERF_UNKNOWN;
 }
 
 static int lose(struct ring *ring, struct ring_context *context, int64_t count, pid_t tid,

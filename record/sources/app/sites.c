@@ -180,7 +180,7 @@ static int add_type(struct sites *sites, struct site *site, const struct site_de
 	struct draft d = { 0 };
 	TRY(draft_type(&d, site, from, err));
 	if (*d.problem.message && sites->complaints++ < MAX_COMPLAINTS)
-		recorder_say(sites->recorder, "%s: bad format \"%.200s\": %s", d.location,
+		message_say("%s: bad format \"%.200s\": %s", d.location,
 			     from->format, d.problem.message);
 
 	/* The events of a site that gets no type are counted as lost. */

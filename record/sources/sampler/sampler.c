@@ -41,6 +41,7 @@ struct seen {
 	int64_t clock_ns;
 	struct cpu_times times;
 	struct process_stat stat;
+	struct totals totals;
 };
 
 static int sample_system(struct sampler *s, struct kerf_err *err)
@@ -80,18 +81,19 @@ static int sample_process(struct sampler *s, struct member *member, struct seen 
 	struct recorder *r = s->recorder;
 	struct process_stat stat;
 	int64_t time_ns = recorder_now(r);
-	if (!procfs_parse_stat(procfs_read_task(&r->procfs, member->pid, 0, "stat", PROCFS_SMALL),
-			       &stat))
+	if (!procfs_read_stat(&r->procfs, member->pid, 0, &stat))
 		return 0;
 	if (!ran && stat.state != 'R' && stat.state == seen->stat.state &&
 	    stat.rss_pages == seen->stat.rss_pages)
 		return 0;
 
-	struct thread_usage usage = { -1, -1, -1, -1 };
-	if (r->engine->sees_all)
-		usage = workload_usage(&r->procfs, member);
+	struct thread_usage usage = workload_usage(&r->procfs, member);
 	seen->stat = stat;
 	seen->times = keep_rising(usage_cpu_times(member->pid), &seen->times);
+	seen->totals = (struct totals){ usage, known_plus(stat.minor_faults, stat.major_faults) };
+	seen->totals.usage.cpu_ns = seen->times.cpu_ns;
+	if (!s->process)
+		return 0;
 
 	/* A process whose first thread has ended shows no memory, however much it has. */
 	bool has_memory = stat.state != 'Z' && stat.state != 'X';
@@ -121,21 +123,24 @@ static int visit(struct sampler *s, struct member *member, struct kerf_err *err)
 
 	int64_t clock_ns = usage_cpu_ns(member->pid);
 	bool ran = TAKE(seen->clock_ns, clock_ns) != clock_ns;
-	/* Without an engine, the command's counters also cover children that are out of sight. */
-	if (ran || !s->recorder->engine->sees_all)
-		TRY(sources_sample(s->recorder, member, err));
-
 	bool its_turn = ((uint64_t)member->pid + s->sweeps) % ROTATION == 0;
-	if (!s->process || !(ran || its_turn || seen->stat.state == 'R'))
-		return 0;
-	TRY(sample_process(s, member, seen, ran, err));
-	return 1;
+	bool is_read = s->process ? ran || its_turn || seen->stat.state == 'R'
+				  : ran && s->recorder->sources[SOURCE_COUNTERS];
+	if (is_read)
+		TRY(sample_process(s, member, seen, ran, err));
+
+	/* The command's counters may cover its descendants too. */
+	if (ran || member->is_command)
+		TRY(sources_sample(s->recorder, member,
+				   ran && seen->stat.state ? &seen->totals : NULL, err));
+	return is_read;
 }
 
 static int sweep(struct sampler *s, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
 	uint64_t asked = 0, read = 0;
+	TRY(engine_catch_up(r, err));
 	s->swept_ns = recorder_now(r);
 	s->sweeps++;
 	TRY(sample_system(s, err));

@@ -2,13 +2,16 @@
  * The ptrace engine. It stops each thread at its fork, exec and exit, and at nothing else but
  * signals, which it passes on. When the tracing thread ends, the kernel lets the workload go.
  */
-#include <stdlib.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "format/cleanup.h"
 #include "libtrace/emit/protocol.h"
-#include "record/recorder.h"
+#include "record/inspect.h"
+#include "record/sources/engines/hindrances.h"
 
 #define OPTIONS                                                                                \
 	(PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | \
@@ -32,22 +35,63 @@ struct tracer {
 	struct stranger *strangers;
 	size_t stranger_count, stranger_capacity;
 	bool has_adopted;
+	ino_t network;	    /* the recorder's namespace */
+	struct arena arena; /* for one image */
 };
 
-static int tracer_open(struct recorder *recorder, void **ret, struct kerf_err *err)
+/* pid is that of a running process, or 0 for the command. */
+static int refuse(struct recorder *r, pid_t pid, struct kerf_err *err)
 {
-	struct tracer *t = calloc(1, sizeof(*t));
+	const char *status =
+		procfs_read_task(&r->procfs, pid ?: r->launcher.pid, 0, "status", PROCFS_SMALL);
+	int tracer = (int)procfs_value(status, "TracerPid:");
+	bool is_foreign = pid && procfs_value(status, "Uid:") != getuid();
+	int scope = (int)procfs_setting(&r->procfs, "yama/ptrace_scope", 0);
+	char whom[32] = "the command";
+	if (pid)
+		snprintf(whom, sizeof(whom), "process %d", pid);
+
+	if (tracer > 0)
+		return kerf_fail(err, EPERM,
+				 "process %d already traces %s" ENGINE_REMEDY
+				 "to be the only tracer",
+				 tracer, whom);
+	if (!is_foreign && scope > !pid)
+		return kerf_fail(err, EPERM,
+				 "kernel.yama.ptrace_scope is %d" ENGINE_REMEDY "that to be %d%s",
+				 scope, !pid, scope < 3 ? ", or CAP_SYS_PTRACE" : "");
+	return kerf_fail(err, EPERM, "not permitted to trace %s" ENGINE_REMEDY "%s", whom,
+			 pid ? "root or CAP_SYS_PTRACE"
+			     : "a seccomp filter and a security module that allow ptrace");
+}
+
+/* Asks without touching the process: its memory is guarded by the same check. */
+static bool could_seize(struct recorder *r, pid_t pid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "%d/mem", pid);
+	AUTO_CLOSE int fd = openat(r->procfs.fd, path, O_RDONLY | O_CLOEXEC);
+	return (fd >= 0 || errno == ESRCH) && ptrace(PTRACE_SEIZE, 0, 0, 0) < 0 && errno == ESRCH &&
+	       procfs_value(procfs_read_task(&r->procfs, pid, 0, "status", PROCFS_SMALL),
+			    "TracerPid:") <= 0;
+}
+
+static int tracer_open(struct recorder *r, void **ret, struct kerf_err *err)
+{
+	if (r->scope.whole_system)
+		return kerf_fail(err, ENOTSUP, "it follows a command or -p, and no whole system");
+	for (size_t i = 0; i < r->scope.pids.count; i++)
+		if (!could_seize(r, r->scope.pids.list[i]))
+			return refuse(r, r->scope.pids.list[i], err);
+
+	AUTO_FREE struct tracer *t = calloc(1, sizeof(*t));
 	if (!t)
 		return kerf_no_memory(err);
-	if (ptrace(PTRACE_SEIZE, recorder->launcher.pid, 0, OPTIONS) < 0) {
-		int code = errno;
-		free(t);
-		return kerf_fail(
-			err, code,
-			"ptrace: %m; another tracer, seccomp or kernel.yama.ptrace_scope forbids it");
-	}
-	t->recorder = recorder;
-	*ret = t;
+	if (r->launcher.pid && ptrace(PTRACE_SEIZE, r->launcher.pid, 0, OPTIONS) < 0)
+		return refuse(r, 0, err);
+	t->recorder = r;
+	t->network = procfs_namespace(&r->procfs, getpid(), "net");
+	*ret = TAKE_PTR(t);
 	return 0;
 }
 
@@ -55,6 +99,7 @@ static void tracer_close(void *engine)
 {
 	struct tracer *t = engine;
 	free(t->strangers);
+	arena_free(&t->arena);
 	free(t);
 }
 
@@ -77,6 +122,20 @@ static bool is_traced(pid_t tid)
 {
 	siginfo_t info;
 	return waitid(P_PID, (id_t)tid, &info, ANY_CHANGE | WNOWAIT) == 0;
+}
+
+static int tracer_attach(void *engine, pid_t pid, pid_t tid, struct kerf_err *err)
+{
+	struct recorder *r = ((struct tracer *)engine)->recorder;
+	struct process_stat stat;
+	if (ptrace(PTRACE_SEIZE, tid, 0, OPTIONS) == 0)
+		return 0;
+	if (is_traced(tid))
+		return ALREADY_FOLLOWED;
+	if (!procfs_read_stat(&r->procfs, pid, tid, &stat) || stat.state == 'Z' ||
+	    stat.state == 'X')
+		return -ESRCH;
+	return refuse(r, tid, err);
 }
 
 /* Takes a stop off the kernel's list without resuming the thread. */
@@ -103,7 +162,7 @@ static int take_stranger(struct tracer *t, pid_t tid)
 static int welcome(struct tracer *t, const struct task *creator, pid_t pid, pid_t tid,
 		   struct kerf_err *err)
 {
-	TRY(workload_forked(t->recorder, creator, pid, tid, err));
+	TRY(life_forked(t->recorder, when_now(t->recorder), creator, pid, tid, err));
 	int status = take_stranger(t, tid);
 	return status ? on_stop(t, workload_task(&t->recorder->workload, tid), status, err) : 0;
 }
@@ -130,11 +189,58 @@ static int on_fork(struct tracer *t, struct task *task, int status, struct kerf_
 	return welcome(t, task, has_thread(pid, child) ? pid : child, child, err);
 }
 
-static int on_exec(struct tracer *t, struct task *first, struct kerf_err *err)
+static void resume(pid_t tid)
 {
-	struct task *caller = workload_task(&t->recorder->workload, event_message(first->tid));
-	return workload_executed(
-		t->recorder, caller && caller->member == first->member ? caller : first, NULL, err);
+	ptrace(PTRACE_CONT, tid, 0, 0);
+}
+
+/* While the process runs, and not while it waits. */
+static void prepare(struct recorder *r, pid_t pid, enum held_file last)
+{
+	if (r->spare_fds_from > 4 * HELD_PROCESSES * HELD_FILES)
+		procfs_hold(&r->procfs, pid, last);
+	if (last < HELD_IO) /* the kernel keeps the link at hand */
+		procfs_namespace(&r->procfs, pid, "net");
+}
+
+/* It waits only for what its first instruction could change. This resumes it. */
+static int on_exec(struct tracer *t, struct member *member, struct kerf_err *err)
+{
+	struct recorder *r = t->recorder;
+	struct when when = when_now(r);
+	struct image image;
+
+	/* Until this stop is taken, the kernel refuses requests for a thread whose id changed. */
+	if (member->tasks->next)
+		acknowledge(member->pid, WSTOPPED);
+	arena_reset(&t->arena);
+	TRY(image_read(r, member->pid, true, &t->arena, &image, err));
+	member->network = procfs_namespace(&r->procfs, member->pid, "net");
+
+	/* In another network namespace, the recorder must first open a door for KERF(). */
+	if (member->network == t->network)
+		resume(member->pid);
+	TRY(life_executed(r, when, member, &image, err));
+	if (member->network != t->network)
+		resume(member->pid);
+	prepare(r, member->pid, HELD_IO);
+	return hindrances_at_exec(r, member->pid, &image, err);
+}
+
+/* This resumes it. A zombie's I/O is for root alone, unless its file is open already. */
+static int on_exit_stop(struct recorder *r, struct task *task, struct kerf_err *err)
+{
+	struct member *member = task->member;
+	bool can_wait = !member->tasks->next && procfs_holds(&r->procfs, member->pid, HELD_IO);
+	TRY(hindrances_at_exit(r, task->tid, inspect_memory(r, task), err));
+	if (task == member->tasks)
+		TRY(sources_changed(r, member, MEMBER_EXITING, err));
+	if (can_wait)
+		resume(task->tid);
+	inspect_usage(r, task);
+	if (!can_wait)
+		resume(task->tid);
+	return 0;
 }
 
 static int on_stop(struct tracer *t, struct task *task, int status, struct kerf_err *err)
@@ -142,19 +248,16 @@ static int on_stop(struct tracer *t, struct task *task, int status, struct kerf_
 	pid_t tid = task->tid;
 	int signal = status & 0xff, event = status >> 8;
 	bool group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-	if (event == PTRACE_EVENT_STOP && task->member->pid == t->recorder->launcher.pid)
+	if (event == PTRACE_EVENT_STOP && task->member->is_command)
 		t->recorder->workload.stopped = group_stop;
 
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK ||
 	    event == PTRACE_EVENT_CLONE) {
 		TRY(on_fork(t, task, status, err));
 	} else if (event == PTRACE_EVENT_EXEC) {
-		/* Until this stop is taken, the kernel refuses requests for a thread whose id
-		 * changed. */
-		acknowledge(tid, WSTOPPED);
-		TRY(on_exec(t, task, err));
+		return on_exec(t, task->member, err);
 	} else if (event == PTRACE_EVENT_EXIT) {
-		TRY(workload_exiting(t->recorder, task, err));
+		return on_exit_stop(t->recorder, task, err);
 	}
 
 	/* These fail only for a thread that has been killed, whose end is reported next. */
@@ -162,6 +265,8 @@ static int on_stop(struct tracer *t, struct task *task, int status, struct kerf_
 		ptrace(PTRACE_LISTEN, tid, 0, 0);
 	else
 		ptrace(PTRACE_CONT, tid, 0, event ? 0 : signal);
+	if (event == PTRACE_EVENT_STOP && !group_stop && task == task->member->tasks)
+		prepare(t->recorder, tid, HELD_CGROUP);
 	return 0;
 }
 
@@ -193,8 +298,17 @@ static int on_change(struct tracer *t, const siginfo_t *info, struct kerf_err *e
 		task = workload_task(workload, tid);
 	}
 	/* The zombie is measured first, and only then handed to its parent. */
-	int r = workload_ended(t->recorder, task, info, err);
+	struct member *member = task->member;
+	pid_t pid = member->pid;
+	bool is_last = task != member->tasks && member->unended == 1;
+	int r = inspect_ended(t->recorder, task, info, err);
+
+	/* A first thread that had ended before the engine attached is never reported. */
+	if (r == 0 && is_last)
+		r = inspect_ended(t->recorder, member->tasks, info, err);
 	acknowledge(tid, WEXITED);
+	if (tid == pid || is_last)
+		procfs_let_go(&t->recorder->procfs, pid);
 	return r;
 }
 
@@ -221,8 +335,10 @@ static int tracer_collect(void *engine, struct kerf_err *err)
 
 const struct engine_ops ptrace_engine = {
 	.name = "ptrace",
-	.sees_all = true,
+	.gives = "everything, but it stops each process at its fork, exec and exit",
+	.stops = true,
 	.open = tracer_open,
+	.attach = tracer_attach,
 	.collect = tracer_collect,
 	.close = tracer_close,
 };

@@ -1,0 +1,275 @@
+#include "record/census.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "format/cleanup.h"
+#include "record/inspect.h"
+
+/* An exit that has begun is told in full within this time. */
+#define EXIT_PATIENCE_NS (100 * NS_PER_MS)
+/* After a loss, the whole system is looked through for this long. */
+#define RECOUNT_NS (2 * NS_PER_S)
+
+static bool read_stat(struct recorder *r, pid_t pid, struct process_stat *ret)
+{
+	return procfs_read_stat(&r->procfs, pid, 0, ret) &&
+	       !(ret->state == 'X' || (ret->state == 'Z' && ret->threads <= 1));
+}
+
+static int attach(struct recorder *r, pid_t pid, pid_t tid, struct kerf_err *err)
+{
+	return r->engine->attach && !r->scope.whole_system
+		       ? r->engine->attach(r->engine_state, pid, tid, err)
+		       : 0;
+}
+
+/* 1 if it found any. A thread that is not yet followed may start another meanwhile. */
+static int add_threads(struct recorder *r, struct member *member, struct kerf_err *err)
+{
+	AUTO(pids_free) struct pids tids = { 0 };
+	bool any = false;
+	if (!pids_add_listed(&tids, &r->procfs, member->pid))
+		return kerf_no_memory(err);
+	for (size_t i = 0; i < tids.count; i++) {
+		if (workload_task(&r->workload, tids.list[i]))
+			continue;
+		int result = attach(r, member->pid, tids.list[i], err);
+		if (result == -ESRCH || result == ALREADY_FOLLOWED)
+			continue;
+		TRY(result);
+		if (!workload_add_task(&r->workload, member, tids.list[i]))
+			return kerf_no_memory(err);
+		any = true;
+	}
+	return any;
+}
+
+static struct kerf_value start_time(const struct recorder *r, const struct process_stat *stat)
+{
+	struct timespec boot;
+	clock_gettime(CLOCK_BOOTTIME, &boot);
+	int64_t age_ns = boot.tv_sec * NS_PER_S + boot.tv_nsec -
+			 stat->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return value_signed(recorder_now(r) - age_ns);
+}
+
+/* The threads that ended before are in the CPU clock, and in no other figure. */
+static void measure_past(struct recorder *r, struct member *member, struct past *past)
+{
+	past->times = usage_cpu_times(member->pid);
+	past->usage = member->of_ended_threads;
+	for (struct task *task = member->tasks; task && usage_has_any(&past->usage);
+	     task = task->next) {
+		if (task != member->tasks)
+			inspect_status(r, task);
+		task->usage = usage_of_thread(&r->procfs, member->pid, task->tid);
+		usage_add(&past->usage, &task->usage);
+	}
+
+	bool is_known = past->times.cpu_ns >= 0 && past->usage.cpu_ns >= 0;
+	int64_t earlier_ns = is_known ? MAX(past->times.cpu_ns - past->usage.cpu_ns, 0) : -1;
+	member->of_ended_threads.cpu_ns = earlier_ns;
+	if (earlier_ns > past->times.cpu_ns / 100) /* their ticks are missing from the split */
+		member->ticks = (struct ticks){ -1, -1 };
+}
+
+static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat, int64_t time_ns,
+		 struct kerf_err *err)
+{
+	struct workload *w = &r->workload;
+	int result = attach(r, pid, pid, err);
+	if (result == ALREADY_FOLLOWED || (result == -ESRCH && stat->state != 'Z'))
+		return 0;
+	if (result != -ESRCH)
+		TRY(result);
+
+	struct past past = { .parent_pid = (pid_t)stat->parent, .started_ns = start_time(r, stat) };
+	struct member *member =
+		workload_add_member(r, workload_member(w, past.parent_pid), pid, time_ns);
+	if (!member)
+		return kerf_no_memory(err);
+	member->has_executed = true;
+	if (stat->state == 'Z') /* its first thread is, and the others go on */
+		TRY(life_thread_ended(r, when_now(r), member->tasks, err));
+	for (bool more = !r->engine->is_blind; more; more = result > 0 && !r->scope.whole_system)
+		TRY(result = add_threads(r, member, err));
+
+	AUTO(arena_free) struct arena arena = { 0 };
+	measure_past(r, member, &past);
+	TRY(image_read(r, pid, false, &arena, &past.image, err));
+	return life_present(r, member, &past, err);
+}
+
+int census_consider(struct recorder *r, pid_t pid, int64_t time_ns, struct kerf_err *err)
+{
+	struct process_stat stat;
+	if (pid <= 0 || workload_task(&r->workload, pid) ||
+	    !scope_admits_pid(&r->scope, &r->procfs, pid) || !read_stat(r, pid, &stat))
+		return 0;
+	TRY(census_consider(r, (pid_t)stat.parent, time_ns, err));
+	return adopt(r, pid, &stat, time_ns, err);
+}
+
+static int search_system(struct recorder *r, bool is_first, struct kerf_err *err)
+{
+	AUTO(pids_free) struct pids pids = { 0 };
+	if (!(r->scope.cgroup.path ? cgroup_list(&r->scope.cgroup, &pids)
+				   : pids_add_listed(&pids, &r->procfs, 0)))
+		return kerf_no_memory(err);
+
+	/* After the listing, so that none whose fork the engine has seen is taken as present. */
+	if (!is_first)
+		TRY(engine_catch_up(r, err));
+	for (size_t i = 0; i < pids.count; i++)
+		TRY(census_consider(r, pids.list[i], recorder_now(r), err));
+	return 0;
+}
+
+static bool add_children(struct recorder *r, pid_t pid, struct pids *queue)
+{
+	AUTO(pids_free) struct pids tids = { 0 };
+	bool fits = pids_add_listed(&tids, &r->procfs, pid);
+	for (size_t i = 0; fits && i < tids.count; i++)
+		fits = pids_add_words(queue, procfs_read_task(&r->procfs, pid, tids.list[i],
+							      "children", SIZE_MAX));
+	return fits;
+}
+
+/* A descendant that cannot be followed is a loss. One that -p names is an error. */
+static int adopt_in_tree(struct recorder *r, pid_t pid, bool is_named, struct kerf_err *err)
+{
+	struct process_stat stat;
+	TRY(engine_catch_up(r, err));
+	if (pid == getpid() || workload_task(&r->workload, pid) || !read_stat(r, pid, &stat))
+		return 0;
+	int result = adopt(r, pid, &stat, recorder_now(r), err);
+	if (is_named || (result != -EPERM && result != -EACCES))
+		return result;
+	TRY(recorder_warn(r, "not followed", err->message, err));
+	return life_lose(r, KERF_UNKNOWN, recorder_now(r), err);
+}
+
+/* Takes in these processes and their descendants. It uses the list up. */
+static int search_trees(struct recorder *r, struct pids *queue, struct kerf_err *err)
+{
+	size_t roots = queue->count;
+	for (size_t i = 0; i < queue->count; i++) {
+		pid_t pid = queue->list[i];
+		bool was_known = workload_member(&r->workload, pid);
+		TRY(adopt_in_tree(r, pid, i < roots, err));
+		if ((i < roots || !was_known) && workload_member(&r->workload, pid) &&
+		    !add_children(r, pid, queue))
+			return kerf_no_memory(err);
+	}
+	return 0;
+}
+
+static bool is_named(const struct scope *scope, pid_t pid)
+{
+	for (size_t i = 0; i < scope->pids.count; i++)
+		if (scope->pids.list[i] == pid)
+			return true;
+	return false;
+}
+
+/* Such a one is found below that ancestor, and so gets its place in the tree. */
+static bool has_named_ancestor(struct recorder *r, pid_t pid)
+{
+	struct process_stat stat = { .parent = pid };
+	while (read_stat(r, (pid_t)stat.parent, &stat))
+		if (is_named(&r->scope, (pid_t)stat.parent))
+			return true;
+	return false;
+}
+
+static int search_named(struct recorder *r, struct kerf_err *err)
+{
+	const struct pids *named = &r->scope.pids;
+	if (!procfs_read(&r->procfs, "thread-self/children"))
+		TRY(recorder_lack(r, "the children that -p's processes already have",
+				  "the kernel lacks CONFIG_PROC_CHILDREN", err));
+	for (int inner = 0; inner < 2; inner++) {
+		AUTO(pids_free) struct pids queue = { 0 };
+		for (size_t i = 0; i < named->count; i++)
+			if ((inner || !has_named_ancestor(r, named->list[i])) &&
+			    !pids_add(&queue, named->list[i]))
+				return kerf_no_memory(err);
+		TRY(search_trees(r, &queue, err));
+	}
+
+	for (size_t i = 0; i < named->count && !r->launcher.pid; i++) {
+		struct member *member = workload_member(&r->workload, named->list[i]);
+		if (member)
+			workload_await(&r->workload, member);
+	}
+	return 0;
+}
+
+int census_take(struct recorder *r, struct kerf_err *err)
+{
+	if (!scope_attaches(&r->scope))
+		return 0;
+	TRY(r->scope.whole_system ? search_system(r, true, err) : search_named(r, err));
+	message_detail("%u processes are being recorded", HASH_COUNT(r->workload.members));
+	return 0;
+}
+
+static bool is_gone(struct recorder *r, const struct member *member)
+{
+	struct process_stat stat;
+	if (member->is_command)
+		return false;
+	if (kill(member->pid, 0) < 0 && errno == ESRCH)
+		return true;
+	/* Nobody may ever reap it. */
+	return member->is_awaited && r->procfs.has_our_pids && r->engine->is_blind &&
+	       !read_stat(r, member->pid, &stat);
+}
+
+int census_drop_gone(struct recorder *r, struct kerf_err *err)
+{
+	struct workload *w = &r->workload;
+	AUTO(pids_free) struct pids gone = { 0 };
+	if (r->engine->stops || !(r->engine->is_blind || w->lost_ns >= 0 || r->options->wait_all))
+		return 0;
+	for (const struct member *member = w->members; member; member = member->hh.next)
+		if (is_gone(r, member) && !pids_add(&gone, member->pid))
+			return kerf_no_memory(err);
+
+	TRY(engine_catch_up(r, err));
+	for (size_t i = 0; i < gone.count; i++) {
+		struct member *member = workload_member(w, gone.list[i]);
+		struct when when = when_now(r);
+		if (!member ||
+		    (member->status >= 0 && when.time_ns - member->last_ns < EXIT_PATIENCE_NS))
+			continue;
+		if (!r->engine->is_blind && w->lost_ns < 0)
+			TRY(life_lose(r, 1, member->last_ns, err));
+		TRY(life_vanished(r, when, member,
+				  r->engine->is_blind ? "it ended between two looks at /proc"
+						      : "its exit was lost",
+				  err));
+	}
+	return 0;
+}
+
+int census_renew(struct recorder *r, struct kerf_err *err)
+{
+	struct workload *w = &r->workload;
+	bool has_lost = w->lost_ns >= 0 && recorder_now(r) - w->lost_ns < RECOUNT_NS;
+	workload_forget_departed(w);
+	TRY(census_drop_gone(r, err));
+	if (r->scope.whole_system)
+		return r->engine->is_blind || scope_filters(&r->scope) || has_lost
+			       ? search_system(r, false, err)
+			       : 0;
+
+	AUTO(pids_free) struct pids queue = { 0 };
+	for (const struct member *member = r->engine->is_blind && r->scope.pids.count ? w->members
+										      : NULL;
+	     member; member = member->hh.next)
+		if (!pids_add(&queue, member->pid))
+			return kerf_no_memory(err);
+	return search_trees(r, &queue, err);
+}

@@ -1,0 +1,106 @@
+#include "record/sources/engines/bpf/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "format/cleanup.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define PRIVILEGE ENGINE_REMEDY "root, or CAP_BPF and CAP_PERFMON"
+
+/* BPF_OBJECT is the compiled follow.bpf.c. */
+extern const char follow_object[], follow_object_end[];
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	"follow_object: .incbin \"" BPF_OBJECT "\"\n"
+	"follow_object_end:\n"
+	".popsection");
+
+PRINTF(2, 0) static int relay(enum libbpf_print_level level, const char *format, va_list args)
+{
+	AUTO_FREE char *text = NULL;
+	if (level != LIBBPF_WARN || vasprintf(&text, format, args) < 0)
+		return 0;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line)
+			message_detail("%s", line);
+	return 0;
+}
+
+/* Before the kernel's types are read, which takes a while. */
+static int check_access(struct kerf_err *err)
+{
+	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, 4, 4, 1, NULL);
+	if (fd == -ENOSYS)
+		return kerf_fail(err, ENOSYS,
+				 "the kernel has no BPF" ENGINE_REMEDY "CONFIG_BPF_SYSCALL");
+	if (fd < 0)
+		return kerf_fail(err, -fd, "%m" PRIVILEGE);
+	if (access(BTF_PATH, R_OK) < 0)
+		return kerf_fail(err, errno,
+				 "there is no " BTF_PATH ENGINE_REMEDY
+				 "a kernel with CONFIG_DEBUG_INFO_BTF, and sysfs");
+	return 0;
+}
+
+static int load(struct programs *p, struct kerf_err *err)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kerf");
+	p->object = bpf_object__open_mem(follow_object, (size_t)(follow_object_end - follow_object),
+					 &options);
+	if (p->object && bpf_object__load(p->object) == 0)
+		return 0;
+	if (errno == EPERM)
+		return kerf_fail(err, EPERM, "%m" PRIVILEGE);
+	return kerf_fail(err, errno,
+			 "the kernel refuses its programs (%m; -v tells more)" ENGINE_REMEDY
+			 "Linux 5.8 with CONFIG_BPF_EVENTS");
+}
+
+int programs_open(struct programs *p, struct kerf_err *err)
+{
+	libbpf_set_print(relay);
+	TRY(check_access(err));
+	TRY(load(p, err));
+	malloc_trim(0); /* the kernel's types took some MiB */
+
+	p->ring_fd = bpf_object__find_map_fd_by_name(p->object, "ring");
+	void *memory = mmap(NULL, sizeof(*p->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_object__find_map_fd_by_name(p->object, "shared"), 0);
+	if (memory == MAP_FAILED)
+		return kerf_fail(err, errno, "cannot share memory with the kernel: %m");
+	p->shared = memory;
+
+	struct bpf_program *program = NULL;
+	for (size_t i = 0; i < PROGRAM_COUNT; i++) {
+		program = bpf_object__next_program(p->object, program);
+		if (!(p->links[i] = bpf_program__attach(program)))
+			return kerf_fail(err, errno, "cannot attach to %s: %m",
+					 bpf_program__section_name(program));
+	}
+	return 0;
+}
+
+void programs_close(struct programs *p)
+{
+	for (size_t i = 0; i < PROGRAM_COUNT; i++)
+		bpf_link__destroy(p->links[i]);
+	if (p->shared)
+		munmap(p->shared, sizeof(*p->shared));
+	bpf_object__close(p->object);
+}
+
+uint64_t programs_lost(const struct programs *p)
+{
+	uint64_t lost = __atomic_load_n(&p->shared->lost, __ATOMIC_RELAXED);
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, p->object) {
+		struct bpf_prog_info info = { 0 };
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) });
+		lost += info.recursion_misses;
+	}
+	return lost;
+}

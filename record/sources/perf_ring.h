@@ -1,0 +1,30 @@
+/* Opening a perf event, and reading the records in its ring. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "record/recorder.h"
+
+/* Gives a descriptor that closes on exec, or -1 and errno. */
+int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu);
+/* Why that failed with this errno, and the level of kernel.perf_event_paranoid that it needs. */
+int perf_refuse(struct recorder *recorder, int code, int needed_level, struct kerf_err *err);
+
+/* Starts as { 0 }. */
+struct perf_ring {
+	struct perf_event_mmap_page *page;
+	size_t bytes; /* of records */
+	bool overflowed; /* it has been full, and the kernel has not yet said what that cost */
+};
+
+/* Of up to so many bytes, a power of two, and less where locked memory is short. */
+int perf_ring_map(struct perf_ring *ring, struct recorder *recorder, int fd, size_t bytes,
+		  struct kerf_err *err);
+void perf_ring_unmap(struct perf_ring *ring);
+
+/* Copies the start of the oldest record, and clears the rest of *ret. False if there is none. */
+bool perf_ring_peek(struct perf_ring *ring, void *ret, size_t bytes);
+/* Copies that record's last bytes. */
+void perf_ring_peek_end(const struct perf_ring *ring, const struct perf_event_header *header,
+			void *ret, size_t bytes);
+void perf_ring_skip(struct perf_ring *ring, const struct perf_event_header *header);
