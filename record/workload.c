@@ -91,8 +91,10 @@ struct member *workload_add_member(struct recorder *r, const struct member *pare
 		.pid = pid,
 		.last_ns = MAX(time_ns, parent ? parent->last_ns : 0),
 		.is_command = is_command,
-		.of_command = is_command || (parent ? parent->of_command : !scope_attaches(&r->scope)),
+		.of_command =
+			is_command || (parent ? parent->of_command : !scope_attaches(&r->scope)),
 		.max_rss_bytes = -1,
+		.inherited_pages = INT64_MAX,
 		.status = -1,
 	};
 	if (r->engine->is_blind) /* threads come and go unseen */
@@ -115,7 +117,8 @@ pid_t workload_tid_of(struct recorder *r, pid_t pid, pid_t ns_tid)
 	for (struct task *task = member ? member->tasks : NULL; task; task = task->next) {
 		if (!task->ns_tid)
 			task->ns_tid = (pid_t)procfs_last_value(
-				procfs_read_task(&r->procfs, pid, task->tid, "status", PROCFS_SMALL),
+				procfs_read_task(&r->procfs, pid, task->tid, "status",
+						 PROCFS_SMALL),
 				"NSpid:");
 		if (task->ns_tid == ns_tid)
 			return task->tid;

@@ -43,7 +43,8 @@ struct member {
 	/* What its exit will tell. */
 	struct thread_usage of_ended_threads; /* of all, once it has ended */
 	struct ticks ticks;
-	int64_t max_rss_bytes, inherited_rss_bytes;
+	int64_t max_rss_bytes;
+	int64_t inherited_pages; /* for the BPF engine: the peak of its earlier images */
 	int64_t faults;
 	int status; /* as wait() gives it */
 

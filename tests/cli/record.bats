@@ -36,7 +36,7 @@ has_events() {
 	refuses 125 "is not a time" kerf record -i fast -- touch ran
 	refuses 125 "the nearest is mem" kerf record --sample cpu,men -- touch ran
 	refuses 125 "the nearest is cycles" kerf record -c cycle -- touch ran
-	refuses 125 "the nearest is ptrace" kerf record --engine strace -- touch ran
+	refuses 125 "the nearest are ptrace and ftrace" kerf record --engine strace -- touch ran
 	refuses 125 "from 4K to 1G" kerf record --buffer 100 -- touch ran
 	refuses 125 "no command" kerf record
 	[[ ! -e ran && ! -e trace.kerf ]]

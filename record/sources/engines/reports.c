@@ -12,8 +12,8 @@ static int add_stray(struct recorder *r, const struct reporter *from, pid_t pare
 						    from->pid, from->when.time_ns);
 	if (!member)
 		return kerf_no_memory(err);
-	member->of_ended_threads = parent_pid == KERF_UNKNOWN ? USAGE_UNKNOWN : member->of_ended_threads;
-	member->inherited_rss_bytes = INT64_MAX;
+	member->of_ended_threads =
+		parent_pid == KERF_UNKNOWN ? USAGE_UNKNOWN : member->of_ended_threads;
 	member->has_executed = true;
 	return life_present(r, member, &past, err);
 }

@@ -39,6 +39,8 @@ static int take_fork(struct follower *f, const struct fork_news *news)
 	TRY(report_fork(f->recorder, &from, news->child_pid, news->child_tid, &task, f->err));
 	if (task)
 		task->ns_tid = news->child_ns_tid;
+	if (task && task->tid == task->member->pid)
+		task->member->inherited_pages = 0;
 	return 0;
 }
 
@@ -64,8 +66,15 @@ static int take_exec(struct follower *f, const struct exec_news *news)
 	image_take_argv(&image, filename + news->filename_room, news->argv_bytes, &f->arena);
 	image.argv_cut |= news->argv_cut;
 	member->network = news->net_namespace;
-	member->inherited_rss_bytes = news->inherited_pages * f->page_bytes;
+	member->inherited_pages = news->inherited_pages;
 	return life_executed(f->recorder, from.when, member, &image, f->err);
+}
+
+static void raise_peak(const struct follower *f, struct member *member, int64_t pages)
+{
+	if (member)
+		member->max_rss_bytes =
+			MAX(member->max_rss_bytes, known_times(pages, f->page_bytes));
 }
 
 static int take_exiting(struct follower *f, const struct exiting_news *news)
@@ -79,11 +88,9 @@ static int take_exiting(struct follower *f, const struct exiting_news *news)
 	/* The kernel's own peak takes in earlier images, so it counts only if it has risen since.
 	 */
 	struct member *member = task->member;
-	int64_t lifetime_bytes = news->lifetime_peak_pages * f->page_bytes;
-	member->max_rss_bytes =
-		MAX(member->max_rss_bytes, known_times(news->peak_pages, f->page_bytes));
-	if (lifetime_bytes > member->inherited_rss_bytes)
-		member->max_rss_bytes = MAX(member->max_rss_bytes, lifetime_bytes);
+	raise_peak(f, member, news->peak_pages);
+	if (news->lifetime_peak_pages > member->inherited_pages)
+		raise_peak(f, member, news->lifetime_peak_pages);
 
 	member->status = news->status;
 	member->last_ns = MAX(member->last_ns, from.when.time_ns);
@@ -129,6 +136,10 @@ static int take_news(void *context, void *data, size_t bytes UNUSED)
 		return take_fork(f, data);
 	case NEWS_EXEC:
 		return take_exec(f, data);
+	case NEWS_MEMORY:
+		raise_peak(f, workload_member(&f->recorder->workload, ((struct news *)data)->pid),
+			   ((const struct memory_news *)data)->peak_pages);
+		return 0;
 	case NEWS_EXITING:
 		return take_exiting(f, data);
 	case NEWS_ENDED:

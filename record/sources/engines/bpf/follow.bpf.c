@@ -258,19 +258,38 @@ int BPF_PROG(kerf_exec, struct task_struct *task, int old_tid, struct linux_binp
 	return 0;
 }
 
-/* Only since Linux 6.16 has a thread still its memory at this point. */
+#define RESIDENT_PAGES(mm, part)                           \
+	(bpf_core_field_exists((mm)->rss_stat[0].count)    \
+		 ? BPF_CORE_READ(mm, rss_stat[part].count) \
+		 : BPF_CORE_READ((struct mm_struct___atomic *)(mm), rss_stat.count[part].counter))
+
 static __always_inline __s64 peak_pages(struct task_struct *task)
 {
 	struct mm_struct *mm = BPF_CORE_READ(task, mm);
-	if (!mm || !bpf_core_field_exists(mm->rss_stat[0].count))
+	if (!mm)
 		return -1;
-	__s64 parts[] = { BPF_CORE_READ(mm, rss_stat[0].count),
-			  BPF_CORE_READ(mm, rss_stat[1].count),
-			  BPF_CORE_READ(mm, rss_stat[3].count) };
+	__s64 parts[] = { RESIDENT_PAGES(mm, 0), RESIDENT_PAGES(mm, 1), RESIDENT_PAGES(mm, 3) };
 	__s64 now = 0, before = (__s64)BPF_CORE_READ(mm, hiwater_rss);
 	for (int i = 0; i < 3; i++)
 		now += parts[i] > 0 ? parts[i] : 0;
 	return now > before ? now : before;
+}
+
+/* Loaded only before Linux 6.16, where a thread has no memory left at sched_process_exit. */
+SEC("?fentry/exit_mm_release")
+int BPF_PROG(kerf_memory, struct task_struct *task)
+{
+	struct shared *s = get_shared();
+	if (!s)
+		return 0;
+	struct ids ids = ids_of(task, s);
+	struct memory_news *news =
+		is_followed(s, ids.pid) ? begin_news(s, NEWS_MEMORY, ids, sizeof(*news)) : NULL;
+	if (!news)
+		return 0;
+	news->peak_pages = peak_pages(task);
+	send_news(news, 0);
+	return 0;
 }
 
 SEC("tp_btf/sched_process_exit")

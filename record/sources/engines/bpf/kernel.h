@@ -68,6 +68,15 @@ struct mm_struct {
 	struct percpu_counter rss_stat[4]; /* files, anonymous, swapped, shared */
 };
 
+/* Before Linux 6.2. libbpf passes over the end of such a name. */
+struct mm_struct___atomic {
+	struct {
+		struct {
+			long counter;
+		} count[4];
+	} rss_stat;
+};
+
 struct signal_struct {
 	unsigned flags;
 	int group_exit_code;

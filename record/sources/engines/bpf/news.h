@@ -24,6 +24,7 @@ struct shared {
 enum news_kind {
 	NEWS_FORK,
 	NEWS_EXEC,
+	NEWS_MEMORY,
 	NEWS_EXITING,
 	NEWS_ENDED,
 	NEWS_CGROUP
@@ -51,6 +52,11 @@ struct exec_news {
 	__u64 cgroup;
 	__s64 inherited_pages; /* what the kernel's peak of memory starts from */
 	char comm[16];
+};
+
+struct memory_news {
+	struct news head;
+	__s64 peak_pages;
 };
 
 /* Figures are -1 where the kernel keeps none. */

@@ -5,10 +5,13 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 
 #include "format/cleanup.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
+/* Without it, some peaks of memory are unknown. */
+#define OPTIONAL "kerf_memory"
 #define PRIVILEGE ENGINE_REMEDY "root, or CAP_BPF and CAP_PERFMON"
 
 /* BPF_OBJECT is the compiled follow.bpf.c. */
@@ -46,11 +49,21 @@ static int check_access(struct kerf_err *err)
 	return 0;
 }
 
-static int load(struct programs *p, struct kerf_err *err)
+static bool exit_keeps_memory(void)
+{
+	struct utsname names;
+	return uname(&names) == 0 && strverscmp(names.release, "6.16") >= 0;
+}
+
+static int load(struct programs *p, bool with_optional, struct kerf_err *err)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "kerf");
+	bpf_object__close(p->object);
 	p->object = bpf_object__open_mem(follow_object, (size_t)(follow_object_end - follow_object),
 					 &options);
+	if (p->object)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(p->object, OPTIONAL),
+					  with_optional);
 	if (p->object && bpf_object__load(p->object) == 0)
 		return 0;
 	if (errno == EPERM)
@@ -64,7 +77,8 @@ int programs_open(struct programs *p, struct kerf_err *err)
 {
 	libbpf_set_print(relay);
 	TRY(check_access(err));
-	TRY(load(p, err));
+	if (exit_keeps_memory() || load(p, true, err) < 0)
+		TRY(load(p, false, err));
 	malloc_trim(0); /* the kernel's types took some MiB */
 
 	p->ring_fd = bpf_object__find_map_fd_by_name(p->object, "ring");
@@ -77,7 +91,9 @@ int programs_open(struct programs *p, struct kerf_err *err)
 	struct bpf_program *program = NULL;
 	for (size_t i = 0; i < PROGRAM_COUNT; i++) {
 		program = bpf_object__next_program(p->object, program);
-		if (!(p->links[i] = bpf_program__attach(program)))
+		if (bpf_program__autoload(program) &&
+		    !(p->links[i] = bpf_program__attach(program)) &&
+		    strcmp(bpf_program__name(program), OPTIONAL) != 0)
 			return kerf_fail(err, errno, "cannot attach to %s: %m",
 					 bpf_program__section_name(program));
 	}
@@ -97,7 +113,8 @@ uint64_t programs_lost(const struct programs *p)
 {
 	uint64_t lost = __atomic_load_n(&p->shared->lost, __ATOMIC_RELAXED);
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, p->object) {
+	bpf_object__for_each_program(program, p->object)
+	{
 		struct bpf_prog_info info = { 0 };
 		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) });
 		lost += info.recursion_misses;

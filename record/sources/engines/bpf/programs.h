@@ -4,7 +4,7 @@
 #include "record/recorder.h"
 #include "record/sources/engines/bpf/news.h"
 
-#define PROGRAM_COUNT 4
+#define PROGRAM_COUNT 5
 
 /* Starts as { 0 }. */
 struct programs {
