@@ -149,8 +149,9 @@ endif
 
 # The manual.
 dist_doc_DATA = README.md \
-	doc/architecture.md doc/commands.md doc/format.md doc/instrumenting.md doc/library.md \
-	doc/limits.md doc/performance.md doc/queries.md doc/recording.md doc/tutorial.md
+	doc/architecture.md doc/commands.md doc/engines.md doc/format.md doc/instrumenting.md \
+	doc/library.md doc/limits.md doc/performance.md doc/queries.md doc/recording.md \
+	doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c

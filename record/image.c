@@ -68,7 +68,7 @@ static void read_stack(struct recorder *r, pid_t pid, struct arena *arena, struc
 	ssize_t got = text ? process_vm_readv(pid, &(struct iovec){ text, len + PATH_MAX }, 1,
 					      theirs, 2, 0)
 			   : -1;
-	if (got <= (ssize_t)len)
+	if (!text || got <= (ssize_t)len)
 		return;
 	image_take_argv(image, text, len, arena);
 	image->filename = value_text(text + len, strnlen(text + len, (size_t)got - len));

@@ -2,11 +2,13 @@ kerf-record(1)
 
 # NAME
 
-kerf-record - run a command and write its trace
+kerf-record - write the trace of a command, or of what is running
 
 # SYNOPSIS
 
 *kerf record* [_OPTIONS_] -- _COMMAND_ [_ARGUMENTS_]
+
+*kerf record* [_OPTIONS_] *-p* _PIDS_ | *-a* | *-u* _USERS_ | *--cgroup* _PATH_ [-- _COMMAND_]
 
 # DESCRIPTION
 
@@ -17,11 +19,28 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 	Where to write (_trace.kerf_). An existing file becomes _FILE_.old. With *-*, the command's own
 	output goes to standard error.
 
+*-p* _PIDS_, *-a*, *-u* _USERS_, *--cgroup* _PATH_
+	Running processes with their descendants; the whole system; some users' processes; a
+	service's or a container's.
+
+*-d* _TIME_, *--wait-all*
+	Stop recording after this long; go on until the last descendant has ended.
+
+*--run-as* _USER_, *--cpus* _LIST_
+	The command's user and CPUs.
+
+*--no-argv*
+	Store no process's arguments.
+
+*--tag* _KEY_=_VALUE_
+	A label to store in the trace.
+
 *-i* _TIME_, *--sample* _LIST_
 	The time between samples (100ms; 0 for none), and what to sample: cpu, mem, disk, net, proc.
 
-*--engine* auto|ptrace|none
-	How processes are followed. A debugger or a setuid program does not work under ptrace.
+*--engine* auto|bpf|ptrace|perf|ftrace|none
+	How processes are followed; auto takes the first that can run, and *kerf doctor* tells why the
+	others cannot. A debugger or a setuid program does not work under ptrace.
 
 *-c* _LIST_
 	The counters, or none.
@@ -29,14 +48,18 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 *--buffer* _SIZE_, *--on-full* drop|wait
 	Each thread's ring (4M), and what *KERF*() does when it is full.
 
-*-q*
-	Print errors only.
+*-q*, *-v*, *--log* _FILE_
+	Fewer or more messages, and a file for them.
+
+*--config* _FILE_, *--no-config*
+	Long options, one a line. They win over those of _$XDG_CONFIG_HOME/kerf/record.conf_, which the
+	second passes over. The command line wins over both.
 
 # EXIT STATUS
 
-That of the command; 125 if the recording failed, 126 if the command cannot be run, and 127 if it is
+That of the command, or without one 0; 125 if the recording failed, 126 if the command cannot be run, and 127 if it is
 not found.
 
 # SEE ALSO
 
-*kerf*(1), and _recording.md_ in _share/doc/kerf_.
+*kerf*(1), and _recording.md_ and _engines.md_ in _share/doc/kerf_.

@@ -60,7 +60,8 @@ static void prepare_lanes(void)
 __attribute__((constructor(101))) static void start(void)
 {
 	int saved = errno;
-	if ((is_linked = kerf_link_open())) {
+	is_linked = kerf_link_open();
+	if (is_linked) {
 		prepare_lanes();
 		set_active(true);
 	}
@@ -81,7 +82,8 @@ static void accept_invitation(void)
 
 	uint32_t epoch = atomic_load(&kerf_control.epoch);
 	if (epoch != atomic_load(&kerf_link.epoch)) {
-		if ((is_linked = kerf_link_accept()))
+		is_linked = kerf_link_accept();
+		if (is_linked)
 			prepare_lanes();
 		else
 			set_active(false);

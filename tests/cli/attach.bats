@@ -1,5 +1,5 @@
 # Recording what is already running: -p, -a, -u and --cgroup. The last three run in a PID namespace.
-# shellcheck source=tests/cli/common.bash disable=SC2016,SC2154
+# shellcheck source=tests/cli/common.bash disable=SC2016,SC2030,SC2031,SC2154
 source "$BATS_TEST_DIRNAME/common.bash"
 
 setup_file() {

@@ -37,7 +37,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 	refuses 125 "unknown user 'nobdy'; the nearest is nobody" kerf record --run-as nobdy -- touch ran
 	needs_root
 	for engine in auto ptrace; do
-		same "$(record --engine $engine --run-as daemon -- sh -c 'id; echo $HOME $USER')" "$(id daemon)"$'\n'"$(echo ~daemon) daemon"
+		same "$(record --engine $engine --run-as daemon -- sh -c 'id; echo $HOME $USER')" "$(id daemon)"$'\n'"$(getent passwd daemon | cut -d: -f6) daemon"
 		gives '[.uid, .read_bytes > 0]' "[[$(id -u daemon),true],[$(id -u daemon),true]]" kerf tree trace.kerf
 	done
 	same "$(stat -c %u trace.kerf) $(record --run-as 12345 -- id -G)" "0 12345"

@@ -111,7 +111,8 @@ static void exec_from_thread(long unused __attribute__((unused)))
 		pthread_create(&thread, NULL, rest, &forever);
 		run_threads(1, exec_sleep, 0);
 	}
-	expect((struct expected){ child, 0, "[\"sleep\",\"0.01\"]", "sleep", .execs = 1, .threads = 2 });
+	expect((struct expected){ child, 0, "[\"sleep\",\"0.01\"]", "sleep", .execs = 1,
+				  .threads = 2 });
 	reap(child);
 }
 
@@ -123,7 +124,8 @@ static void vforks(long unused __attribute__((unused)))
 		execl("/usr/bin/env", "env", "false", "a b", "", NULL);
 		_exit(99);
 	}
-	expect((struct expected){ child, 0, "[\"false\",\"a b\",\"\"]", "false", .execs = 2, .code = 1 });
+	expect((struct expected){ child, 0, "[\"false\",\"a b\",\"\"]", "false", .execs = 2,
+				  .code = 1 });
 	reap(child);
 
 	child = vfork();
@@ -173,10 +175,11 @@ static void signals(long unused __attribute__((unused)))
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++) {
 		bool is_caught = numbers[i] == SIGALRM;
 		pid_t child = fork();
-		while (!child)
-			pause();
+		if (!child)
+			_exit(pause());
 		kill(child, numbers[i]);
-		expect((struct expected){ .pid = child, .code = 7, .signal = is_caught ? 0 : numbers[i] });
+		expect((struct expected){
+			.pid = child, .code = 7, .signal = is_caught ? 0 : numbers[i] });
 		reap(child);
 	}
 }
@@ -194,7 +197,8 @@ static void job_control(long unused __attribute__((unused)))
 			sleep_ms(50);
 			_exit(6);
 		}
-		CHECK(waitpid(child, &status, WUNTRACED) == child && WSTOPSIG(status) == numbers[i]);
+		CHECK(waitpid(child, &status, WUNTRACED) == child &&
+		      WSTOPSIG(status) == numbers[i]);
 		sleep_ms(100);
 		CHECK(waitpid(child, &status, WNOHANG) == 0);
 		kill(child, SIGCONT);
@@ -237,7 +241,8 @@ static void pid_namespace(long unused __attribute__((unused)))
 	parent = outer_pid();
 	pid_t second = fork();
 	if (!second) {
-		expect((struct expected){ outer_pid(), parent, "[\"sleep\",\"0.01\"]", "sleep", .execs = 1 });
+		expect((struct expected){ outer_pid(), parent, "[\"sleep\",\"0.01\"]", "sleep",
+					  .execs = 1 });
 		exec_sleep(NULL);
 	}
 	reap(second);

@@ -8,6 +8,7 @@
 
 static void large_parent(long mib)
 {
+	CHECK(mib > 0);
 	char *memory = malloc((size_t)mib * MIB);
 	for (size_t at = 0; at < (size_t)mib * MIB; at += 512)
 		((volatile char *)memory)[at] = 1;

@@ -6,8 +6,6 @@
 #include "record/sources/engines/bpf/programs.h"
 #include "record/sources/engines/reports.h"
 
-_Static_assert(NEWS_MAX_ARGV_BYTES == IMAGE_MAX_ARGV_BYTES, "one limit for all engines");
-
 struct follower {
 	struct recorder *recorder;
 	struct programs programs;

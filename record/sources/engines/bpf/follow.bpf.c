@@ -8,6 +8,7 @@
 #include "record/sources/engines/bpf/kernel.h"
 #include "record/sources/engines/bpf/news.h"
 
+#define UNUSED __attribute__((unused))
 #define MAX_NESTING 33 /* of PID namespaces, and as many cgroups are named */
 #define SHORT_NAME_BYTES 192
 
@@ -222,7 +223,7 @@ static __always_inline void send_exec(struct shared *s, const struct exec_news *
 }
 
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(kerf_exec, struct task_struct *task, int old_tid, struct linux_binprm *program)
+int BPF_PROG(kerf_exec, struct task_struct *task, int old_tid UNUSED, struct linux_binprm *program)
 {
 	struct shared *s = get_shared();
 	__s32 pid = s ? id_in(task, s->pid_namespace) : 0;
@@ -324,7 +325,7 @@ int BPF_PROG(kerf_exiting, struct task_struct *task)
  * up to a tick old, and lacks the freeing of its memory.
  */
 SEC("tp_btf/sched_switch")
-int BPF_PROG(kerf_ended, int preempted, struct task_struct *task)
+int BPF_PROG(kerf_ended, int preempted UNUSED, struct task_struct *task)
 {
 	if (!task->exit_state)
 		return 0;

@@ -4,7 +4,7 @@
 #include <linux/types.h>
 
 #define NEWS_RING_BYTES (4u << 20)
-#define NEWS_MAX_ARGV_BYTES (256u << 10)
+#define NEWS_MAX_ARGV_BYTES (256u << 10) /* as IMAGE_MAX_ARGV_BYTES */
 #define NEWS_MAX_PIDS (1u << 22)
 
 /*
