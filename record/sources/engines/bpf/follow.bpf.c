@@ -344,7 +344,7 @@ int BPF_PROG(kerf_ended, int preempted UNUSED, struct task_struct *task)
 	news->runq_ns = bpf_core_field_exists(task->sched_info.run_delay)
 				? (__s64)task->sched_info.run_delay
 				: -1;
-	news->faults = (__s64)(task->min_flt + task->maj_flt);
+	news->faults = (__s64)task->min_flt + (__s64)task->maj_flt;
 	news->voluntary_switches = (__s64)task->nvcsw;
 	news->involuntary_switches = (__s64)task->nivcsw;
 	news->migrations = (__s64)task->se.nr_migrations;
