@@ -72,23 +72,33 @@ if ANALYZER
 bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
-	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
-	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/dump.c \
-	analyze/commands/emit.c analyze/commands/gates.c analyze/commands/gates.h \
+	analyze/commands/census.c analyze/commands/census.h analyze/commands/check.c \
+	analyze/commands/command.c analyze/commands/command.h analyze/commands/curves.c \
+	analyze/commands/curves.h analyze/commands/dump.c analyze/commands/emit.c \
+	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
+	analyze/commands/explain_screen.c analyze/commands/gates.c analyze/commands/gates.h \
 	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
 	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
 	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
 	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
 	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
-	analyze/commands/tree.c analyze/model/input.c analyze/model/input.h \
-	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
-	analyze/model/losses.h analyze/model/opens.c analyze/model/opens.h \
-	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
-	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
-	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
-	analyze/model/scopes.h analyze/model/subject.h analyze/model/survey.c \
-	analyze/model/survey.h analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c \
-	analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
+	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
+	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
+	analyze/model/activity.c analyze/model/activity.h analyze/model/critical_path.c \
+	analyze/model/critical_path.h analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
+	analyze/model/fold.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
+	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
+	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
+	analyze/model/pattern.c analyze/model/pattern.h analyze/model/replay.c \
+	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
+	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h \
+	analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/tree.c analyze/model/tree.h analyze/model/tree_events.h \
+	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
+	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
 	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
 	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
 	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
@@ -102,10 +112,12 @@ libanalyze_a_SOURCES = \
 	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
 	analyze/query/variable_feed.c analyze/view/chart.c analyze/view/chart.h \
 	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
-	analyze/view/event_line.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/event_line.h analyze/view/finding_text.c analyze/view/finding_text.h \
+	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
+	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
 	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
 	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
-	analyze/view/terminal.h
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h
 kerf_SOURCES = analyze/main.c
 kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
 endif

@@ -6,9 +6,9 @@
 #include "format/text.h"
 
 static const struct command *const commands[] = {
-	&record_command, &emit_command, &info_command, &check_command,
-	&list_command,	 &dump_command, &tree_command, &state_command,
-	&stats_command,	 &hist_command, &plot_command,
+	&record_command, &emit_command,	 &info_command, &check_command,
+	&list_command,	 &dump_command,	 &tree_command, &explain_command,
+	&state_command,	 &stats_command, &hist_command, &plot_command,
 };
 
 static void print_help(FILE *to)
@@ -17,11 +17,12 @@ static void print_help(FILE *to)
 	      "Records what a workload does into one file, and answers questions about it.\n\n",
 	      to);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(to, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+		fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nFILE is a trace, - for standard input, or a folder of traces.\n"
 	      "'kerf COMMAND --help' tells more, and so does 'man kerf'.\n"
 	      "\nExamples:\n"
 	      "  kerf record -- make -j2\n"
+	      "  kerf explain trace.kerf\n"
 	      "  kerf tree trace.kerf\n"
 	      "  kerf stats trace.kerf proc:exit.cpu_ns --by comm\n",
 	      to);

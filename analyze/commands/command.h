@@ -55,7 +55,8 @@ struct command {
 };
 
 extern const struct command record_command, emit_command, info_command, check_command, list_command,
-	dump_command, tree_command, state_command, stats_command, hist_command, plot_command;
+	dump_command, tree_command, explain_command, state_command, stats_command, hist_command,
+	plot_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);

@@ -70,6 +70,22 @@ struct process *replay_process(const struct replay *r, int32_t pid)
 	return !process && r->just_ended && r->just_ended->pid == pid ? r->just_ended : process;
 }
 
+struct kerf_value replay_fact(const struct replay *r, const char *name)
+{
+	const struct kerf_value *fact = kerf_reader_fact(r->reader, name);
+	return fact ? *fact : VALUE_ABSENT;
+}
+
+struct kerf_value replay_user(const struct replay *r, struct kerf_value uid)
+{
+	char fact[32];
+	if (!value_is_integer(&uid))
+		return VALUE_ABSENT;
+	snprintf(fact, sizeof(fact), "user:%" PRIu64, uid.u);
+	struct kerf_value name = replay_fact(r, fact);
+	return name.kind == KERF_STRING ? name : uid;
+}
+
 static int on_process(void *context, struct process *process, enum process_change change,
 		      const struct run *event)
 {

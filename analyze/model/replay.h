@@ -78,6 +78,10 @@ int replay_survey(struct input *input, struct trace *trace, struct kerf_err *err
 /* The process that has this pid now; NULL if none is known. */
 struct process *replay_process(const struct replay *replay, int32_t pid);
 
+/* These are borrowed from the reader. A user is its name, or the uid where the trace has none. */
+struct kerf_value replay_fact(const struct replay *replay, const char *name);
+struct kerf_value replay_user(const struct replay *replay, struct kerf_value uid);
+
 static inline int64_t replay_now(const struct replay *replay)
 {
 	return replay->assigning ? run_time(&replay->assigner.now) : replay->now_ns;

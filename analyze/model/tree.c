@@ -1,34 +1,57 @@
-#include "analyze/model/tree.h"
+#include "analyze/model/tree_events.h"
+#include "format/cleanup.h"
 
-#include <stdlib.h>
-
-static const char *const usage_names[USAGE_PARTS] = {
-	"exit_code", "signal",	"max_rss_bytes", "cpu_ns",	"user_ns",
-	"system_ns", "runq_ns", "read_bytes",	 "write_bytes",
+static const char *const event_names[EVENT_KINDS] = {
+	[EVENT_EXEC] = "proc:exec",
+	[EVENT_EXIT] = "proc:exit",
+	[EVENT_PRESENT] = "proc:present",
+	[EVENT_VANISHED] = "proc:vanished",
+	[EVENT_SAMPLE] = "proc:sample",
+	[EVENT_SWEEP] = "kerf:sweep",
+	[EVENT_COUNTER] = "counter:read",
+	[EVENT_FORK] = "proc:fork",
+	[EVENT_THREAD_PRESENT] = "thread:present",
+	[EVENT_THREAD_ENDED] = "thread:ended",
 };
 
-enum {
-	COUNTER_NAME,
-	COUNTER_VALUE,
-	COUNTER_ENABLED,
-	COUNTER_RUNNING,
-	COUNTER_USER_ONLY,
-	COUNTER_PARTS
-};
-static const char *const counter_names[COUNTER_PARTS] = { "name", "value", "enabled_ns",
-							  "running_ns", "user_only" };
-
-struct tree_plan {
-	bool is_counter;
-	int fields[USAGE_PARTS];
+static const char *const field_names[FIELD_KINDS] = {
+	[USAGE_CPU] = "cpu_ns",
+	[USAGE_RUNQ] = "runq_ns",
+	[USAGE_READ] = "read_bytes",
+	[USAGE_WRITE] = "write_bytes",
+	[USAGE_USER] = "user_ns",
+	[USAGE_SYSTEM] = "system_ns",
+	[USAGE_MAX_RSS] = "max_rss_bytes",
+	[FIELD_EXIT_CODE] = "exit_code",
+	[FIELD_SIGNAL] = "signal",
+	[FIELD_RSS] = "rss_bytes",
+	[FIELD_ARGV_CUT] = "argv_cut",
+	[FIELD_PARENT_PID] = "parent_pid",
+	[FIELD_STARTED] = "started_ns",
+	[FIELD_REASON] = "reason",
+	[FIELD_PROCESSES] = "processes",
+	[FIELD_DURATION] = "duration_ns",
+	[FIELD_NAME] = "name",
+	[FIELD_VALUE] = "value",
+	[FIELD_ENABLED] = "enabled_ns",
+	[FIELD_RUNNING] = "running_ns",
+	[FIELD_USER_ONLY] = "user_only",
+	[FIELD_CHILD_PID] = "child_pid",
+	[FIELD_CHILD_TID] = "child_tid",
+	[FIELD_COMM] = "comm",
 };
 
 void tree_free(struct tree *tree)
 {
-	for (size_t i = 0; i < tree->count; i++)
-		process_release(tree->nodes[i]->process);
+	if (tree->reading) {
+		free(tree->reading->plans);
+		slots_free(&tree->reading->threads);
+	}
+	for (const struct tree_details *details = tree->details; details; details = details->next)
+		free(details->samples);
 	free(tree->nodes);
-	free(tree->plans);
+	free(tree->words);
+	slots_free(&tree->programs);
 	slots_free(&tree->names);
 	arena_free(&tree->arena);
 }
@@ -36,91 +59,107 @@ void tree_free(struct tree *tree)
 static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 {
 	struct tree *tree = context;
-	bool is_counter = !strcmp(type->name, "counter:read"),
-	     is_sample = !strcmp(type->name, "proc:sample");
-	if (!is_counter && !is_sample && strcmp(type->name, "proc:exit") != 0)
-		return 0;
-	if (!ARRAY_RESERVE(tree->plans, tree->plan_capacity, type->id + 1))
-		return kerf_no_memory(tree->replay->err);
+	struct tree_reading *reading = tree->reading;
+	if (!ARRAY_RESERVE(reading->plans, reading->plan_capacity, type->id + 1))
+		return kerf_no_memory(reading->replay->err);
 
-	struct tree_plan *plan = &tree->plans[type->id];
-	plan->is_counter = is_counter;
-	for (int i = 0; i < (is_counter ? COUNTER_PARTS : USAGE_PARTS); i++)
-		if ((plan->fields[i] =
-			     type_field(type, is_counter ? counter_names[i] : usage_names[i])) >= 0)
+	struct tree_plan *plan = &reading->plans[type->id];
+	for (unsigned event = EVENT_EXEC; event < EVENT_KINDS; event++)
+		if (!strcmp(type->name, event_names[event]))
+			plan->event = event;
+	if (plan->event == EVENT_NONE || (plan->event >= EVENT_FORK && !tree->keeps_threads))
+		return 0;
+	for (int i = 0; i < FIELD_KINDS; i++)
+		if ((plan->fields[i] = type_field(type, field_names[i])) >= 0)
 			fields[plan->fields[i]] = true;
-	return is_counter || is_sample;
+	/* The earlier ones come as changes of the state. */
+	return plan->event >= EVENT_VANISHED;
 }
 
-static int64_t number_of(const struct tree *tree, const struct run *event, int part)
+/* The state has just ended the process, for no reason that it could give. */
+static int take_vanished(struct tree *tree, struct tree_node *node, const struct run *event)
 {
-	struct kerf_value value = group_value(
-		event->group, tree->plans[event->group->type->id].fields[part], event->event);
-	return MAX(value_integer(&value, -1), -1);
-}
-
-/* All processes share one copy of a counter's name. */
-static bool keep_name(struct tree *tree, struct kerf_value *name)
-{
-	uint64_t hash = value_hash(0, name);
-	SLOTS_FOR_EACH (slot, &tree->names, hash)
-		if (!value_compare(slot->item, name)) {
-			*name = *(struct kerf_value *)slot->item;
-			return true;
-		}
-	return value_keep(name, &tree->arena) && slots_add(&tree->names, hash, name);
-}
-
-static int take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
-{
-	struct kerf_value name =
-		group_value(event->group, tree->plans[event->group->type->id].fields[COUNTER_NAME],
-			    event->event);
-	if (name.kind != KERF_STRING)
+	if (node->fate != FATE_UNKNOWN)
 		return 0;
-	struct tree_counter **place = &node->counters;
-	while (*place && value_compare(&(*place)->name, &name))
-		place = &(*place)->next;
-	if (!*place) {
-		if (!(*place = ARENA_NEW(&tree->arena, struct tree_counter, 1)))
-			return kerf_no_memory(tree->replay->err);
-		(*place)->name = name;
-		if (!keep_name(tree, &(*place)->name))
-			return kerf_no_memory(tree->replay->err);
-	}
-
-	/* A counter that had to share its hardware is scaled up to the time that it was enabled. */
-	struct tree_counter *counter = *place;
-	int64_t enabled_ns = number_of(tree, event, COUNTER_ENABLED),
-		running_ns = number_of(tree, event, COUNTER_RUNNING);
-	counter->count = running_ns ? number_of(tree, event, COUNTER_VALUE) : -1;
-	counter->estimated = counter->count >= 0 && running_ns > 0 && running_ns < enabled_ns;
-	counter->user_only = number_of(tree, event, COUNTER_USER_ONLY) > 0;
-	if (counter->estimated)
-		counter->count =
-			(int64_t)MIN((__int128)counter->count * enabled_ns / running_ns, INT64_MAX);
+	struct kerf_value reason = event_field(tree, event, FIELD_REASON);
+	if (!tree_details(tree, node) || !value_keep(&reason, &tree->arena))
+		return kerf_no_memory(tree->reading->replay->err);
+	node->details->lost_reason = reason;
+	node->fate = FATE_LOST;
 	return 0;
+}
+
+static int take_event(struct tree *tree, const struct run *event)
+{
+	enum tree_event kind = event_plan(tree, event)->event;
+	if (kind == EVENT_SWEEP) {
+		tree_take_sweep(tree, event);
+		return 0;
+	}
+	const struct process *process =
+		replay_process(tree->reading->replay, run_origin(event)->pid);
+	if (!process)
+		return 0;
+	switch (kind) {
+	case EVENT_VANISHED:
+		return take_vanished(tree, process->data, event);
+	case EVENT_SAMPLE:
+		return tree_take_sample(tree, process->data, event);
+	case EVENT_COUNTER:
+		return tree_take_counter(tree, process->data, event);
+	default:
+		return tree_take_thread(tree, process->data, event);
+	}
 }
 
 static int on_run(void *context, const struct run *run)
 {
-	struct tree *tree = context;
-	for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) {
-		const struct process *process =
-			processes_find(&tree->replay->processes, run_origin(&event)->pid);
-		struct tree_node *node = process ? process->data : NULL;
-		if (node && tree->plans[run->group->type->id].is_counter)
-			TRY(take_counter(tree, node, &event));
-		else if (node)
-			for (int i = USAGE_CPU; i < USAGE_PARTS; i++)
-				node->usage[i] = number_of(tree, &event, i);
-	}
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+		TRY(take_event(context, &event));
 	return 0;
 }
 
-static int judge(struct tree *tree, struct tree_node *node, const struct run *exit)
+static int start_node(struct tree *tree, struct process *process)
 {
-	int selected = tree->select ? tree->select(tree->context, node, exit) : 1;
+	struct replay *replay = tree->reading->replay;
+	if (tree->count == TREE_NONE - 1)
+		return kerf_fail(replay->err, E2BIG, "%s has more than %u processes",
+				 replay->trace->name, TREE_NONE - 1);
+	struct tree_node *node = process->data = ARENA_NEW(&tree->arena, struct tree_node, 1);
+	if (!node || !ARRAY_RESERVE(tree->nodes, tree->capacity, tree->count + 1))
+		return kerf_no_memory(replay->err);
+
+	const struct tree_node *parent = process->parent ? process->parent->data : NULL;
+	tree->nodes[tree->count++] = node;
+	node->id = (uint32_t)tree->count;
+	node->pid = process->pid;
+	node->first_ns = process->start_ns == TIME_UNKNOWN ? replay->now_ns : process->start_ns;
+	node->first_ns = MIN(MAX(node->first_ns, 0), KERF_MAX_TIME_NS);
+	node->exec = parent ? parent->exec : NULL;
+	node->exit_code = node->signal = -1;
+	node->parent_unknown = true;
+	memset(node->usage, 0xff, sizeof(node->usage));
+	return 0;
+}
+
+/* A checkpoint may have supplied the start and the parent since the process was first seen. */
+static int close_node(struct tree *tree, const struct process *process, const struct run *exit)
+{
+	struct tree_node *node = process->data;
+	const struct tree_node *parent = process->parent ? process->parent->data : NULL;
+	node->start_seen = process->start_ns != TIME_UNKNOWN;
+	if (node->start_seen)
+		node->first_ns = MIN(MAX(process->start_ns, 0), node->first_ns);
+	node->last_ns = MAX(MIN(tree->reading->replay->now_ns, KERF_MAX_TIME_NS), node->first_ns);
+	node->parent_id = parent ? parent->id : 0;
+	node->parent_unknown &= !parent;
+	node->fate = exit ? FATE_EXITED : process->alive ? FATE_RUNNING : FATE_UNKNOWN;
+	if (exit)
+		TRY(tree_take_exit(tree, node, exit));
+	else
+		tree_settle_usage(tree, node);
+
+	int selected = tree->select ? tree->select(tree->context, node, process, exit) : 1;
 	node->selected = selected > 0;
 	return MIN(selected, 0);
 }
@@ -129,57 +168,68 @@ static int on_process(void *context, struct process *process, enum process_chang
 		      const struct run *event)
 {
 	struct tree *tree = context;
-	struct tree_node *node = process->data;
-	if (change == PROCESS_STARTED) {
-		node = process->data = ARENA_NEW(&tree->arena, struct tree_node, 1);
-		if (!node || !ARRAY_RESERVE(tree->nodes, tree->capacity, tree->count + 1))
-			return kerf_no_memory(tree->replay->err);
-		tree->nodes[tree->count++] = node;
-		node->process = process_hold(process);
-		node->end_ns = TIME_UNKNOWN;
-		memset(node->usage, 0xff, sizeof(node->usage));
-	}
-	node->has_executed |= change == PROCESS_EXECUTED;
-	if (change != PROCESS_ENDED)
-		return 0;
+	if (change == PROCESS_STARTED)
+		return start_node(tree, process);
+	if (change == PROCESS_ENDED)
+		return close_node(tree, process, event);
 
-	for (int i = 0; event && i < USAGE_PARTS; i++)
-		node->usage[i] = number_of(tree, event, i);
-	node->end_ns = event ? run_time(event) : TIME_UNKNOWN;
-	return judge(tree, node, event);
+	bool is_present = event && event_plan(tree, event)->event == EVENT_PRESENT;
+	if (is_present)
+		TRY(tree_take_present(tree, process->data, event));
+	return tree_take_image(
+		tree, process->data, process, event && !is_present ? run_time(event) : TIME_UNKNOWN,
+		event && event_number(tree, event, FIELD_ARGV_CUT) > 0, tree->reading->replay->err);
+}
+
+static int64_t number_fact(const struct replay *replay, const char *name)
+{
+	struct kerf_value fact = replay_fact(replay, name);
+	return value_integer(&fact, -1);
+}
+
+static int read_facts(struct tree *tree, const struct replay *replay)
+{
+	int64_t command_pid = number_fact(replay, "command_pid");
+	for (size_t i = 0; i < tree->count; i++)
+		if (tree->nodes[i]->pid == command_pid) {
+			tree->nodes[i]->is_command = true;
+			tree->nodes[i]->parent_unknown = false;
+			break;
+		}
+
+	int64_t allowed = number_fact(replay, "cpus_allowed"), online = number_fact(replay, "cpus");
+	tree->cpus = allowed > 0 ? allowed : online > 0 ? online : -1;
+	losses_sum(&replay->trace->losses, &(struct sources){ { "process" }, 1, false },
+		   KERF_UNKNOWN, INT64_MIN, tree->to_ns, &tree->lost);
+	tree->engine = replay_fact(replay, "engine");
+	return value_keep(&tree->engine, &tree->arena) ? tree_name_users(tree, replay)
+						       : kerf_no_memory(replay->err);
 }
 
 static int on_end(void *context)
 {
 	struct tree *tree = context;
-	for (size_t i = 0; i < tree->count; i++) {
-		struct tree_node *node = tree->nodes[i];
-		if (node->process->alive)
-			TRY(judge(tree, node, NULL));
-
-		/* A parent that a checkpoint supplied may have been seen later than its child. */
-		struct tree_node *parent =
-			node->process->parent ? node->process->parent->data : NULL;
-		node->above = parent && !parent->selected ? parent->above : parent;
-		if (!node->above)
-			node->above = &tree->top;
-		if (node->selected) {
-			*(node->above->last ? &node->above->last->next : &node->above->first) =
-				node;
-			node->above->last = node;
-		}
-	}
-	return 0;
+	struct replay *replay = tree->reading->replay;
+	size_t at = 0;
+	for (const struct process *living; (living = slots_next(&replay->processes.living, &at));)
+		TRY(close_node(tree, living, NULL));
+	return read_facts(tree, replay);
 }
 
-void tree_attach(struct tree *tree, struct replay *replay)
+int tree_attach(struct tree *tree, struct replay *replay)
 {
-	tree->replay = replay;
-	tree->consumer = (struct consumer){ .bind = on_bind,
-					    .run = on_run,
-					    .process = on_process,
-					    .end = on_end,
-					    .context = tree };
+	struct tree_reading *reading = ARENA_NEW(&tree->arena, struct tree_reading, 1);
+	if (!(tree->reading = reading))
+		return kerf_no_memory(replay->err);
+	tree->name_count = 1;
+	reading->replay = replay;
+	reading->sweeps_ns[0] = reading->sweeps_ns[1] = reading->sweep_end_ns = TIME_UNKNOWN;
+	reading->consumer = (struct consumer){ .bind = on_bind,
+					       .run = on_run,
+					       .process = on_process,
+					       .end = on_end,
+					       .context = tree };
 	replay->needs_processes = true;
-	replay_add(replay, &tree->consumer);
+	replay_add(replay, &reading->consumer);
+	return 0;
 }

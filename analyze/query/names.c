@@ -1,8 +1,5 @@
 #include "analyze/query/names.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "format/cleanup.h"
 #include "format/text.h"
 #include "libtrace/state/checkpoint.h"
@@ -186,22 +183,6 @@ static struct kerf_value read_args(const struct subject *subject)
 		       : VALUE_ABSENT;
 }
 
-static struct kerf_value read_fact(const struct replay *replay, const char *name)
-{
-	const struct kerf_value *fact = kerf_reader_fact(replay->reader, name);
-	return fact ? *fact : VALUE_ABSENT;
-}
-
-static struct kerf_value read_user(const struct replay *replay, struct kerf_value uid)
-{
-	char fact[32];
-	if (!value_is_integer(&uid))
-		return VALUE_ABSENT;
-	snprintf(fact, sizeof(fact), "user:%" PRIu64, uid.u);
-	struct kerf_value name = read_fact(replay, fact);
-	return name.kind == KERF_STRING ? name : uid;
-}
-
 static struct kerf_value read_process(const struct replay *replay, const struct subject *subject,
 				      enum meaning meaning)
 {
@@ -211,7 +192,7 @@ static struct kerf_value read_process(const struct replay *replay, const struct 
 	case MEANS_UNDER:
 		return value_bool(process && process->marked);
 	case MEANS_USER:
-		return read_user(replay, process_part(process, IMAGE_UID));
+		return replay_user(replay, process_part(process, IMAGE_UID));
 	case MEANS_UID:
 		return process_part(process, IMAGE_UID);
 	default:
@@ -238,7 +219,7 @@ static struct kerf_value read_meaning(struct names *names, const struct subject 
 	case MEANS_FILE:
 		return value_string(names->replay->trace->path);
 	case MEANS_HOST:
-		return read_fact(names->replay, "host");
+		return replay_fact(names->replay, "host");
 	case MEANS_EVENT:
 		return subject->event ? value_string(subject->event->group->type->name)
 				      : VALUE_ABSENT;

@@ -9,6 +9,12 @@
 #define GUTTER 2
 #define LEAST_CUT_WIDTH 20
 #define PRINT_BYTES (64u << 10)
+#define PART_BYTES (16u << 20)
+/* Each cell of text is kept with one of these after it. */
+#define END_PLAIN '\0'
+#define END_ALERT '\1'
+
+static void put_text(struct table *t);
 
 void table_free(struct table *t)
 {
@@ -72,8 +78,9 @@ static void end_cell(struct table *t, size_t start, bool is_blank)
 			column->width = MAX(column->width, terminal_width(t->cells.data + start,
 									  t->cells.len - start));
 		column->has_any |= !is_blank;
-		buffer_byte(&t->cells, '\0');
+		buffer_byte(&t->cells, t->is_alert ? END_ALERT : END_PLAIN);
 	}
+	t->is_alert = false;
 	if (t->next < t->column_count)
 		return;
 	t->next = 0;
@@ -82,6 +89,10 @@ static void end_cell(struct table *t, size_t start, bool is_blank)
 	if (t->format != TABLE_TEXT) {
 		buffer_text(&t->out, t->format == TABLE_JSON ? "}\n" : "\n");
 		print_some(t, PRINT_BYTES);
+	} else if (t->is_rehearsal) {
+		t->cells.len = t->rows = 0;
+	} else if (t->is_long && t->cells.len >= PART_BYTES) {
+		put_text(t);
 	}
 }
 
@@ -155,9 +166,23 @@ static void lay_out(struct table *t)
 	cut_to(t, room, LEAST_CUT_WIDTH);
 }
 
-static void put_aligned(struct table *t, const struct table_column *column, const char *text)
+size_t table_end_rehearsal(struct table *t)
 {
-	size_t len = strlen(text), width = terminal_width(text, len);
+	struct table_column *last = &t->columns[t->column_count - 1];
+	t->is_rehearsal = false;
+	last->width = terminal_columns();
+	lay_out(t);
+	return last->width;
+}
+
+/* Gives the next cell. */
+static const char *put_aligned(struct table *t, const struct table_column *column, const char *text)
+{
+	const char *end = text + strcspn(text, (char[]){ END_ALERT, END_PLAIN });
+	if (column->hidden)
+		return end + 1;
+	size_t len = (size_t)(end - text), width = terminal_width(text, len);
+	bool is_red = *end == END_ALERT && terminal_has_colour();
 	bool cut = width > column->width;
 	if (cut) {
 		len = terminal_fit(text, len, column->width - 1);
@@ -165,11 +190,14 @@ static void put_aligned(struct table *t, const struct table_column *column, cons
 	}
 	size_t padding = column->width - width;
 	buffer_repeat(&t->out, " ", column->flags & COLUMN_LEFT ? 0 : padding);
+	buffer_text(&t->out, is_red ? TERMINAL_ALERT : "");
 	buffer_add(&t->out, text, len);
 	buffer_text(&t->out, cut ? "…" : "");
+	buffer_text(&t->out, is_red ? TERMINAL_PLAIN : "");
 	bool is_last = column == &t->columns[t->column_count - 1];
 	buffer_repeat(&t->out, " ",
 		      is_last ? 0 : GUTTER + (column->flags & COLUMN_LEFT ? padding : 0));
+	return end + 1;
 }
 
 /* cells is NULL for the titles. Gives the next row's cells. */
@@ -178,10 +206,10 @@ static const char *put_line(struct table *t, const char *cells)
 	size_t start = t->out.len;
 	for (size_t i = 0; i < t->column_count; i++) {
 		const struct table_column *column = &t->columns[i];
-		if (!column->hidden)
-			put_aligned(t, column, cells ?: column->title);
-		if (cells && column->title)
-			cells += strlen(cells) + 1;
+		if (column->title && cells)
+			cells = put_aligned(t, column, cells);
+		else if (column->title)
+			put_aligned(t, column, column->title);
 	}
 	while (t->out.len > start && t->out.data[t->out.len - 1] == ' ')
 		t->out.len--;
@@ -192,16 +220,20 @@ static void put_text(struct table *t)
 {
 	bool bold = terminal_has_colour();
 	lay_out(t);
-	buffer_text(&t->out, bold ? "\033[1m" : "");
-	put_line(t, NULL);
-	buffer_text(&t->out, bold ? "\033[m\n" : "\n");
+	if (!TAKE(t->has_header, true)) {
+		buffer_text(&t->out, bold ? TERMINAL_BOLD : "");
+		put_line(t, NULL);
+		buffer_text(&t->out, bold ? TERMINAL_PLAIN "\n" : "\n");
+	}
 
-	const char *cells = t->cells.data;
-	for (uint64_t row = 0; row < t->rows && t->result == 0; row++) {
+	const char *cells = buffer_string(&t->cells),
+		   *end = cells + (t->cells.failed ? 0 : t->cells.len);
+	while (cells < end && t->result == 0) {
 		cells = put_line(t, cells);
 		buffer_byte(&t->out, '\n');
 		print_some(t, PRINT_BYTES);
 	}
+	t->cells.len = 0;
 }
 
 int table_finish(struct table *t, struct kerf_err *err)

@@ -30,7 +30,10 @@ struct table {
 	} columns[TABLE_MAX_COLUMNS];
 	size_t column_count, next;
 	uint64_t rows;
-	bool row_has_cell;
+	bool row_has_cell, has_header, is_alert;
+	bool is_rehearsal; /* text only: rows are measured and dropped, until table_end_rehearsal()
+			    */
+	bool is_long;	   /* text too goes out in parts, and a later one may have wider columns */
 	struct buffer out, cells;
 	int result;
 	struct kerf_err failure;
@@ -49,6 +52,15 @@ void table_put_as(struct table *table, struct kerf_value value, const char *show
 void table_put_digits(struct table *table, const char *digits, const char *shown);
 /* The column does not apply to this row: JSON lacks the key. */
 void table_skip(struct table *table);
+
+/* The next cell stands out, where there is colour. */
+static inline void table_alert(struct table *table)
+{
+	table->is_alert = true;
+}
+
+/* Gives the width that the terminal leaves for the last column. */
+size_t table_end_rehearsal(struct table *table);
 
 static inline int table_check(const struct table *table, struct kerf_err *err)
 {

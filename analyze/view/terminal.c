@@ -32,8 +32,8 @@ static size_t measure(const char *text, size_t len, size_t most, size_t *ret_wid
 {
 	size_t at = 0;
 	for (*ret_width = 0; at < len;) {
-		uint32_t code;
-		size_t size = text_character(text + at, len - at, &code) ?: 1;
+		uint32_t code = (uint8_t)text[at];
+		size_t size = code < 0x80 ? 1 : text_character(text + at, len - at, &code) ?: 1;
 		int width = code < 0x80 ? 1 : wcwidth((wchar_t)code);
 		if (*ret_width + (size_t)abs(width) > most)
 			break;

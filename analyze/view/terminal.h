@@ -3,6 +3,10 @@
 
 #include "format/buffer.h"
 
+#define TERMINAL_BOLD "\033[1m"
+#define TERMINAL_ALERT "\033[1;31m"
+#define TERMINAL_PLAIN "\033[m"
+
 /* The width of the terminal on standard output; 0 where that is none. */
 unsigned terminal_columns(void);
 bool terminal_has_colour(void);

@@ -1,0 +1,24 @@
+/* What tree and explain share: the selected processes of each trace, and what is unknown of them.
+ */
+#pragma once
+
+#include "analyze/commands/command.h"
+#include "analyze/model/tree.h"
+
+/* Starts as { 0 }, but for the first four. */
+struct census {
+	struct call *call;
+	bool keeps_threads, keeps_samples;
+	/* Gets each trace that has a selected process. Under --by, the nodes have their groups. */
+	int (*take)(struct census *census);
+
+	struct tree tree;
+	const struct trace *trace;
+	uint64_t first_id; /* ids go on from one trace of a folder to the next */
+};
+
+/* Fails if no trace has a selected process. */
+int census_run(struct census *census);
+
+/* Why a process that exited can lack its figures, as the end of a sentence. */
+void census_put_why_unknown(const struct tree *tree, struct buffer *out);

@@ -1,0 +1,146 @@
+#include "analyze/commands/tree_columns.h"
+
+#include "analyze/commands/rows.h"
+#include "format/text.h"
+
+#define LEAST_TIMELINE_WIDTH 8
+#define MOST_TIMELINE_WIDTH 24
+
+void tree_columns_free(struct tree_columns *c)
+{
+	buffer_free(&c->text);
+	arena_free(&c->scratch);
+}
+
+/* A key may be typed without its unit. */
+static size_t bare_length(const char *key)
+{
+	const char *unit = unit_of_name(key, strlen(key));
+	return strlen(key) - (unit ? strlen(unit) + 1 : 0);
+}
+
+/* Among those that have all of these flags. */
+static int find_column(const char *name, size_t len, unsigned flags, const char *what,
+		       const struct tree_column **ret, struct kerf_err *err)
+{
+	struct short_text wanted = { "" }, known;
+	struct nearest nearest = { .wanted = wanted.text };
+	memcpy(wanted.text, name, MIN(len, sizeof(wanted.text) - 1));
+	*ret = NULL;
+	for (const struct tree_column *column = tree_column_list; column->key; column++) {
+		if ((column->flags & flags) != flags)
+			continue;
+		*(char *)mempcpy(known.text, column->key, bare_length(column->key)) = '\0';
+		if (!strcmp(column->key, wanted.text) ||
+		    (!*ret && !strcmp(known.text, wanted.text)))
+			*ret = column;
+		nearest_offer(&nearest, known.text);
+	}
+	return *ret ? 0 : nearest_fail(&nearest, what, err);
+}
+
+int tree_columns_order(const char *name, struct fold_order *ret, struct kerf_err *err)
+{
+	const struct tree_column *column;
+	TRY(find_column(name, strlen(name), IS_SORTED, "key of --sort", &column, err));
+	*ret = (struct fold_order){ column->order, column->part };
+	return 0;
+}
+
+static bool is_usual(const struct tree_columns *c, const struct tree_column *column)
+{
+	const struct call *call = c->census->call;
+	if (call->table.format != TABLE_TEXT)
+		return column->flags & (c->is_grouped ? IN_GROUPS : IN_DATA) &&
+		       (c->census->keeps_threads || strcmp(column->key, "threads") != 0);
+	if (c->is_grouped)
+		return column->flags & IN_GROUP_TEXT;
+	if (call->query.selection.wall && !strcmp(column->key, "start_ns"))
+		return true;
+	return column->least_width && column->least_width <= (terminal_columns() ?: UINT_MAX);
+}
+
+static void add_column(struct tree_columns *c, const struct tree_column *column, size_t place)
+{
+	for (size_t i = 0; i < c->count; i++)
+		if (c->chosen[i] == column)
+			return;
+	for (size_t i = c->count++; i > place; i--)
+		c->chosen[i] = c->chosen[i - 1];
+	c->chosen[place] = column;
+}
+
+/* Those that are added to the usual ones go before the status and the command. */
+static int add_list(struct tree_columns *c, const char *list)
+{
+	struct call *call = c->census->call;
+	size_t after = *list == '+' && call->table.format == TABLE_TEXT && !c->is_grouped ? 2 : 0;
+	for (const char *at = list + (*list == '+');; at++) {
+		const struct tree_column *column;
+		size_t len = strcspn(at, ",");
+		if (!len)
+			return kerf_fail(
+				&call->err, EINVAL,
+				"--columns: '%.80s' lacks a name; write it as pid,cpu,command or +user",
+				list);
+		TRY(find_column(at, len, c->is_grouped ? IN_GROUPS : 0,
+				c->is_grouped ? "column under --by" : "column", &column,
+				&call->err));
+		add_column(c, column, c->count - after);
+		c->census->keeps_threads |= !strcmp(column->key, "threads");
+		at += len;
+		if (!*at)
+			return 0;
+	}
+}
+
+static int start_table(struct tree_columns *c)
+{
+	struct call *call = c->census->call;
+	const char *keys[TREE_MAX_COLUMNS + 1] = { 0 };
+	for (size_t i = 0; i < c->count; i++)
+		keys[i] = c->chosen[i]->key;
+	if (c->is_grouped)
+		TRY(rows_key_columns(call, keys));
+	else if (call->input.is_folder)
+		table_column(&call->table, "file", "file", COLUMN_LEFT | COLUMN_CUT);
+
+	for (size_t i = 0; i < c->count; i++) {
+		const struct tree_column *column = c->chosen[i];
+		bool is_spare = c->is_grouped && i > 1 && strcmp(column->key, "failed") != 0;
+		if (!strcmp(column->key, "start_ns"))
+			rows_time_columns(call, column->key, column->title);
+		else
+			table_column(&call->table, column->key, column->title,
+				     (column->flags & IS_LEFT ? COLUMN_LEFT | COLUMN_CUT : 0) |
+					     (is_spare ? COLUMN_SPARE : 0));
+	}
+	return 0;
+}
+
+int tree_columns_choose(struct tree_columns *c, const char *list)
+{
+	size_t share = (terminal_columns() ?: UINT_MAX) / 10;
+	c->timeline_width = MAX(MIN(share, MOST_TIMELINE_WIDTH), LEAST_TIMELINE_WIDTH);
+	c->is_grouped = c->census->call->query.grouping.key_count;
+	for (const struct tree_column *column = tree_column_list; column->key; column++)
+		if ((!list || *list == '+') && is_usual(c, column))
+			add_column(c, column, c->count);
+	if (list)
+		TRY(add_list(c, list));
+	return start_table(c);
+}
+
+int tree_columns_put(struct tree_columns *c, const struct tree_line *line)
+{
+	struct call *call = c->census->call;
+	if (call->input.is_folder && !c->is_grouped)
+		table_put(&call->table, value_string(c->census->trace->path), NULL);
+	for (size_t i = 0; i < c->count; i++) {
+		c->text.len = 0;
+		c->chosen[i]->put(c, line, c->chosen[i]->part);
+	}
+	arena_reset(&c->scratch);
+	TRY(buffer_check(&c->text, &call->err));
+	return table_check(&call->table, &call->err);
+}

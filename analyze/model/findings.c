@@ -1,0 +1,188 @@
+/* What stands out in an explanation, and in which order. */
+#include <stdlib.h>
+
+#include "analyze/model/explanation.h"
+
+/* Shares of the wall time. A serial step with the second comes before all but a failure. */
+#define LEAST_SHARE 0.05
+#define LEADING_SHARE 0.1
+#define LONG_SHARE 0.2
+/* With this share of them in use, the CPUs count as full. */
+#define FULL_SHARE 0.85
+#define MOST_STEPS 3
+#define LEAST_BRIEF 100
+
+static bool has_share(const struct explanation *e, int64_t time_ns, double share)
+{
+	return time_ns > 0 && (double)time_ns >= share * (double)e->wall_ns;
+}
+
+static struct finding *add(struct explanation *e, enum finding_kind kind, int64_t time_ns,
+			   uint32_t place)
+{
+	struct finding *finding = &e->findings[e->finding_count++];
+	*finding = (struct finding){ .kind = kind,
+				     .time_ns = time_ns,
+				     .place = place,
+				     .cause = TREE_NONE,
+				     .processes = 1,
+				     .from_ns = TIME_UNKNOWN,
+				     .to_ns = TIME_UNKNOWN };
+	return finding;
+}
+
+/* The command if that is among them, and else the last. TREE_NONE if no child failed. */
+static uint32_t last_failed_child(const struct explanation *e, uint32_t place)
+{
+	struct tree_node *const *nodes = e->tree->nodes;
+	uint32_t last = TREE_NONE;
+	TREE_FOR_CHILDREN (child, e->tree, place) {
+		if (nodes[child]->is_command && place == TREE_NONE)
+			return node_failed(nodes[child]) &&
+					       nodes[child]->last_ns <= e->activity.to_ns
+				       ? child
+				       : TREE_NONE;
+		if (node_failed(nodes[child]) && nodes[child]->last_ns <= e->activity.to_ns &&
+		    (last == TREE_NONE || nodes[child]->last_ns >= nodes[last]->last_ns))
+			last = child;
+	}
+	return last;
+}
+
+static void find_failure(struct explanation *e)
+{
+	uint32_t root = last_failed_child(e, TREE_NONE);
+	if (root == TREE_NONE)
+		return;
+	const struct tree_node *node = e->tree->nodes[root];
+	struct finding *finding =
+		add(e, FINDING_FAILED, activity_within(&e->activity, node->first_ns, node->last_ns),
+		    root);
+	finding->from_ns = node->first_ns;
+	finding->to_ns = node->last_ns;
+	for (uint32_t below = root; (below = last_failed_child(e, below)) != TREE_NONE;)
+		finding->cause = below;
+}
+
+static void find_steps(struct explanation *e)
+{
+	for (size_t i = 0; i < MIN(e->serial.count, MOST_STEPS); i++) {
+		const struct serial_step *step = &e->serial.steps[i];
+		if (!has_share(e, spent_length_ns(&step->spent), LEAST_SHARE))
+			return;
+		struct finding *finding =
+			add(e, FINDING_SERIAL, spent_length_ns(&step->spent), step->place);
+		finding->processes = step->processes;
+		finding->from_ns = step->from_ns;
+		finding->to_ns = step->to_ns;
+		finding->spent = step->spent;
+	}
+}
+
+/* Whether the serial steps that were found already hold most of a share's time. */
+static bool is_told(const struct explanation *e, const struct path_share *share)
+{
+	int64_t told_ns = 0;
+	for (const struct finding *f = e->findings; f < e->findings + e->finding_count; f++) {
+		if (f->kind != FINDING_SERIAL)
+			continue;
+		bool is_below =
+			share->place >= f->place && share->place < tree_end_of(e->tree, f->place);
+		if ((is_below || (share->kind == SHARE_PROGRAM &&
+				  node_name(e->tree->nodes[f->place]) ==
+					  node_name(e->tree->nodes[share->place]))))
+			told_ns += f->time_ns;
+	}
+	return told_ns > spent_length_ns(&share->spent) / 2;
+}
+
+static void find_in_shares(struct explanation *e, enum finding_kind kind)
+{
+	const struct path_share *best = NULL;
+	int64_t best_ns = 0;
+	for (const struct path_share *s = e->shares; s < e->shares + e->share_count; s++) {
+		int64_t length_ns = spent_length_ns(&s->spent);
+		bool sleeps = s->spent.asleep_ns > length_ns / 2;
+		int64_t time_ns = sleeps ? s->spent.asleep_ns : length_ns;
+		bool is_kind = kind == FINDING_ASLEEP ? sleeps && s->kind <= SHARE_PROGRAM
+						      : !sleeps && s->kind == SHARE_PROCESS;
+		if (is_kind && time_ns > best_ns && !is_told(e, s)) {
+			best = s;
+			best_ns = time_ns;
+		}
+	}
+	if (!best || !has_share(e, best_ns, kind == FINDING_ASLEEP ? LEADING_SHARE : LONG_SHARE))
+		return;
+	struct finding *finding = add(e, kind, best_ns, best->place);
+	finding->processes = best->processes;
+	finding->from_ns = best->from_ns;
+	finding->to_ns = best->to_ns;
+	finding->spent = best->spent;
+}
+
+static void find_cpu_limits(struct explanation *e)
+{
+	double wanted[2] = { 0 }; /* while the CPUs were not full, and while they were */
+	int64_t full = 0;
+	for (size_t i = 0; i < EXPLAIN_INTERVALS && e->tree->cpus > 0; i++) {
+		bool is_full = e->cpus_used[i] >= FULL_SHARE * (double)e->tree->cpus;
+		full += is_full;
+		wanted[is_full] += e->cpus_wanted[i];
+	}
+	int64_t full_ns = prorate(e->wall_ns, full, EXPLAIN_INTERVALS);
+	if (has_share(e, full_ns, LEADING_SHARE)) {
+		struct finding *finding = add(e, FINDING_BUSY, full_ns, e->programs[0].place);
+		finding->processes = e->programs[0].processes;
+		finding->spent.cpu_ns = e->programs[0].usage[USAGE_CPU];
+	}
+	if (has_share(e, e->on_path.waiting_ns, LEADING_SHARE))
+		add(e, wanted[true] > wanted[false] ? FINDING_CROWDED : FINDING_STARVED,
+		    e->on_path.waiting_ns, TREE_NONE)
+			->spent = e->on_path;
+}
+
+/* These count for the share of the wall time that they have of all the work. */
+static void find_waste(struct explanation *e)
+{
+	const struct repeat *repeat = e->repeats;
+	int64_t all_ns = spent_length_ns(&e->all);
+	int64_t repeated_ns =
+		e->repeat_count && all_ns ? prorate(e->wall_ns, repeat->elapsed_ns, all_ns) : 0;
+	if (repeat && has_share(e, repeated_ns, LEAST_SHARE)) {
+		struct finding *finding = add(e, FINDING_REPEATED,
+					      MIN(repeated_ns, repeat->elapsed_ns), repeat->place);
+		finding->processes = repeat->runs;
+		finding->spent = spent_of(repeat->elapsed_ns, repeat->cpu_ns, -1);
+	}
+	int64_t brief_ns = all_ns ? prorate(e->wall_ns, e->brief_cpu_ns, all_ns) : 0;
+	if (e->brief >= LEAST_BRIEF && has_share(e, brief_ns, LEADING_SHARE)) {
+		struct finding *finding = add(e, FINDING_BRIEF, brief_ns, TREE_NONE);
+		finding->processes = e->brief;
+		finding->spent.cpu_ns = e->brief_cpu_ns;
+	}
+}
+
+static int tier(const struct explanation *e, const struct finding *finding)
+{
+	if (finding->kind == FINDING_FAILED)
+		return 0;
+	return finding->kind == FINDING_SERIAL && has_share(e, finding->time_ns, LEADING_SHARE) ? 1
+												: 2;
+}
+
+static int compare_findings(const void *a, const void *b, void *context)
+{
+	const struct finding *x = a, *y = b;
+	return COMPARE(tier(context, x), tier(context, y)) ?: COMPARE(y->time_ns, x->time_ns) ?: COMPARE(x->kind, y->kind) ?: COMPARE(x->place, y->place);
+}
+
+void explanation_conclude(struct explanation *e)
+{
+	find_failure(e);
+	find_steps(e);
+	find_in_shares(e, FINDING_LONG);
+	find_in_shares(e, FINDING_ASLEEP);
+	find_cpu_limits(e);
+	find_waste(e);
+	qsort_r(e->findings, e->finding_count, sizeof(*e->findings), compare_findings, e);
+}

@@ -1,0 +1,195 @@
+#include "analyze/model/serial.h"
+
+#include "format/cleanup.h"
+
+/* The least share of the wall time that makes a step. */
+#define STEP_SHARE 0.02
+/* A process whose subtree ran alone for this share of its life is serial as a whole. */
+#define SERIAL_SHARE 0.7
+/* Under such a one, a child is a step of its own only with this share of that time. */
+#define OUTSTANDING_SHARE 0.3
+
+struct sweep {
+	const struct activity *activity;
+	struct serial *serial;
+	uint32_t *by_start;
+	uint32_t *children; /* how many are at work */
+	bool *is_alive;
+	uint64_t workers, places; /* the second is their sum, so it names a lone one */
+
+	int64_t *alone_ns; /* first its own, and then with its descendants */
+	uint32_t *step_of; /* or TREE_NONE */
+};
+
+static void sweep_free(struct sweep *s)
+{
+	free(s->by_start);
+	free(s->children);
+	free(s->is_alive);
+	free(s->alone_ns);
+	free(s->step_of);
+}
+
+void serial_free(struct serial *serial)
+{
+	free(serial->steps);
+}
+
+/* sign is 1 to count the process as it is now, and -1 to take that back. */
+static void count_worker(struct sweep *s, uint32_t place, int sign)
+{
+	uint8_t traits = s->activity->traits[place];
+	if (!s->is_alive[place] || (s->children[place] && !(traits & TRAIT_BUSY)))
+		return;
+	s->workers += (uint64_t)sign * (traits & TRAIT_PARALLEL ? 2 : 1);
+	s->places += (uint64_t)sign * place;
+}
+
+static void set_alive(struct sweep *s, uint32_t place, bool is_alive)
+{
+	const struct activity *a = s->activity;
+	uint32_t above = a->tree->nodes[place]->above;
+	if (a->traits[place] & TRAIT_BYSTANDER || a->woke_ns[place] >= activity_end_ns(a, place))
+		return;
+	count_worker(s, place, -1);
+	s->is_alive[place] = is_alive;
+	count_worker(s, place, 1);
+	if (above == TREE_NONE)
+		return;
+	count_worker(s, above, -1);
+	s->children[above] += is_alive ? 1 : (uint32_t)-1;
+	count_worker(s, above, 1);
+}
+
+static void sweep(struct sweep *s, void (*take)(struct sweep *, uint32_t, int64_t, int64_t))
+{
+	const struct activity *a = s->activity;
+	size_t count = a->tree->count;
+	int64_t now_ns = a->from_ns;
+	for (size_t started = 0, ended = 0; ended < count;) {
+		int64_t start_ns = started < count ? a->woke_ns[s->by_start[started]] : INT64_MAX,
+			end_ns = activity_end_ns(a, a->by_end[ended]);
+		int64_t until_ns = MIN(MIN(start_ns, end_ns), a->to_ns);
+		if (s->workers == 1 && until_ns > now_ns)
+			take(s, (uint32_t)s->places, now_ns, until_ns);
+		now_ns = MAX(now_ns, until_ns);
+		if (start_ns <= end_ns)
+			set_alive(s, s->by_start[started++], true);
+		else
+			set_alive(s, a->by_end[ended++], false);
+	}
+}
+
+static void add_to_process(struct sweep *s, uint32_t place, int64_t from_ns, int64_t to_ns)
+{
+	s->alone_ns[place] += to_ns - from_ns;
+	s->serial->alone_ns += to_ns - from_ns;
+}
+
+static void add_to_step(struct sweep *s, uint32_t place, int64_t from_ns, int64_t to_ns)
+{
+	if (s->step_of[place] == TREE_NONE)
+		return;
+	struct serial_step *step = &s->serial->steps[s->step_of[place]];
+	step->from_ns = step->processes ? step->from_ns : from_ns;
+	step->to_ns = to_ns;
+	step->processes += TAKE(s->alone_ns[place], 0) > 0;
+	spent_add(&step->spent, activity_spent(s->activity, place, from_ns, to_ns));
+}
+
+/* Whether a sibling of the same program has nearly as much, so that their parent names them best.
+ */
+static bool is_one_of_a_series(const struct sweep *s, uint32_t place)
+{
+	const struct tree *tree = s->activity->tree;
+	TREE_FOR_CHILDREN (sibling, tree, tree->nodes[place]->above)
+		if (sibling != place &&
+		    node_name(tree->nodes[sibling]) == node_name(tree->nodes[place]) &&
+		    s->alone_ns[sibling] > s->alone_ns[place] / 2)
+			return true;
+	return false;
+}
+
+static bool is_step(const struct sweep *s, uint32_t place)
+{
+	const struct activity *a = s->activity;
+	uint32_t above = a->tree->nodes[place]->above;
+	double alone_ns = (double)s->alone_ns[place];
+	if (!s->alone_ns[place] || alone_ns < STEP_SHARE * (double)(a->to_ns - a->from_ns))
+		return false;
+	if (above == TREE_NONE)
+		return true;
+	if (s->serial->steps[s->step_of[above]].place != above)
+		return false;
+
+	double parents_ns = (double)s->alone_ns[above];
+	int64_t life_ns = activity_within(a, a->woke_ns[above], activity_end_ns(a, above));
+	return parents_ns < SERIAL_SHARE * (double)life_ns ||
+	       (alone_ns >= OUTSTANDING_SHARE * parents_ns && !is_one_of_a_series(s, place));
+}
+
+/* A process that leaves next to nothing to itself gives its row to the step below it. */
+static bool add_step(struct sweep *s, uint32_t place)
+{
+	struct serial *serial = s->serial;
+	uint32_t above = s->activity->tree->nodes[place]->above;
+	bool is_wrapped = above != TREE_NONE &&
+			  s->activity->tree->nodes[above]->size ==
+				  s->activity->tree->nodes[place]->size + 1 &&
+			  (double)(s->alone_ns[above] - s->alone_ns[place]) <
+				  STEP_SHARE * (double)s->alone_ns[above];
+	if (!is_wrapped && !ARRAY_RESERVE(serial->steps, serial->capacity, serial->count + 1))
+		return false;
+	s->step_of[place] = is_wrapped ? s->step_of[above] : (uint32_t)serial->count++;
+	serial->steps[s->step_of[place]].place = place;
+	return true;
+}
+
+static bool choose_steps(struct sweep *s)
+{
+	const struct tree *tree = s->activity->tree;
+	for (uint32_t place = (uint32_t)tree->count; place--;)
+		if (tree->nodes[place]->above != TREE_NONE)
+			s->alone_ns[tree->nodes[place]->above] += s->alone_ns[place];
+	for (uint32_t place = 0; place < tree->count; place++) {
+		uint32_t above = tree->nodes[place]->above;
+		s->step_of[place] = above == TREE_NONE ? TREE_NONE : s->step_of[above];
+		if (is_step(s, place) && !add_step(s, place))
+			return false;
+	}
+	return true;
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+	const struct serial_step *x = a, *y = b;
+	return COMPARE(spent_length_ns(&y->spent), spent_length_ns(&x->spent))
+		       ?: COMPARE(x->place, y->place);
+}
+
+int serial_find(struct serial *serial, const struct activity *a, struct kerf_err *err)
+{
+	size_t count = a->tree->count;
+	AUTO(sweep_free)
+	struct sweep s = { .activity = a,
+			   .serial = serial,
+			   .by_start = calloc(count, sizeof(*s.by_start)),
+			   .children = calloc(count, sizeof(*s.children)),
+			   .is_alive = calloc(count, sizeof(*s.is_alive)),
+			   .alone_ns = calloc(count, sizeof(*s.alone_ns)),
+			   .step_of = calloc(count, sizeof(*s.step_of)) };
+	if (!s.by_start || !s.children || !s.is_alive || !s.alone_ns || !s.step_of)
+		return kerf_no_memory(err);
+	places_sort(s.by_start, count, a->woke_ns);
+	sweep(&s, add_to_process);
+	if (!choose_steps(&s))
+		return kerf_no_memory(err);
+	sweep(&s, add_to_step);
+
+	if (serial->count)
+		qsort(serial->steps, serial->count, sizeof(*serial->steps), compare_steps);
+	while (serial->count && (double)spent_length_ns(&serial->steps[serial->count - 1].spent) <
+					STEP_SHARE * (double)(a->to_ns - a->from_ns))
+		serial->count--;
+	return 0;
+}

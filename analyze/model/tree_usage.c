@@ -1,0 +1,244 @@
+/* What the processes and threads of a tree used: from exits, samples and counters. */
+#include "analyze/model/tree_events.h"
+#include "format/cleanup.h"
+
+/* A sample that is this small a part of the time so far joins the one before it. */
+#define SAMPLE_RESOLUTION 1024
+
+static int no_memory(const struct tree *tree)
+{
+	return kerf_no_memory(tree->reading->replay->err);
+}
+
+struct tree_details *tree_details(struct tree *tree, struct tree_node *node)
+{
+	if (node->details)
+		return node->details;
+	struct tree_details *details = ARENA_NEW(&tree->arena, struct tree_details, 1);
+	if (!details)
+		return NULL;
+	details->started_ns = TIME_UNKNOWN;
+	details->sampled_rss_bytes = -1;
+	details->next = TAKE(tree->details, details);
+	return node->details = details;
+}
+
+static int64_t used_since(int64_t total, int64_t before)
+{
+	return total < 0 || before < 0 ? -1 : MAX(total - before, 0);
+}
+
+static void read_usage(const struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	for (int i = 0; i < USAGE_MAX_RSS; i++)
+		node->usage[i] = used_since(event_number(tree, event, i),
+					    node->details ? node->details->before[i] : 0);
+}
+
+int tree_take_present(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	struct tree_details *details = tree_details(tree, node);
+	if (!details)
+		return no_memory(tree);
+	struct kerf_value started = event_field(tree, event, FIELD_STARTED);
+	details->started_ns = value_integer(&started, TIME_UNKNOWN);
+	if (details->started_ns < -KERF_MAX_TIME_NS || details->started_ns > KERF_MAX_TIME_NS)
+		details->started_ns = TIME_UNKNOWN;
+
+	/* All that was used by one that started during the recording was used during it. */
+	for (int i = 0; i < USAGE_MAX_RSS; i++)
+		details->before[i] =
+			MAX(event_number(tree, event, i), details->started_ns >= 0 ? 0 : -1);
+	node->was_present = true;
+	node->parent_unknown = event_number(tree, event, FIELD_PARENT_PID) < 0;
+	return 0;
+}
+
+void tree_take_sweep(struct tree *tree, const struct run *event)
+{
+	struct tree_reading *reading = tree->reading;
+	int64_t duration_ns = event_number(tree, event, FIELD_DURATION);
+	if (event_number(tree, event, FIELD_PROCESSES) <= 0)
+		return;
+	reading->sweeps_ns[1] = TAKE(reading->sweeps_ns[0], run_time(event));
+	reading->sweep_end_ns = run_time(event) + MIN(MAX(duration_ns, 0), KERF_MAX_TIME_NS - 1);
+}
+
+/* The sampler passes over a process that has not run, so what is new came after the last sweep. */
+static int64_t growth_start_ns(const struct tree *tree, const struct tree_node *node,
+			       const struct tree_sample *last, int64_t time_ns)
+{
+	const struct tree_reading *reading = tree->reading;
+	int64_t earliest_ns = last ? last->time_ns : node->first_ns;
+	int64_t swept_ns = reading->sweeps_ns[time_ns <= reading->sweep_end_ns];
+	int64_t needed_ns = 0;
+	for (int i = USAGE_CPU; i <= USAGE_RUNQ; i++) {
+		int64_t grown_ns = used_since(node->usage[i], last ? last->usage[i] : 0);
+		needed_ns += MIN(MAX(grown_ns, 0), KERF_MAX_TIME_NS / 4);
+	}
+	return MIN(MAX(earliest_ns, MIN(swept_ns, time_ns - needed_ns)), time_ns);
+}
+
+static int keep_sample(struct tree *tree, struct tree_node *node, int64_t time_ns)
+{
+	struct tree_details *d = node->details;
+	struct tree_sample *last = d->sample_count ? &d->samples[d->sample_count - 1] : NULL;
+	time_ns = MAX(time_ns, last ? last->time_ns : node->first_ns);
+	bool joins = last && (time_ns <= tree->from_ns || last->since_ns >= tree->to_ns ||
+			      time_ns - last->since_ns <
+				      (time_ns - MAX(tree->from_ns, 0)) / SAMPLE_RESOLUTION);
+	if (!joins) {
+		int64_t since_ns = growth_start_ns(tree, node, last, time_ns);
+		if (d->sample_count == d->sample_capacity) {
+			/* Most processes have one or two, so the array starts that small. */
+			size_t capacity = 2 * d->sample_capacity + 2;
+			struct tree_sample *grown =
+				reallocarray(d->samples, capacity, sizeof(*grown));
+			if (!grown)
+				return no_memory(tree);
+			d->samples = grown;
+			d->sample_capacity = capacity;
+		}
+		last = &d->samples[d->sample_count++];
+		last->since_ns = since_ns;
+	}
+	last->time_ns = time_ns;
+	memcpy(last->usage, node->usage, sizeof(last->usage));
+	return 0;
+}
+
+int tree_take_sample(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	struct tree_details *details = tree_details(tree, node);
+	if (!details)
+		return no_memory(tree);
+	if (node->fate != FATE_RUNNING)
+		return 0;
+	read_usage(tree, node, event);
+	details->sampled_rss_bytes =
+		MAX(details->sampled_rss_bytes, event_number(tree, event, FIELD_RSS));
+	return tree->keeps_samples ? keep_sample(tree, node, run_time(event)) : 0;
+}
+
+int tree_take_exit(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	read_usage(tree, node, event);
+	node->usage[USAGE_MAX_RSS] = event_number(tree, event, USAGE_MAX_RSS);
+	node->exit_code = (int32_t)MIN(event_number(tree, event, FIELD_EXIT_CODE), INT32_MAX);
+	node->signal = (int16_t)MIN(event_number(tree, event, FIELD_SIGNAL), INT16_MAX);
+	bool is_sampled = node->details && node->details->sample_count;
+	return is_sampled && node->usage[USAGE_CPU] >= 0 ? keep_sample(tree, node, run_time(event))
+							 : 0;
+}
+
+void tree_settle_usage(const struct tree *tree, struct tree_node *node)
+{
+	/* One that was swept, and has no sample, has not run since the recorder met it. */
+	if (!node->was_present || node->usage[USAGE_CPU] >= 0 ||
+	    tree->reading->sweeps_ns[0] <= node->first_ns)
+		return;
+	for (int i = 0; i < USAGE_MAX_RSS; i++)
+		if (node->usage[i] < 0)
+			node->usage[i] = node->details->before[i] < 0 ? -1 : 0;
+}
+
+/* The place of a counter's name; TREE_MAX_COUNTERS if there are too many. */
+static int find_counter(struct tree *tree, struct kerf_value name)
+{
+	size_t place = 0;
+	while (place < tree->counter_count && value_compare(&tree->counter_names[place], &name))
+		place++;
+	if (place == tree->counter_count && place < TREE_MAX_COUNTERS) {
+		if (!value_keep(&name, &tree->arena))
+			return no_memory(tree);
+		tree->counter_names[tree->counter_count++] = name;
+	}
+	return (int)place;
+}
+
+int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	struct kerf_value name = event_field(tree, event, FIELD_NAME);
+	int place = name.kind == KERF_STRING ? find_counter(tree, name) : TREE_MAX_COUNTERS;
+	if (place < 0 || place == TREE_MAX_COUNTERS)
+		return MIN(place, 0);
+	if (place >= node->counter_count) {
+		struct tree_count *counts =
+			ARENA_NEW(&tree->arena, struct tree_count, tree->counter_count);
+		if (!counts)
+			return no_memory(tree);
+		if (node->counts)
+			memcpy(counts, node->counts, node->counter_count * sizeof(*counts));
+		node->counts = counts;
+		node->counter_count = (uint8_t)tree->counter_count;
+	}
+
+	/* A counter that had to share its hardware is scaled up to the time that it was enabled. */
+	struct tree_count *c = &node->counts[place];
+	int64_t enabled_ns = event_number(tree, event, FIELD_ENABLED),
+		running_ns = event_number(tree, event, FIELD_RUNNING);
+	c->is_read = true;
+	c->count = running_ns ? event_number(tree, event, FIELD_VALUE) : -1;
+	c->estimated = c->count >= 0 && running_ns > 0 && running_ns < enabled_ns;
+	c->user_only = event_number(tree, event, FIELD_USER_ONLY) > 0;
+	if (c->estimated)
+		c->count = (int64_t)MIN((__int128)c->count * enabled_ns / running_ns, INT64_MAX);
+	return 0;
+}
+
+static struct tree_thread *new_thread(struct tree *tree, struct tree_node *node, int32_t tid)
+{
+	struct tree_details *details = tree_details(tree, node);
+	struct tree_thread *thread = ARENA_NEW(&tree->arena, struct tree_thread, 1);
+	if (!details || !thread)
+		return NULL;
+	thread->tid = tid;
+	thread->start_ns = thread->end_ns = TIME_UNKNOWN;
+	memset(thread->usage, 0xff, sizeof(thread->usage));
+	*(details->threads ? &details->last_thread->next : &details->threads) = thread;
+	return details->last_thread = thread;
+}
+
+static int describe_thread(struct tree *tree, struct tree_thread *thread, const struct run *event)
+{
+	bool has_ended = event_plan(tree, event)->event == EVENT_THREAD_ENDED;
+	for (int i = 0; i < USAGE_BASICS; i++)
+		if (has_ended)
+			thread->usage[i] =
+				used_since(event_number(tree, event, i), thread->before[i]);
+		else
+			thread->before[i] = event_number(tree, event, i);
+	if (has_ended)
+		thread->end_ns = run_time(event);
+
+	struct kerf_value comm = event_field(tree, event, FIELD_COMM);
+	if (comm.kind != KERF_STRING)
+		return 0;
+	thread->comm = comm;
+	return value_keep(&thread->comm, &tree->arena) ? 0 : no_memory(tree);
+}
+
+int tree_take_thread(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	struct slots *living = &tree->reading->threads;
+	enum tree_event kind = event_plan(tree, event)->event;
+	int64_t tid = kind == EVENT_FORK ? event_number(tree, event, FIELD_CHILD_TID)
+					 : run_origin(event)->tid;
+	if (tid < 0 || tid > INT32_MAX ||
+	    (kind == EVENT_FORK && event_number(tree, event, FIELD_CHILD_PID) != node->pid))
+		return 0;
+
+	uint64_t hash = hash_word(0, (uint64_t)node->id << 32 | (uint64_t)tid);
+	const struct slot *slot = slots_find(living, hash);
+	struct tree_thread *thread = slot && kind == EVENT_THREAD_ENDED ? slot->item : NULL;
+	if (slot)
+		slots_vacate(living, slot);
+	if (!thread && !(thread = new_thread(tree, node, (int32_t)tid)))
+		return no_memory(tree);
+	if (kind != EVENT_THREAD_ENDED && !slots_add(living, hash, thread))
+		return no_memory(tree);
+	if (kind != EVENT_FORK)
+		return describe_thread(tree, thread, event);
+	thread->start_ns = run_time(event);
+	return 0;
+}
