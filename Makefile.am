@@ -85,8 +85,9 @@ libanalyze_a_SOURCES = \
 	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
 	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
 	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
-	analyze/model/activity.c analyze/model/activity.h analyze/model/critical_path.c \
-	analyze/model/critical_path.h analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/model/activity.c analyze/model/activity.h analyze/model/bulk.c \
+	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
+	analyze/model/explanation.c analyze/model/explanation.h \
 	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
 	analyze/model/fold.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
 	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \

@@ -139,7 +139,7 @@ static int print_footer(struct printing *p)
 	if (p->rows.has_folded) {
 		buffer_text(
 			&text,
-			"×N sums N like siblings, and (+N) hides N descendants. --under shows a part, and --no-fold all.");
+			"×N sums N like siblings, (+N) hides N descendants; see --under and --no-fold.");
 		prose_wrap(&out, "", &text, width);
 	}
 	return terminal_print(&out, &p->census.call->err);

@@ -257,7 +257,7 @@ static void put_status(struct tree_columns *c, const struct tree_line *line, int
 	else if (line->node && (own || !hidden))
 		buffer_text(&c->text, process_status(line->node).text);
 	else if (own)
-		buffer_printf(&c->text, "%" PRIu32 " failed", own + TAKE(hidden, 0));
+		buffer_printf(&c->text, "×%" PRIu32, own + TAKE(hidden, 0));
 	else if (!hidden)
 		describe_crowd(&c->text, &c->census->tree, row);
 	if (hidden)
@@ -293,7 +293,7 @@ const struct tree_column tree_column_list[] = {
 	{ "timeline", "timeline", put_timeline, 0, 0, 76, 0 },
 	{ "processes", "processes", put_processes, 0, LISTED, 0, FOLD_BY_PROCESSES },
 	{ "elapsed_ns", "elapsed", put_elapsed, 0, LISTED, 50, FOLD_BY_ELAPSED },
-	{ "cpu_ns", "cpu", put_own, USAGE_CPU, LISTED, 70, FOLD_BY_OWN },
+	{ "cpu_ns", "cpu", put_own, USAGE_CPU, LISTED, 90, FOLD_BY_OWN },
 	{ "user_ns", "user cpu", put_own, USAGE_USER, SUMMED, 0, FOLD_BY_OWN },
 	{ "system_ns", "system cpu", put_own, USAGE_SYSTEM, SUMMED, 0, FOLD_BY_OWN },
 	{ "runq_ns", "runq", put_own, USAGE_RUNQ, LISTED, 0, FOLD_BY_OWN },

@@ -7,7 +7,9 @@
 
 #define MAX_DRAWN_DEPTH 24
 #define MOST_NAMES 5
-#define LEAST_COMMAND_ROOM 8
+#define LEAST_COMMAND_ROOM 4
+/* Branches leave so much of the room to the command. */
+#define USUAL_COMMAND_ROOM 16
 
 void tree_rows_free(struct tree_rows *r)
 {
@@ -27,7 +29,8 @@ static size_t room_left(const struct tree_rows *r, size_t reserved)
 
 static void draw_branches(struct tree_rows *r, uint32_t depth, bool is_last)
 {
-	size_t most = MIN(r->room / 4, MAX_DRAWN_DEPTH);
+	size_t most = MIN((MAX(r->room, USUAL_COMMAND_ROOM + 2) - USUAL_COMMAND_ROOM) / 2,
+			  MAX_DRAWN_DEPTH);
 	r->command.len = 0;
 	r->branches.len = MIN(r->branches.len, depth);
 	buffer_byte(&r->branches, !is_last);

@@ -131,10 +131,12 @@ static uint8_t find_traits(const struct activity *a, uint32_t place)
 	const struct tree_node *node = a->tree->nodes[place];
 	int64_t end_ns = activity_end_ns(a, place), cpu_ns = activity_total(a, place, USAGE_CPU);
 	double life_ns = (double)(end_ns - node->first_ns);
+	bool is_idle = (double)cpu_ns < IDLE_SHARE * life_ns;
 	bool stays = node->fate == FATE_RUNNING && !node->is_command;
 	return (activity_is_busy(a, place, node->first_ns, end_ns) ? TRAIT_BUSY : 0) |
 	       ((double)cpu_ns > PARALLEL_SHARE * life_ns ? TRAIT_PARALLEL : 0) |
-	       (stays && (double)cpu_ns < IDLE_SHARE * life_ns ? TRAIT_BYSTANDER : 0);
+	       (is_idle && cpu_ns >= 0 ? TRAIT_SLEEPER : 0) |
+	       (is_idle && stays ? TRAIT_BYSTANDER : 0);
 }
 
 /*

@@ -25,7 +25,8 @@ struct activity {
 enum trait {
 	TRAIT_BUSY = 1,	     /* at work for most of its life, so also beside its children */
 	TRAIT_PARALLEL = 2,  /* it used several CPUs itself */
-	TRAIT_BYSTANDER = 4, /* it outlives the recording, and did next to nothing */
+	TRAIT_SLEEPER = 4,   /* it did next to nothing */
+	TRAIT_BYSTANDER = 8, /* nor did its descendants, and it outlives the recording */
 };
 
 int activity_open(struct activity *activity, const struct tree *tree, struct kerf_err *err);

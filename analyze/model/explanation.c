@@ -38,24 +38,25 @@ static void spread_stretch(const struct explanation *e, struct spread *spread, u
 	spread->parts[last] += rate * (to - (double)last);
 }
 
-static void spread_usage(const struct explanation *e, enum usage_part part, double *ret)
+static void spread_usage(const struct explanation *e, uint32_t place, enum usage_part part,
+			 struct spread *spread)
 {
-	struct spread spread = { 0 };
-	for (uint32_t place = 0; place < e->tree->count; place++) {
-		const struct tree_node *node = e->tree->nodes[place];
-		int64_t since_ns = node->first_ns;
-		for (size_t i = 0; node->details && i < node->details->sample_count; i++) {
-			const struct tree_sample *sample = &node->details->samples[i];
-			spread_stretch(e, &spread, place, part, sample->since_ns, sample->time_ns);
-			since_ns = sample->time_ns;
-		}
-		spread_stretch(e, &spread, place, part, since_ns,
-			       activity_end_ns(&e->activity, place));
+	const struct tree_node *node = e->tree->nodes[place];
+	int64_t since_ns = node->first_ns;
+	for (size_t i = 0; node->details && i < node->details->sample_count; i++) {
+		const struct tree_sample *sample = &node->details->samples[i];
+		spread_stretch(e, spread, place, part, sample->since_ns, sample->time_ns);
+		since_ns = sample->time_ns;
 	}
+	spread_stretch(e, spread, place, part, since_ns, activity_end_ns(&e->activity, place));
+}
+
+static void spread_settle(const struct spread *spread, double *ret)
+{
 	double rate = 0;
 	for (size_t i = 0; i < EXPLAIN_INTERVALS; i++) {
-		rate += spread.steps[i];
-		ret[i] = MAX(rate + spread.parts[i], 0);
+		rate += spread->steps[i];
+		ret[i] = MAX(rate + spread->parts[i], 0);
 	}
 }
 
@@ -99,16 +100,20 @@ int explanation_make(struct explanation *e, const struct tree *tree, struct kerf
 	e->tree = tree;
 	TRY(activity_open(&e->activity, tree, err));
 	e->wall_ns = e->activity.to_ns - e->activity.from_ns;
-	for (uint32_t place = 0; place < tree->count; place++)
+	struct spread used = { 0 }, wanted = { 0 };
+	for (uint32_t place = 0; place < tree->count; place++) {
 		count_process(e, place);
+		spread_usage(e, place, USAGE_CPU, &used);
+		spread_usage(e, place, USAGE_RUNQ, &wanted);
+	}
 	e->cpu_ns = e->without_cpu == tree->count ? -1 : e->all.cpu_ns;
-	spread_usage(e, USAGE_CPU, e->cpus_used);
-	spread_usage(e, USAGE_RUNQ, e->cpus_wanted);
+	spread_settle(&used, e->cpus_used);
+	spread_settle(&wanted, e->cpus_wanted);
 
 	TRY(explanation_find_programs(e, err));
 	TRY(explanation_find_repeats(e, err));
-	TRY(serial_find(&e->serial, &e->activity, err));
 	TRY(critical_path_find(&e->path, &e->activity, err));
+	TRY(serial_find(&e->serial, &e->activity, &e->path, err));
 	TRY(explanation_share_path(e, err));
 	explanation_conclude(e);
 	return 0;

@@ -8,12 +8,6 @@
 #define OWN_SHARE 0.05
 #define LEAST_SHARE 0.005
 
-/* Either may be -1 for unknown. */
-static int64_t add_known(int64_t a, int64_t b)
-{
-	return a < 0 || b < 0 ? MAX(a, b) : amount_add(a, b);
-}
-
 static void add_to_program(struct explanation *e, uint32_t place)
 {
 	const struct tree_node *node = e->tree->nodes[place];
@@ -24,8 +18,8 @@ static void add_to_program(struct explanation *e, uint32_t place)
 		memset(program->usage, 0xff, sizeof(program->usage));
 	}
 	for (int part = 0; part < USAGE_BASICS; part++)
-		program->usage[part] =
-			add_known(program->usage[part], activity_share(&e->activity, place, part));
+		program->usage[part] = amount_add_known(program->usage[part],
+							activity_share(&e->activity, place, part));
 	program->memory_bytes = MAX(program->memory_bytes, node_memory_bytes(node));
 	if (!node_failed(node) || node->last_ns > e->activity.to_ns)
 		return;
@@ -80,7 +74,7 @@ static struct repeat count_runs(const struct explanation *e, const uint32_t *pla
 		repeat.elapsed_ns = amount_add(
 			repeat.elapsed_ns,
 			activity_within(a, node->first_ns, activity_end_ns(a, places[i])));
-		repeat.cpu_ns = add_known(repeat.cpu_ns, cpu_ns[places[i]]);
+		repeat.cpu_ns = amount_add_known(repeat.cpu_ns, cpu_ns[places[i]]);
 	}
 	return repeat;
 }
@@ -103,7 +97,7 @@ int explanation_find_repeats(struct explanation *e, struct kerf_err *err)
 		hashes[place] = hash_command(tree->nodes[place]);
 		cpu_ns[place] = activity_share(&e->activity, place, USAGE_CPU);
 		TREE_FOR_CHILDREN (child, tree, place)
-			cpu_ns[place] = add_known(cpu_ns[place], cpu_ns[child]);
+			cpu_ns[place] = amount_add_known(cpu_ns[place], cpu_ns[child]);
 	}
 
 	places_sort(places, tree->count, hashes);

@@ -28,6 +28,7 @@ struct walk {
 	bool folds;
 	size_t depth;
 	struct sum *totals, whole;
+	float *weights; /* by place */
 	uint32_t *members, *spare, member_count;
 	struct batch *stack;
 	size_t stack_count, stack_capacity;
@@ -36,6 +37,7 @@ struct walk {
 static void walk_free(struct walk *w)
 {
 	free(w->totals);
+	free(w->weights);
 	free(w->members);
 	free(w->spare);
 	free(w->stack);
@@ -123,7 +125,7 @@ static bool push(struct walk *w, uint32_t start, uint32_t count, bool has_cause)
 	struct batch *batch = &w->stack[w->stack_count++];
 	*batch = (struct batch){ .start = start, .count = count, .has_cause = has_cause };
 	for (uint32_t i = 0; w->folds && i < count; i++)
-		batch->weight += weigh(w, w->members[start + i]);
+		batch->weight += w->weights[w->members[start + i]];
 	return true;
 }
 
@@ -132,14 +134,14 @@ static bool push_like(struct walk *w, uint32_t start, uint32_t end)
 {
 	uint32_t *members = w->members, large = 0, causes = 0, rest = end;
 	for (uint32_t i = start; i < end; i++)
-		large += weigh(w, members[i]) >= LARGE_SHARE;
+		large += w->weights[members[i]] >= LARGE_SHARE;
 
 	/* The last failure is the likeliest cause. */
 	for (uint32_t i = end; i-- > start;) {
 		bool is_cause =
 			causes < (w->whole.failed <= FEW_FAILURES ? FEW_FAILURES : MOST_APART) &&
 			leads_to_cause(w, members[i]);
-		if (!is_cause && (large > MOST_APART || weigh(w, members[i]) < LARGE_SHARE))
+		if (!is_cause && (large > MOST_APART || w->weights[members[i]] < LARGE_SHARE))
 			continue;
 		uint32_t apart = members[i];
 		memmove(&members[i], &members[i + 1], (--rest - i) * sizeof(*members));
@@ -153,9 +155,9 @@ static bool push_like(struct walk *w, uint32_t start, uint32_t end)
 
 static int compare_names(const void *a, const void *b, void *context)
 {
-	const struct tree *tree = context;
+	const uint32_t *names = context;
 	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-	return COMPARE(node_name(tree->nodes[x]), node_name(tree->nodes[y])) ?: COMPARE(x, y);
+	return COMPARE(names[x], names[y]) ?: COMPARE(x, y);
 }
 
 static int compare_weights(const void *a, const void *b)
@@ -193,14 +195,15 @@ static void join_slight(struct walk *w, size_t base, uint32_t start)
 
 static bool push_folded(struct walk *w, uint32_t start)
 {
-	struct tree_node *const *nodes = w->tree->nodes;
+	uint32_t *names = w->spare;
 	size_t base = w->stack_count;
+	for (uint32_t i = start; i < w->member_count; i++)
+		names[w->members[i]] = node_name(w->tree->nodes[w->members[i]]);
 	qsort_r(w->members + start, w->member_count - start, sizeof(uint32_t), compare_names,
-		(void *)w->tree);
+		names);
 	for (uint32_t from = start, end; from < w->member_count; from = end) {
-		uint32_t name = node_name(nodes[w->members[from]]);
-		for (end = from + 1;
-		     end < w->member_count && node_name(nodes[w->members[end]]) == name;)
+		uint32_t name = names[w->members[from]];
+		for (end = from + 1; end < w->member_count && names[w->members[end]] == name;)
 			end++;
 		if (!push_like(w, from, end))
 			return false;
@@ -263,13 +266,16 @@ int fold_walk(const struct fold *fold, struct kerf_err *err)
 			  .folds = fold->folds && tree->count > FOLD_SMALL_TREE,
 			  .totals = sums_of_subtrees(tree),
 			  .whole = SUM_EMPTY,
+			  .weights = calloc(tree->count + 1, sizeof(float)),
 			  .members = calloc(tree->count + 1, sizeof(uint32_t)),
 			  .spare = calloc(tree->count + 1, sizeof(uint32_t)) };
 	w.depth = w.folds && fold->depth == SIZE_MAX ? FOLD_USUAL_DEPTH : fold->depth;
-	if (!w.totals || !w.members || !w.spare)
+	if (!w.totals || !w.weights || !w.members || !w.spare)
 		return kerf_no_memory(err);
 	TREE_FOR_CHILDREN (root, tree, TREE_NONE)
 		sum_add(&w.whole, &w.totals[root]);
+	for (uint32_t place = 0; w.folds && place < tree->count; place++)
+		w.weights[place] = (float)weigh(&w, place);
 
 	if (!open_rows(&w, &(uint32_t){ TREE_NONE }, 1, 0))
 		return kerf_no_memory(err);

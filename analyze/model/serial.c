@@ -9,13 +9,18 @@
 /* Under such a one, a child is a step of its own only with this share of that time. */
 #define OUTSTANDING_SHARE 0.3
 
+/* Some of the processes that are at work. */
+struct workers {
+	uint64_t count, places; /* the second is their sum, so it names a lone one */
+};
+
 struct sweep {
 	const struct activity *activity;
 	struct serial *serial;
 	uint32_t *by_start;
 	uint32_t *children; /* how many are at work */
-	bool *is_alive;
-	uint64_t workers, places; /* the second is their sum, so it names a lone one */
+	bool *is_alive, *is_on_path;
+	struct workers all, in_front; /* the second lacks those that sleep off the critical path */
 
 	int64_t *alone_ns; /* first its own, and then with its descendants */
 	uint32_t *step_of; /* or TREE_NONE */
@@ -26,6 +31,7 @@ static void sweep_free(struct sweep *s)
 	free(s->by_start);
 	free(s->children);
 	free(s->is_alive);
+	free(s->is_on_path);
 	free(s->alone_ns);
 	free(s->step_of);
 }
@@ -41,8 +47,24 @@ static void count_worker(struct sweep *s, uint32_t place, int sign)
 	uint8_t traits = s->activity->traits[place];
 	if (!s->is_alive[place] || (s->children[place] && !(traits & TRAIT_BUSY)))
 		return;
-	s->workers += (uint64_t)sign * (traits & TRAIT_PARALLEL ? 2 : 1);
-	s->places += (uint64_t)sign * place;
+	struct workers change = { (uint64_t)sign * (traits & TRAIT_PARALLEL ? 2 : 1),
+				  (uint64_t)sign * place };
+	s->all.count += change.count;
+	s->all.places += change.places;
+	if (traits & TRAIT_SLEEPER && !s->is_on_path[place])
+		return;
+	s->in_front.count += change.count;
+	s->in_front.places += change.places;
+}
+
+/* TREE_NONE unless there is just one. */
+static uint32_t lone_worker(const struct sweep *s)
+{
+	if (s->all.count == 1)
+		return (uint32_t)s->all.places;
+	bool runs = s->in_front.count == 1 &&
+		    !(s->activity->traits[s->in_front.places] & TRAIT_SLEEPER);
+	return runs ? (uint32_t)s->in_front.places : TREE_NONE;
 }
 
 static void set_alive(struct sweep *s, uint32_t place, bool is_alive)
@@ -70,8 +92,9 @@ static void sweep(struct sweep *s, void (*take)(struct sweep *, uint32_t, int64_
 		int64_t start_ns = started < count ? a->woke_ns[s->by_start[started]] : INT64_MAX,
 			end_ns = activity_end_ns(a, a->by_end[ended]);
 		int64_t until_ns = MIN(MIN(start_ns, end_ns), a->to_ns);
-		if (s->workers == 1 && until_ns > now_ns)
-			take(s, (uint32_t)s->places, now_ns, until_ns);
+		uint32_t lone = until_ns > now_ns ? lone_worker(s) : TREE_NONE;
+		if (lone != TREE_NONE)
+			take(s, lone, now_ns, until_ns);
 		now_ns = MAX(now_ns, until_ns);
 		if (start_ns <= end_ns)
 			set_alive(s, s->by_start[started++], true);
@@ -132,10 +155,9 @@ static bool is_step(const struct sweep *s, uint32_t place)
 static bool add_step(struct sweep *s, uint32_t place)
 {
 	struct serial *serial = s->serial;
-	uint32_t above = s->activity->tree->nodes[place]->above;
-	bool is_wrapped = above != TREE_NONE &&
-			  s->activity->tree->nodes[above]->size ==
-				  s->activity->tree->nodes[place]->size + 1 &&
+	struct tree_node *const *nodes = s->activity->tree->nodes;
+	uint32_t above = nodes[place]->above;
+	bool is_wrapped = above != TREE_NONE && nodes[above]->size == nodes[place]->size + 1 &&
 			  (double)(s->alone_ns[above] - s->alone_ns[place]) <
 				  STEP_SHARE * (double)s->alone_ns[above];
 	if (!is_wrapped && !ARRAY_RESERVE(serial->steps, serial->capacity, serial->count + 1))
@@ -167,7 +189,8 @@ static int compare_steps(const void *a, const void *b)
 		       ?: COMPARE(x->place, y->place);
 }
 
-int serial_find(struct serial *serial, const struct activity *a, struct kerf_err *err)
+int serial_find(struct serial *serial, const struct activity *a, const struct critical_path *path,
+		struct kerf_err *err)
 {
 	size_t count = a->tree->count;
 	AUTO(sweep_free)
@@ -176,10 +199,14 @@ int serial_find(struct serial *serial, const struct activity *a, struct kerf_err
 			   .by_start = calloc(count, sizeof(*s.by_start)),
 			   .children = calloc(count, sizeof(*s.children)),
 			   .is_alive = calloc(count, sizeof(*s.is_alive)),
+			   .is_on_path = calloc(count, sizeof(*s.is_on_path)),
 			   .alone_ns = calloc(count, sizeof(*s.alone_ns)),
 			   .step_of = calloc(count, sizeof(*s.step_of)) };
-	if (!s.by_start || !s.children || !s.is_alive || !s.alone_ns || !s.step_of)
+	if (!s.by_start || !s.children || !s.is_alive || !s.is_on_path || !s.alone_ns || !s.step_of)
 		return kerf_no_memory(err);
+	for (size_t i = 0; i < path->count; i++)
+		if (path->links[i].place != TREE_NONE)
+			s.is_on_path[path->links[i].place] = true;
 	places_sort(s.by_start, count, a->woke_ns);
 	sweep(&s, add_to_process);
 	if (!choose_steps(&s))

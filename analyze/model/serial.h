@@ -1,13 +1,15 @@
 /*
  * The stretches in which only one process was at work, gathered into steps.
  *
- * A process counts as at work, also when asleep, while it has no child that is. A step is the
- * process that best names some such time: a script of a thousand short commands is one step, and
- * so is the one long command under a shell.
+ * A process counts as at work, also when asleep, while it has no child that is. But one that
+ * sleeps off the critical path is no company for one that runs.
+ *
+ * A step is the process that best names some such time: a script of a thousand short commands is
+ * one step, and so is the one long command under a shell.
  */
 #pragma once
 
-#include "analyze/model/activity.h"
+#include "analyze/model/critical_path.h"
 
 struct serial_step {
 	uint32_t place;
@@ -23,5 +25,6 @@ struct serial {
 	int64_t alone_ns; /* in all, which may be more than the steps have */
 };
 
-int serial_find(struct serial *serial, const struct activity *activity, struct kerf_err *err);
+int serial_find(struct serial *serial, const struct activity *activity,
+		const struct critical_path *path, struct kerf_err *err);
 void serial_free(struct serial *serial);

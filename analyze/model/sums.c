@@ -2,31 +2,32 @@
 
 #include <stdlib.h>
 
-struct sum sum_of(const struct tree_node *node)
+static int64_t combine(enum usage_part part, int64_t a, int64_t b)
 {
-	struct sum sum = { .failed = node_failed(node) };
+	return part == USAGE_MAX_RSS ? MAX(a, b) : amount_add_known(a, b);
+}
+
+static void sum_add_process(struct sum *sum, const struct tree_node *node)
+{
 	for (int i = 0; i < USAGE_PARTS; i++) {
-		sum.usage[i] = node->usage[i];
-		sum.partial |= (node->usage[i] < 0) << i;
+		int64_t own = i == USAGE_MAX_RSS ? node_memory_bytes(node) : node->usage[i];
+		sum->usage[i] = combine(i, sum->usage[i], own);
+		sum->partial |= (node->usage[i] < 0) << i;
 	}
-	sum.usage[USAGE_MAX_RSS] = node_memory_bytes(node);
-	return sum;
+	sum->failed += node_failed(node);
 }
 
 void sum_add(struct sum *sum, const struct sum *more)
 {
-	for (int i = 0; i < USAGE_PARTS; i++) {
-		int64_t a = sum->usage[i], b = more->usage[i];
-		sum->usage[i] = i == USAGE_MAX_RSS || a < 0 || b < 0 ? MAX(a, b) : amount_add(a, b);
-	}
+	for (int i = 0; i < USAGE_PARTS; i++)
+		sum->usage[i] = combine(i, sum->usage[i], more->usage[i]);
 	sum->failed += more->failed;
 	sum->partial |= more->partial;
 }
 
 void crowd_add(struct crowd *crowd, const struct tree_node *node)
 {
-	struct sum own = sum_of(node);
-	sum_add(&crowd->own, &own);
+	sum_add_process(&crowd->own, node);
 	crowd->count++;
 	crowd->running += node->fate == FATE_RUNNING;
 	crowd->unended += node->fate == FATE_LOST || node->fate == FATE_UNKNOWN;
@@ -39,7 +40,8 @@ struct sum *sums_of_subtrees(const struct tree *tree)
 {
 	struct sum *sums = calloc(tree->count + 1, sizeof(*sums));
 	for (uint32_t place = (uint32_t)tree->count; sums && place--;) {
-		sums[place] = sum_of(tree->nodes[place]);
+		sums[place] = SUM_EMPTY;
+		sum_add_process(&sums[place], tree->nodes[place]);
 		TREE_FOR_CHILDREN (child, tree, place)
 			sum_add(&sums[place], &sums[child]);
 	}

@@ -19,7 +19,12 @@ static inline int64_t amount_add(int64_t a, int64_t b)
 	return a > INT64_MAX - b ? INT64_MAX : a + b;
 }
 
-struct sum sum_of(const struct tree_node *node);
+/* Either may be -1 for unknown, and is then left out. */
+static inline int64_t amount_add_known(int64_t a, int64_t b)
+{
+	return a < 0 || b < 0 ? MAX(a, b) : amount_add(a, b);
+}
+
 void sum_add(struct sum *sum, const struct sum *more);
 
 static inline bool sum_is_partial(const struct sum *sum, enum usage_part part)

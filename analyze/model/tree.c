@@ -53,6 +53,8 @@ void tree_free(struct tree *tree)
 	free(tree->words);
 	slots_free(&tree->programs);
 	slots_free(&tree->names);
+	bulk_free(&tree->node_memory);
+	bulk_free(&tree->memory);
 	arena_free(&tree->arena);
 }
 
@@ -125,14 +127,13 @@ static int start_node(struct tree *tree, struct process *process)
 	if (tree->count == TREE_NONE - 1)
 		return kerf_fail(replay->err, E2BIG, "%s has more than %u processes",
 				 replay->trace->name, TREE_NONE - 1);
-	struct tree_node *node = process->data = ARENA_NEW(&tree->arena, struct tree_node, 1);
+	struct tree_node *node = process->data = bulk_take(&tree->node_memory, sizeof(*node));
 	if (!node || !ARRAY_RESERVE(tree->nodes, tree->capacity, tree->count + 1))
 		return kerf_no_memory(replay->err);
 
 	const struct tree_node *parent = process->parent ? process->parent->data : NULL;
 	tree->nodes[tree->count++] = node;
-	node->id = (uint32_t)tree->count;
-	node->pid = process->pid;
+	*node = (struct tree_node){ .id = (uint32_t)tree->count, .pid = process->pid };
 	node->first_ns = process->start_ns == TIME_UNKNOWN ? replay->now_ns : process->start_ns;
 	node->first_ns = MIN(MAX(node->first_ns, 0), KERF_MAX_TIME_NS);
 	node->exec = parent ? parent->exec : NULL;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analyze/model/bulk.h"
 #include "analyze/model/replay.h"
 
 #define TREE_MAX_COUNTERS 64
@@ -128,6 +129,8 @@ struct tree {
 	struct slots programs, names;
 	struct kerf_value *words;
 	size_t word_capacity;
+	struct bulk node_memory; /* apart, so that a walk over the nodes reads nothing else */
+	struct bulk memory;	 /* of execs and counts */
 	struct arena arena;
 };
 

@@ -109,7 +109,7 @@ const struct tree_exec **tree_list_earlier(const struct tree_exec *exec, size_t 
 static struct tree_exec *new_exec(struct tree *tree, const struct kerf_value *argv)
 {
 	int64_t bytes = packed_bytes(argv);
-	struct tree_exec *exec = arena_take(&tree->arena, sizeof(*exec) + (size_t)MAX(bytes, 0));
+	struct tree_exec *exec = bulk_take(&tree->memory, sizeof(*exec) + (size_t)MAX(bytes, 0));
 	if (!exec || (bytes >= 0 && !ARRAY_RESERVE(tree->words, tree->word_capacity, argv->size)))
 		return NULL;
 	*exec = (struct tree_exec){ .argv_bytes = (uint32_t)MAX(bytes, 0), .has_argv = bytes >= 0 };

@@ -146,7 +146,8 @@ void tree_settle_usage(const struct tree *tree, struct tree_node *node)
 static int find_counter(struct tree *tree, struct kerf_value name)
 {
 	size_t place = 0;
-	while (place < tree->counter_count && value_compare(&tree->counter_names[place], &name))
+	while (place < tree->counter_count && (tree->counter_names[place].size != name.size ||
+					       value_compare(&tree->counter_names[place], &name)))
 		place++;
 	if (place == tree->counter_count && place < TREE_MAX_COUNTERS) {
 		if (!value_keep(&name, &tree->arena))
@@ -164,9 +165,10 @@ int tree_take_counter(struct tree *tree, struct tree_node *node, const struct ru
 		return MIN(place, 0);
 	if (place >= node->counter_count) {
 		struct tree_count *counts =
-			ARENA_NEW(&tree->arena, struct tree_count, tree->counter_count);
+			bulk_take(&tree->memory, tree->counter_count * sizeof(*counts));
 		if (!counts)
 			return no_memory(tree);
+		memset(counts, 0, tree->counter_count * sizeof(*counts));
 		if (node->counts)
 			memcpy(counts, node->counts, node->counter_count * sizeof(*counts));
 		node->counts = counts;

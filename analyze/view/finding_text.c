@@ -66,13 +66,14 @@ static void say_time(const struct telling *t)
 }
 
 /* A command alone may not tell which rule or script it came from. */
-static void say_origin(const struct telling *t)
+static void say_process(const struct telling *t)
 {
 	struct tree_node *const *nodes = t->e->tree->nodes;
 	const struct tree_node *node = nodes[t->finding->place];
 	uint32_t above = node->above;
 	while (above != TREE_NONE && nodes[above]->exec == node->exec)
 		above = nodes[above]->above;
+	say_command(t, t->finding->place, t->room);
 	buffer_printf(t->text, " (pid%c%" PRId32, PROSE_TIE, node->pid);
 	if (above != TREE_NONE && nodes[above]->above != TREE_NONE) {
 		say(t, ", under ");
@@ -123,14 +124,13 @@ static void advise_serial(const struct telling *t)
 static void tell_serial(const struct telling *t)
 {
 	const struct finding *f = t->finding;
-	say_command(t, f->place, t->room);
+	say_process(t);
 	if (f->processes >= LEAST_SEQUENCE && t->e->tree->nodes[f->place]->size > 1)
 		buffer_printf(t->text, " ran %" PRIu32 " processes one at a time for ",
 			      f->processes);
 	else
 		say(t, " ran alone for ");
 	say_time(t);
-	say_origin(t);
 	say(t, ".");
 	advise_serial(t);
 }
@@ -139,10 +139,9 @@ static void tell_long(const struct telling *t)
 {
 	const struct finding *f = t->finding;
 	say(t, "The end waited for ");
-	say_command(t, f->place, t->room);
+	say_process(t);
 	say(t, " for ");
 	say_time(t);
-	say_origin(t);
 	if (f->spent.cpu_ns / 3 > f->time_ns / 2)
 		buffer_printf(t->text, ". It used %.1f CPUs meanwhile.",
 			      (double)f->spent.cpu_ns / (double)f->time_ns);

@@ -9,7 +9,7 @@
 
 #define CUT_MARK " [argv cut]"
 #define ARROW " → "
-#define ARROW_WIDTH 3
+
 /* A command line is shortened from so many of its words. */
 #define MOST_WORDS 256
 /* Less of a word than this says nothing. */
@@ -88,7 +88,9 @@ static enum worth worth_of(const struct kerf_value *word)
 static struct kerf_value last_part(struct kerf_value path)
 {
 	const char *slash = path.size ? memrchr(path.text, '/', path.size - 1) : NULL;
-	bool is_path = slash && !memchr(path.text, ' ', path.size) && !starts_with(&path, "-");
+	bool is_path = slash && !starts_with(&path, "-");
+	for (uint32_t i = 0; i < path.size; i++)
+		is_path &= !strchr(" \t\n|;*=$", path.text[i]);
 	return is_path ? value_text(slash + 1, (size_t)(path.text + path.size - slash - 1)) : path;
 }
 
@@ -201,8 +203,8 @@ void process_put_execs(struct buffer *out, const struct tree *tree, const struct
 		out->len = start;
 		put_earlier(out, tree, node->exec, false);
 		if (!fits(out, start, room / 2)) {
-			text_shorten(out, start, less(room / 2, ARROW_WIDTH));
-			buffer_text(out, ARROW);
+			out->len = start;
+			buffer_text(out, "…" ARROW);
 		}
 	}
 	process_put_command(out, tree, node->exec, less(room, width_from(out, start)));

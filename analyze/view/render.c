@@ -11,11 +11,23 @@
 
 static void put_digits(struct buffer *out, uint64_t number, int least)
 {
-	char digits[MAX_DIGITS], *end = digits + MAX_DIGITS, *at = end;
-	do
-		*--at = (char)('0' + number % 10);
-	while ((number /= 10) || end - at < least);
-	buffer_add(out, at, (size_t)(end - at));
+	int count = 1;
+	for (uint64_t limit = 10; count < MAX_DIGITS && (number >= limit || count < least);
+	     limit *= 10)
+		count++;
+	char *start = buffer_reserve(out, MAX_DIGITS);
+	if (!start)
+		return;
+	out->len += (size_t)count;
+
+	/* Two at a time, since each division waits for the one before. */
+	for (; count > 1; number /= 100) {
+		uint8_t pair = (uint8_t)(number % 100);
+		start[--count] = (char)('0' + pair % 10);
+		start[--count] = (char)('0' + pair / 10);
+	}
+	if (count)
+		*start = (char)('0' + number);
 }
 
 void render_unsigned(struct buffer *out, uint64_t number)
@@ -94,7 +106,8 @@ static void put_list(struct buffer *out, const struct kerf_value *list, const ch
 	for (uint32_t i = 0; i < list->size; i++) {
 		struct kerf_value frame = { .kind = KERF_POINTER,
 					    .u = list->kind == KERF_STACK ? list->frames[i] : 0 };
-		buffer_text(out, !i ? "" : named && i % 2 ? ":" : comma);
+		for (const char *at = !i ? "" : named && i % 2 ? ":" : comma; *at; at++)
+			buffer_byte(out, (uint8_t)*at);
 		put(out, list->kind == KERF_STACK ? &frame : &list->items[i]);
 	}
 	buffer_byte(out, named ? '}' : ']');
@@ -151,11 +164,31 @@ void render_readable(struct buffer *out, const struct kerf_value *value, const c
 	}
 }
 
+/* A length from the start that has only printable ASCII, without quotes and backslashes. */
+static size_t plain_length(const char *text, size_t len)
+{
+	static const bool is_plain[256] = { [' ' ... '!'] = true,
+					    ['#' ... '['] = true,
+					    [']' ... '~'] = true };
+	size_t at = 0;
+	while (at < len && is_plain[(uint8_t)text[at]])
+		at++;
+	return at;
+}
+
 void render_json_text(struct buffer *out, const char *text, size_t len)
 {
-	size_t plain = 0;
+	size_t plain = 0, at = plain_length(text, len);
+	char *room = at == len ? buffer_reserve(out, len + 2) : NULL;
+	if (room && len) {
+		*room = '"';
+		*(char *)mempcpy(room + 1, text, len) = '"';
+		out->len += len + 2;
+		return;
+	}
+
 	buffer_byte(out, '"');
-	for (size_t at = 0, size; at < len; at += size) {
+	for (size_t size; at < len; at += size) {
 		uint32_t code = (uint8_t)text[at];
 		size = code < 0x80 ? 1 : text_character(text + at, len - at, &code);
 		if (size && code != '"' && code != '\\' &&
@@ -178,6 +211,8 @@ void render_json(struct buffer *out, const struct kerf_value *value)
 {
 	if (value->kind == KERF_ABSENT) {
 		buffer_text(out, "null");
+	} else if (value->kind == KERF_UNSIGNED) {
+		render_unsigned(out, value->u);
 	} else if (value->kind == KERF_STRING) {
 		render_json_text(out, value->text, value->size);
 	} else if (value->kind > KERF_BYTES) {

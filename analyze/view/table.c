@@ -20,13 +20,23 @@ void table_free(struct table *t)
 {
 	buffer_free(&t->out);
 	buffer_free(&t->cells);
+	buffer_free(&t->json_keys);
 }
 
 void table_column(struct table *t, const char *key, const char *title, unsigned flags)
 {
 	assert(t->column_count < TABLE_MAX_COLUMNS);
-	t->columns[t->column_count++] =
-		(struct table_column){ .key = key, .title = title, .flags = flags };
+	struct table_column *column = &t->columns[t->column_count++];
+	*column = (struct table_column){
+		.key = key, .title = title, .flags = flags, .json_at = t->json_keys.len
+	};
+	if (!key)
+		return;
+	buffer_byte(&t->json_keys, ',');
+	render_json_text(&t->json_keys, key, strlen(key));
+	buffer_byte(&t->json_keys, ':');
+	column->json_len = t->json_keys.len - column->json_at;
+	t->out.failed |= t->json_keys.failed;
 }
 
 static void print_some(struct table *t, size_t least_bytes)
@@ -61,12 +71,12 @@ static struct buffer *start_cell(struct table *t, bool applies)
 	if (!column->key || (t->format == TABLE_JSON && !applies))
 		return NULL;
 
-	if (TAKE(t->row_has_cell, true))
+	bool is_first = !TAKE(t->row_has_cell, true);
+	if (t->format == TABLE_JSON && !t->json_keys.failed)
+		buffer_add(&t->out, t->json_keys.data + column->json_at + is_first,
+			   column->json_len - is_first);
+	else if (!is_first)
 		buffer_byte(&t->out, ',');
-	if (t->format == TABLE_JSON) {
-		render_json_text(&t->out, column->key, strlen(column->key));
-		buffer_byte(&t->out, ':');
-	}
 	return &t->out;
 }
 

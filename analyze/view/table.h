@@ -26,6 +26,8 @@ struct table {
 		const char *key, *title;
 		unsigned flags;
 		size_t width;
+		size_t json_at,
+			json_len; /* of its key as JSON, with a comma before and a colon after */
 		bool has_any, hidden;
 	} columns[TABLE_MAX_COLUMNS];
 	size_t column_count, next;
@@ -34,7 +36,7 @@ struct table {
 	bool is_rehearsal; /* text only: rows are measured and dropped, until table_end_rehearsal()
 			    */
 	bool is_long;	   /* text too goes out in parts, and a later one may have wider columns */
-	struct buffer out, cells;
+	struct buffer out, cells, json_keys;
 	int result;
 	struct kerf_err failure;
 };

@@ -3,7 +3,8 @@
  *
  *	wide	One parent runs all the others, eight at a time.
  *	deep	Each is the parent of the next, and all live at once.
- *	build	make runs rules of sh, gcc, cc1 and as, eight at a time, with a serial step now and then.
+ *	build	make runs rules of sh, gcc, cc1 and as, eight at a time, with a serial step now and
+ *then.
  *
  * Each process has its own command line of 100 to 200 bytes, and four counters.
  */
@@ -19,12 +20,19 @@
 #define FIRST_PID 100
 #define RULES_BETWEEN_LINKS 5000
 
-#define NUMBER(name_) { .name = (name_), .kind = KERF_UNSIGNED }
-#define TEXT(name_) { .name = (name_), .kind = KERF_STRING }
+#define NUMBER(name_)                                  \
+	{                                              \
+		.name = (name_), .kind = KERF_UNSIGNED \
+	}
+#define TEXT(name_)                                  \
+	{                                            \
+		.name = (name_), .kind = KERF_STRING \
+	}
 
 static const struct kerf_field fork_fields[] = { NUMBER("child_pid"), NUMBER("child_tid") };
 static const struct kerf_field exec_fields[] = {
-	TEXT("comm"), TEXT("filename"), { .name = "argv", .kind = KERF_ARRAY }, NUMBER("uid"), TEXT("cgroup"),
+	TEXT("comm"),  TEXT("filename"), { .name = "argv", .kind = KERF_ARRAY },
+	NUMBER("uid"), TEXT("cgroup"),
 };
 static const struct kerf_field exit_fields[] = {
 	NUMBER("exit_code"), NUMBER("cpu_ns"),	      NUMBER("user_ns"),    NUMBER("system_ns"),
@@ -32,7 +40,9 @@ static const struct kerf_field exit_fields[] = {
 };
 static const struct kerf_field counter_fields[] = {
 	{ .name = "name", .kind = KERF_STRING, .role = KERF_KEY },
-	NUMBER("value"), NUMBER("enabled_ns"), NUMBER("running_ns"),
+	NUMBER("value"),
+	NUMBER("enabled_ns"),
+	NUMBER("running_ns"),
 };
 
 static const struct kerf_type *fork_type, *exec_type, *exit_type, *counter_type;
@@ -65,17 +75,22 @@ static struct kerf_value text(const char *value)
 	return (struct kerf_value){ .kind = KERF_STRING, .size = strlen(value), .text = value };
 }
 
-static const struct kerf_type *add_type(const char *name, const struct kerf_field *fields, size_t count, unsigned keyed_by)
+static const struct kerf_type *add_type(const char *name, const struct kerf_field *fields,
+					size_t count, unsigned keyed_by)
 {
 	const struct kerf_type *type;
-	struct kerf_type description = { .name = name, .fields = fields, .field_count = count, .keyed_by = keyed_by };
+	struct kerf_type description = {
+		.name = name, .fields = fields, .field_count = count, .keyed_by = keyed_by
+	};
 	check(kerf_writer_add_type(writer, &description, &type, &err));
 	return type;
 }
 
-static void add(const struct kerf_type *type, int64_t time_ns, int32_t pid, const struct kerf_value *values)
+static void add(const struct kerf_type *type, int64_t time_ns, int32_t pid,
+		const struct kerf_value *values)
 {
-	check(kerf_writer_add(writer, type, time_ns, &(struct kerf_origin){ pid, pid, KERF_UNKNOWN }, values, &err));
+	check(kerf_writer_add(writer, type, time_ns,
+			      &(struct kerf_origin){ pid, pid, KERF_UNKNOWN }, values, &err));
 }
 
 static int32_t start(int32_t parent, const char *comm, int64_t time_ns)
@@ -88,27 +103,41 @@ static int32_t start(int32_t parent, const char *comm, int64_t time_ns)
 	snprintf(source, sizeof(source), "../src/%.*s/unit_%d.c", depth, folders, pid);
 	snprintf(object, sizeof(object), "objects/%.*s/unit_%d.o", depth, folders, pid);
 	const struct kerf_value words[WORDS] = {
-		text(comm), text("-DHAVE_CONFIG_H"), text("-I../src/include"), text("-O2"), text("-g"),
-		text("-Wall"), text("-c"), text(source), text("-o"), text(object),
+		text(comm),
+		text("-DHAVE_CONFIG_H"),
+		text("-I../src/include"),
+		text("-O2"),
+		text("-g"),
+		text("-Wall"),
+		text("-c"),
+		text(source),
+		text("-o"),
+		text(object),
 	};
 	add(fork_type, time_ns, parent, (struct kerf_value[]){ number(pid), number(pid) });
 	add(exec_type, time_ns + 1000, pid,
-	    (struct kerf_value[]){ text(comm), text(filename), { .kind = KERF_ARRAY, .size = WORDS, .items = words },
-				   number(1000), text("/build.slice") });
+	    (struct kerf_value[]){ text(comm),
+				   text(filename),
+				   { .kind = KERF_ARRAY, .size = WORDS, .items = words },
+				   number(1000),
+				   text("/build.slice") });
 	return pid;
 }
 
 static void end(int32_t pid, int64_t time_ns, int64_t cpu_ns)
 {
-	static const char *const names[] = { "task-clock", "page-faults", "context-switches", "cpu-migrations" };
+	static const char *const names[] = { "task-clock", "page-faults", "context-switches",
+					     "cpu-migrations" };
 	for (size_t i = 0; i < COUNT(names); i++)
 		add(counter_type, time_ns, pid,
-		    (struct kerf_value[]){ text(names[i]), number(i ? random_below(5000) : cpu_ns), number(cpu_ns), number(cpu_ns) });
+		    (struct kerf_value[]){ text(names[i]), number(i ? random_below(5000) : cpu_ns),
+					   number(cpu_ns), number(cpu_ns) });
 	add(exit_type, time_ns, pid,
-	    (struct kerf_value[]){ number(!random_below(1000)), number(cpu_ns), number(cpu_ns - cpu_ns / 5),
-				   number(cpu_ns / 5), number(random_below(cpu_ns / 20 + 1)),
-				   number(4096 * (300 + random_below(20000))), number(random_below(1 << 20)),
-				   number(random_below(1 << 18)) });
+	    (struct kerf_value[]){ number(!random_below(1000)), number(cpu_ns),
+				   number(cpu_ns - cpu_ns / 5), number(cpu_ns / 5),
+				   number(random_below(cpu_ns / 20 + 1)),
+				   number(4096 * (300 + random_below(20000))),
+				   number(random_below(1 << 20)), number(random_below(1 << 18)) });
 }
 
 /* Each of these gives the time at which its job ends. */
@@ -144,7 +173,8 @@ static int64_t run_jobs(int32_t parent, int32_t last_pid, int is_build)
 		} else if (is_build && last_pid - next_pid >= 3) {
 			*slot = run_rule(parent, *slot);
 		} else {
-			*slot = run_tool(parent, tools[random_below(COUNT(tools))], *slot, MS + random_below(50 * MS));
+			*slot = run_tool(parent, tools[random_below(COUNT(tools))], *slot,
+					 MS + random_below(50 * MS));
 		}
 		last_ns = *slot > last_ns ? *slot : last_ns;
 	}
@@ -164,7 +194,8 @@ static int64_t run_chain(int32_t root, int32_t last_pid)
 int main(int argc, char **argv)
 {
 	long count = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
-	int is_deep = count && !strcmp(argv[1], "deep"), is_build = count && !strcmp(argv[1], "build");
+	int is_deep = count && !strcmp(argv[1], "deep"),
+	    is_build = count && !strcmp(argv[1], "build");
 	if (count < 1 || count > 100000000 || !(is_deep || is_build || !strcmp(argv[1], "wide"))) {
 		fputs("usage: trees wide|deep|build COUNT FILE\n", stderr);
 		return 2;
@@ -180,7 +211,8 @@ int main(int argc, char **argv)
 	counter_type = add_type("counter:read", counter_fields, COUNT(counter_fields), KERF_BY_PID);
 
 	int32_t root = start(KERF_UNKNOWN, "make", 0), last_pid = (int32_t)(root + count - 1);
-	end(root, is_deep ? run_chain(root, last_pid) : run_jobs(root, last_pid, is_build), count * MS / 100);
+	end(root, is_deep ? run_chain(root, last_pid) : run_jobs(root, last_pid, is_build),
+	    count * MS / 100);
 	check(kerf_writer_close(writer, &err));
 	return 0;
 }
