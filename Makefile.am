@@ -126,7 +126,8 @@ endif
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/format.md doc/instrumenting.md doc/library.md \
-	doc/limits.md doc/performance.md doc/queries.md doc/recording.md doc/tutorial.md
+	doc/limits.md doc/performance.md doc/queries.md doc/recording.md doc/tutorial.md \
+	doc/processes.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -155,7 +156,7 @@ if UNIT_TESTS
 unit_tests = \
 	tests/unit/damage_test tests/unit/procfs_test tests/unit/ring_test \
 	tests/unit/roundtrip_test tests/unit/samples_test tests/unit/summary_test \
-	tests/unit/syntax_test tests/unit/writer_test
+	tests/unit/syntax_test tests/unit/trees_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -166,7 +167,7 @@ endif
 cli_tests = \
 	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/install.bats \
 	tests/cli/model.bats tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats \
-	tests/cli/tree.bats
+	tests/cli/tree.bats tests/cli/tree_view.bats tests/cli/explain.bats
 TESTS += $(cli_tests)
 endif
 
@@ -195,4 +196,5 @@ EXTRA_DIST = README $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	tests/model/queries.py tests/model/selection.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/lttng_events.h \
 	tests/bench/run tests/workloads/scopes.cc tests/workloads/scenario.h \
+	tests/bench/trees tests/bench/trees.c tests/cli/processes.bash \
 	libtrace/kerf-file.sym libtrace/emit/kerf.sym

@@ -60,26 +60,34 @@ static void put_heading(struct screen *s)
 	const struct explanation *e = s->e;
 	bool bold = terminal_has_colour();
 	buffer_text(&s->out, bold ? TERMINAL_BOLD : "");
+	size_t start = s->out.len;
 	if (s->census->call->input.is_folder) {
-		text_escape_string(&s->text, s->census->trace->path);
-		text_shorten(&s->text, 0, WIDTH - 1);
-		buffer_text(&s->text, ": ");
+		text_escape_string(&s->out, s->census->trace->path);
+		text_shorten(&s->out, start, WIDTH);
+		buffer_text(&s->out, "\n");
 	}
 	if (node_at(s, 0)->size == e->tree->count) {
-		say_command(s, 0, COMMAND_WIDTH);
-		buffer_text(&s->text, ": ");
+		process_put_command(&s->out, e->tree, node_at(s, 0)->exec, WIDTH);
+		buffer_text(&s->out, "\n");
 	}
+	buffer_text(&s->out, bold ? TERMINAL_PLAIN : "");
+
 	prose_amount(&s->text, e->wall_ns, "ns");
 	buffer_text(&s->text, " of wall time, ");
 	if (e->cpu_ns >= 0) {
 		buffer_text(&s->text,
 			    e->without_cpu || e->by_sample || e->unended ? "at least " : "");
 		prose_amount(&s->text, e->cpu_ns, "ns");
-		buffer_text(&s->text, " of CPU, ");
+		buffer_text(&s->text, " of CPU time, ");
 	}
 	prose_processes(&s->text, e->tree->count);
+	if (s->census->call->query.selection.wall ||
+	    e->activity.from_ns > e->wall_ns / EXPLAIN_INTERVALS) {
+		buffer_text(&s->text, ", from ");
+		say_moment(s, e->activity.from_ns);
+	}
 	prose_wrap(&s->out, "", &s->text, WIDTH);
-	buffer_text(&s->out, bold ? TERMINAL_PLAIN "\n" : "\n");
+	buffer_text(&s->out, "\n");
 }
 
 static void put_findings(struct screen *s)
@@ -117,10 +125,8 @@ static void put_cpus(struct screen *s)
 		      (double)e->cpu_ns / (double)e->wall_ns, MIN(peak, top));
 	if (e->tree->cpus > 0)
 		buffer_printf(&s->text, " of %" PRId64, e->tree->cpus);
-	buffer_text(&s->text, ", from ");
-	say_moment(s, e->activity.from_ns);
-	buffer_text(&s->text, " to ");
-	say_moment(s, e->activity.to_ns);
+	buffer_text(&s->text, "; a mark is ");
+	prose_amount(&s->text, e->wall_ns / EXPLAIN_INTERVALS, "ns");
 	put_item(s, "");
 }
 
@@ -139,15 +145,21 @@ static void say_spent(struct screen *s, const struct spent *spent)
 	}
 }
 
+/* Starts the line of a part of the wall time, and gives the room that is left on it. */
+static size_t start_part(struct screen *s, int64_t length_ns)
+{
+	size_t start = s->out.len;
+	buffer_printf(&s->out, "%*s %4s  ", LABEL_WIDTH + 8, units_show(length_ns, "ns").text,
+		      share_show(length_ns, s->e->wall_ns).text);
+	return WIDTH - (s->out.len - start);
+}
+
 static void put_share(struct screen *s, const struct path_share *share)
 {
 	const struct spent *spent = &share->spent;
 	int64_t length_ns = spent_length_ns(spent);
-	size_t start = s->out.len;
-	buffer_printf(&s->out, "%*s %4s  ", LABEL_WIDTH + 7, units_show(length_ns, "ns").text,
-		      share_show(length_ns, s->e->wall_ns).text);
 	const char *state = spent->asleep_ns > length_ns / 2 ? " (asleep)" : "";
-	size_t room = WIDTH - (s->out.len - start) - strlen(state);
+	size_t room = start_part(s, length_ns) - strlen(state);
 	if (share->kind == SHARE_PROCESS) {
 		process_put_command(&s->out, s->e->tree, node_at(s, share->place)->exec, room);
 	} else if (share->kind == SHARE_PROGRAM) {
@@ -167,10 +179,7 @@ static void put_path(struct screen *s)
 	say_spent(s, &s->e->all);
 	put_item(s, "All together");
 	say_spent(s, &s->e->on_path);
-	if (s->text.len) {
-		buffer_text(&s->text, ", in ");
-		prose_processes(&s->text, s->e->path_processes);
-	}
+
 	put_item(s, "Critical path");
 	for (size_t i = 0; i < s->e->share_count; i++)
 		put_share(s, &s->e->shares[i]);
@@ -186,15 +195,13 @@ static void put_alone(struct screen *s)
 	for (size_t i = 0; i < MIN(serial->count, MOST_LISTED); i++) {
 		const struct serial_step *step = &serial->steps[i];
 		int64_t length_ns = spent_length_ns(&step->spent);
-		size_t start = s->out.len;
-		buffer_printf(&s->out, "%*s %4s  ", LABEL_WIDTH + 7,
-			      units_show(length_ns, "ns").text,
-			      share_show(length_ns, s->e->wall_ns).text);
+		size_t room = start_part(s, length_ns);
 		struct short_text when;
-		snprintf(when.text, sizeof(when.text), ", from %.20s",
+		snprintf(when.text, sizeof(when.text), ", %sfrom %.20s",
+			 length_ns < (step->to_ns - step->from_ns) / 2 ? "in pieces " : "",
 			 units_show(step->from_ns, "ns").text);
 		process_put_command(&s->out, s->e->tree, node_at(s, step->place)->exec,
-				    WIDTH - (s->out.len - start) - strlen(when.text));
+				    room - strlen(when.text));
 		buffer_printf(&s->out, "%s\n", when.text);
 	}
 }

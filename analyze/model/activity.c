@@ -5,6 +5,7 @@
 /* Shares of a stretch of time that a process spent on a CPU, or waiting for one. */
 #define BUSY_SHARE 0.75
 #define PARALLEL_SHARE 1.5
+#define SLEEPER_SHARE 0.25
 #define IDLE_SHARE 0.02
 /* The stages of a pipeline start within this of each other. */
 #define PIPELINE_START_NS (20 * NS_PER_MS)
@@ -117,7 +118,7 @@ struct spent activity_spent(const struct activity *a, uint32_t place, int64_t fr
 	/* A parent such as a shell does its work between its children, and not evenly. */
 	bool in_gaps = node->size > 1 && !(a->traits[place] & TRAIT_BUSY) && !is_sampled;
 	for (int part = USAGE_CPU; part <= USAGE_RUNQ; part++) {
-		used[part] = in_gaps ? activity_total(a, place, part)
+		used[part] = in_gaps ? activity_share(a, place, part)
 				     : activity_used(a, place, part, from_ns, to_ns);
 		if (in_gaps && used[part] > 0)
 			used[part] =
@@ -131,12 +132,10 @@ static uint8_t find_traits(const struct activity *a, uint32_t place)
 	const struct tree_node *node = a->tree->nodes[place];
 	int64_t end_ns = activity_end_ns(a, place), cpu_ns = activity_total(a, place, USAGE_CPU);
 	double life_ns = (double)(end_ns - node->first_ns);
-	bool is_idle = (double)cpu_ns < IDLE_SHARE * life_ns;
 	bool stays = node->fate == FATE_RUNNING && !node->is_command;
 	return (activity_is_busy(a, place, node->first_ns, end_ns) ? TRAIT_BUSY : 0) |
 	       ((double)cpu_ns > PARALLEL_SHARE * life_ns ? TRAIT_PARALLEL : 0) |
-	       (is_idle && cpu_ns >= 0 ? TRAIT_SLEEPER : 0) |
-	       (is_idle && stays ? TRAIT_BYSTANDER : 0);
+	       (stays && (double)cpu_ns < IDLE_SHARE * life_ns ? TRAIT_BYSTANDER : 0);
 }
 
 /*
@@ -171,11 +170,20 @@ static void study_children(struct activity *a, uint32_t place)
 		previous = child;
 		if (a->traits[child] & TRAIT_BYSTANDER)
 			continue;
-		own_ns += MAX(MIN(a->tree->nodes[child]->first_ns, end_ns) - covered_ns, 0);
+		own_ns += activity_within(a, covered_ns,
+					  MIN(a->tree->nodes[child]->first_ns, end_ns));
 		covered_ns = MAX(covered_ns, activity_end_ns(a, child));
 		a->traits[place] &= ~TRAIT_BYSTANDER;
 	}
-	a->own_ns[place] = own_ns + MAX(end_ns - covered_ns, 0);
+	a->own_ns[place] = own_ns + activity_within(a, covered_ns, end_ns);
+}
+
+static bool is_sleeper(const struct activity *a, uint32_t place)
+{
+	int64_t cpu_ns = activity_share(a, place, USAGE_CPU),
+		runq_ns = activity_share(a, place, USAGE_RUNQ);
+	return cpu_ns >= 0 &&
+	       (double)cpu_ns + (double)MAX(runq_ns, 0) < SLEEPER_SHARE * (double)a->own_ns[place];
 }
 
 static int compare_times(const void *one, const void *other, void *context)
@@ -231,6 +239,7 @@ int activity_open(struct activity *a, const struct tree *tree, struct kerf_err *
 		a->woke_ns[place] = tree->nodes[place]->first_ns;
 		a->traits[place] = find_traits(a, place);
 		study_children(a, place);
+		a->traits[place] |= is_sleeper(a, place) ? TRAIT_SLEEPER : 0;
 	}
 	return 0;
 }

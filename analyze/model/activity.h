@@ -17,7 +17,7 @@ struct activity {
 	int task_clock;		/* the place of that counter, or -1 */
 
 	int64_t *woke_ns; /* its start, or the end of a sibling that it seems to have waited for */
-	int64_t *own_ns;  /* the part of its life without a child at work */
+	int64_t *own_ns;  /* of that time: when it lived without a child at work */
 	uint8_t *traits;
 	uint32_t *by_end; /* all places, in the order of their ends */
 };
@@ -25,8 +25,8 @@ struct activity {
 enum trait {
 	TRAIT_BUSY = 1,	     /* at work for most of its life, so also beside its children */
 	TRAIT_PARALLEL = 2,  /* it used several CPUs itself */
-	TRAIT_SLEEPER = 4,   /* it did next to nothing */
-	TRAIT_BYSTANDER = 8, /* nor did its descendants, and it outlives the recording */
+	TRAIT_SLEEPER = 4,   /* asleep for most of its own time */
+	TRAIT_BYSTANDER = 8, /* it outlives the recording, and it and its children idle */
 };
 
 int activity_open(struct activity *activity, const struct tree *tree, struct kerf_err *err);

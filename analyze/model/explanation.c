@@ -80,9 +80,7 @@ static void count_process(struct explanation *e, uint32_t place)
 	const struct tree_node *node = e->tree->nodes[place];
 	int64_t cpu_ns = activity_share(a, place, USAGE_CPU),
 		runq_ns = activity_share(a, place, USAGE_RUNQ);
-	int64_t end_ns = activity_end_ns(a, place);
-	int64_t own_ns = prorate(a->own_ns[place], activity_within(a, node->first_ns, end_ns),
-				 end_ns - node->first_ns);
+	int64_t own_ns = a->own_ns[place];
 
 	/* Threads add up here, so that running is the CPU time. */
 	spent_add(&e->all, spent_of(MAX(own_ns, amount_add(MAX(cpu_ns, 0), MAX(runq_ns, 0))),

@@ -52,6 +52,7 @@ struct finding {
 	uint32_t place, cause, processes;
 	int64_t from_ns, to_ns; /* TIME_UNKNOWN for one that has no place in time */
 	struct spent spent;
+	const struct serial_step *step; /* of a serial one */
 };
 
 /* A process is brief if it lives less than this. */
@@ -78,7 +79,7 @@ struct explanation {
 
 	struct critical_path path;
 	struct spent on_path;
-	uint32_t path_processes;
+
 	struct path_share
 		shares[EXPLAIN_MAX_SHARES]; /* in time order; they add up to the wall time */
 	size_t share_count;

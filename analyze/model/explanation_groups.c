@@ -206,7 +206,6 @@ int explanation_share_path(struct explanation *e, struct kerf_err *err)
 		};
 		add_to_share(&shares[place == TREE_NONE ? 0 : numbers[place]], &link);
 		spent_add(&e->on_path, link.spent);
-		e->path_processes += link.processes;
 	}
 	choose_shares(e, shares, count);
 	return 0;

@@ -76,24 +76,63 @@ static void find_steps(struct explanation *e)
 		finding->from_ns = step->from_ns;
 		finding->to_ns = step->to_ns;
 		finding->spent = step->spent;
+		finding->step = step;
 	}
 }
 
 /* Whether the serial steps that were found already hold most of a share's time. */
 static bool is_told(const struct explanation *e, const struct path_share *share)
 {
+	struct tree_node *const *nodes = e->tree->nodes;
 	int64_t told_ns = 0;
 	for (const struct finding *f = e->findings; f < e->findings + e->finding_count; f++) {
 		if (f->kind != FINDING_SERIAL)
 			continue;
 		bool is_below =
 			share->place >= f->place && share->place < tree_end_of(e->tree, f->place);
-		if ((is_below || (share->kind == SHARE_PROGRAM &&
-				  node_name(e->tree->nodes[f->place]) ==
-					  node_name(e->tree->nodes[share->place]))))
+		if (share->kind == SHARE_PROCESS && is_below)
 			told_ns += f->time_ns;
+		else if (share->kind == SHARE_PROGRAM &&
+			 node_name(nodes[f->step->main]) == node_name(nodes[share->place]))
+			told_ns += f->step->main_ns;
 	}
 	return told_ns > spent_length_ns(&share->spent) / 2;
+}
+
+static bool is_full(const struct explanation *e, size_t interval)
+{
+	return e->tree->cpus > 0 && e->cpus_used[interval] >= FULL_SHARE * (double)e->tree->cpus;
+}
+
+/* For how long the CPUs were full between two times. */
+static int64_t full_time_ns(const struct explanation *e, int64_t from_ns, int64_t to_ns)
+{
+	int64_t full_ns = 0;
+	for (size_t i = 0; i < EXPLAIN_INTERVALS; i++) {
+		int64_t start_ns = explanation_interval_ns(e, i),
+			end_ns = explanation_interval_ns(e, i + 1);
+		if (is_full(e, i))
+			full_ns += activity_within(&e->activity, MAX(start_ns, from_ns),
+						   MIN(end_ns, to_ns));
+	}
+	return full_ns;
+}
+
+/* The time that such a finding about a share would have; 0 if it does not apply. */
+static int64_t time_as(const struct explanation *e, const struct path_share *share,
+		       enum finding_kind kind)
+{
+	int64_t length_ns = spent_length_ns(&share->spent);
+	bool sleeps = share->spent.asleep_ns > length_ns / 2;
+	if (share->kind > SHARE_PROGRAM || sleeps != (kind == FINDING_ASLEEP) || is_told(e, share))
+		return 0;
+	if (sleeps)
+		return share->spent.asleep_ns;
+
+	/* While others fill the CPUs, no one job holds the rest up. */
+	bool is_one_of_many = !(e->activity.traits[share->place] & TRAIT_PARALLEL) &&
+			      full_time_ns(e, share->from_ns, share->to_ns) > length_ns / 2;
+	return share->kind == SHARE_PROCESS && !is_one_of_many ? length_ns : 0;
 }
 
 static void find_in_shares(struct explanation *e, enum finding_kind kind)
@@ -101,12 +140,8 @@ static void find_in_shares(struct explanation *e, enum finding_kind kind)
 	const struct path_share *best = NULL;
 	int64_t best_ns = 0;
 	for (const struct path_share *s = e->shares; s < e->shares + e->share_count; s++) {
-		int64_t length_ns = spent_length_ns(&s->spent);
-		bool sleeps = s->spent.asleep_ns > length_ns / 2;
-		int64_t time_ns = sleeps ? s->spent.asleep_ns : length_ns;
-		bool is_kind = kind == FINDING_ASLEEP ? sleeps && s->kind <= SHARE_PROGRAM
-						      : !sleeps && s->kind == SHARE_PROCESS;
-		if (is_kind && time_ns > best_ns && !is_told(e, s)) {
+		int64_t time_ns = time_as(e, s, kind);
+		if (time_ns > best_ns) {
 			best = s;
 			best_ns = time_ns;
 		}
@@ -123,13 +158,9 @@ static void find_in_shares(struct explanation *e, enum finding_kind kind)
 static void find_cpu_limits(struct explanation *e)
 {
 	double wanted[2] = { 0 }; /* while the CPUs were not full, and while they were */
-	int64_t full = 0;
-	for (size_t i = 0; i < EXPLAIN_INTERVALS && e->tree->cpus > 0; i++) {
-		bool is_full = e->cpus_used[i] >= FULL_SHARE * (double)e->tree->cpus;
-		full += is_full;
-		wanted[is_full] += e->cpus_wanted[i];
-	}
-	int64_t full_ns = prorate(e->wall_ns, full, EXPLAIN_INTERVALS);
+	for (size_t i = 0; i < EXPLAIN_INTERVALS; i++)
+		wanted[is_full(e, i)] += e->cpus_wanted[i];
+	int64_t full_ns = full_time_ns(e, e->activity.from_ns, e->activity.to_ns);
 	if (has_share(e, full_ns, LEADING_SHARE)) {
 		struct finding *finding = add(e, FINDING_BUSY, full_ns, e->programs[0].place);
 		finding->processes = e->programs[0].processes;

@@ -8,6 +8,8 @@
 #define SERIAL_SHARE 0.7
 /* Under such a one, a child is a step of its own only with this share of that time. */
 #define OUTSTANDING_SHARE 0.3
+/* Only a very deep chain has so many. The last then stands for the rest of it. */
+#define MOST_STEPS 1024
 
 /* Some of the processes that are at work. */
 struct workers {
@@ -111,11 +113,14 @@ static void add_to_process(struct sweep *s, uint32_t place, int64_t from_ns, int
 
 static void add_to_step(struct sweep *s, uint32_t place, int64_t from_ns, int64_t to_ns)
 {
+	struct tree_node *const *nodes = s->activity->tree->nodes;
 	if (s->step_of[place] == TREE_NONE)
 		return;
 	struct serial_step *step = &s->serial->steps[s->step_of[place]];
 	step->from_ns = step->processes ? step->from_ns : from_ns;
 	step->to_ns = to_ns;
+	if (node_name(nodes[place]) == node_name(nodes[step->main]))
+		step->main_ns += to_ns - from_ns;
 	step->processes += TAKE(s->alone_ns[place], 0) > 0;
 	spent_add(&step->spent, activity_spent(s->activity, place, from_ns, to_ns));
 }
@@ -151,24 +156,25 @@ static bool is_step(const struct sweep *s, uint32_t place)
 	       (alone_ns >= OUTSTANDING_SHARE * parents_ns && !is_one_of_a_series(s, place));
 }
 
-/* A process that leaves next to nothing to itself gives its row to the step below it. */
-static bool add_step(struct sweep *s, uint32_t place)
+/* Weighted majority vote: if one program has most of a step's time, it is the one that is left. */
+static void vote(struct sweep *s, uint32_t place)
 {
-	struct serial *serial = s->serial;
-	struct tree_node *const *nodes = s->activity->tree->nodes;
-	uint32_t above = nodes[place]->above;
-	bool is_wrapped = above != TREE_NONE && nodes[above]->size == nodes[place]->size + 1 &&
-			  (double)(s->alone_ns[above] - s->alone_ns[place]) <
-				  STEP_SHARE * (double)s->alone_ns[above];
-	if (!is_wrapped && !ARRAY_RESERVE(serial->steps, serial->capacity, serial->count + 1))
-		return false;
-	s->step_of[place] = is_wrapped ? s->step_of[above] : (uint32_t)serial->count++;
-	serial->steps[s->step_of[place]].place = place;
-	return true;
+	const struct tree *tree = s->activity->tree;
+	struct serial_step *step = &s->serial->steps[s->step_of[place]];
+	int64_t own_ns = s->alone_ns[place];
+	TREE_FOR_CHILDREN (child, tree, place)
+		own_ns -= s->alone_ns[child];
+	if (node_name(tree->nodes[place]) == node_name(tree->nodes[step->main])) {
+		step->main_ns += own_ns;
+	} else if ((step->main_ns -= own_ns) < 0) {
+		step->main = place;
+		step->main_ns = -step->main_ns;
+	}
 }
 
 static bool choose_steps(struct sweep *s)
 {
+	struct serial *serial = s->serial;
 	const struct tree *tree = s->activity->tree;
 	for (uint32_t place = (uint32_t)tree->count; place--;)
 		if (tree->nodes[place]->above != TREE_NONE)
@@ -176,9 +182,18 @@ static bool choose_steps(struct sweep *s)
 	for (uint32_t place = 0; place < tree->count; place++) {
 		uint32_t above = tree->nodes[place]->above;
 		s->step_of[place] = above == TREE_NONE ? TREE_NONE : s->step_of[above];
-		if (is_step(s, place) && !add_step(s, place))
-			return false;
+		if (serial->count < MOST_STEPS && is_step(s, place)) {
+			if (!ARRAY_RESERVE(serial->steps, serial->capacity, serial->count + 1))
+				return false;
+			s->step_of[place] = (uint32_t)serial->count;
+			serial->steps[serial->count++] =
+				(struct serial_step){ .place = place, .main = place };
+		}
+		if (s->step_of[place] != TREE_NONE)
+			vote(s, place);
 	}
+	for (size_t i = 0; i < serial->count; i++)
+		serial->steps[i].main_ns = 0;
 	return true;
 }
 

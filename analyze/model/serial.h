@@ -16,6 +16,8 @@ struct serial_step {
 	uint32_t processes;	/* it and its descendants, as far as they ran alone in this step */
 	int64_t from_ns, to_ns; /* its first and last such moment */
 	struct spent spent;
+	uint32_t main;	 /* a process of the program that has most of that time, if any has */
+	int64_t main_ns; /* what that program has */
 };
 
 /* Starts as { 0 }. */

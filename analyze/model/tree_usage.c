@@ -79,6 +79,19 @@ static int64_t growth_start_ns(const struct tree *tree, const struct tree_node *
 	return MIN(MAX(earliest_ns, MIN(swept_ns, time_ns - needed_ns)), time_ns);
 }
 
+/* A new last sample, with the figures of the one before. NULL when memory ran out. */
+static struct tree_sample *add_sample(struct tree_details *d)
+{
+	if (!ARRAY_RESERVE(d->samples, d->sample_capacity, d->sample_count + 1))
+		return NULL;
+	struct tree_sample *sample = &d->samples[d->sample_count];
+	if (d->sample_count++)
+		*sample = sample[-1];
+	else
+		memset(sample->usage, 0xff, sizeof(sample->usage));
+	return sample;
+}
+
 static int keep_sample(struct tree *tree, struct tree_node *node, int64_t time_ns)
 {
 	struct tree_details *d = node->details;
@@ -89,21 +102,13 @@ static int keep_sample(struct tree *tree, struct tree_node *node, int64_t time_n
 				      (time_ns - MAX(tree->from_ns, 0)) / SAMPLE_RESOLUTION);
 	if (!joins) {
 		int64_t since_ns = growth_start_ns(tree, node, last, time_ns);
-		if (d->sample_count == d->sample_capacity) {
-			/* Most processes have one or two, so the array starts that small. */
-			size_t capacity = 2 * d->sample_capacity + 2;
-			struct tree_sample *grown =
-				reallocarray(d->samples, capacity, sizeof(*grown));
-			if (!grown)
-				return no_memory(tree);
-			d->samples = grown;
-			d->sample_capacity = capacity;
-		}
-		last = &d->samples[d->sample_count++];
+		if (!(last = add_sample(d)))
+			return no_memory(tree);
 		last->since_ns = since_ns;
 	}
 	last->time_ns = time_ns;
-	memcpy(last->usage, node->usage, sizeof(last->usage));
+	for (int i = 0; i < USAGE_BASICS; i++)
+		last->usage[i] = MAX(last->usage[i], node->usage[i]);
 	return 0;
 }
 

@@ -124,13 +124,20 @@ static void advise_serial(const struct telling *t)
 static void tell_serial(const struct telling *t)
 {
 	const struct finding *f = t->finding;
+	struct tree_node *const *nodes = t->e->tree->nodes;
 	say_process(t);
-	if (f->processes >= LEAST_SEQUENCE && t->e->tree->nodes[f->place]->size > 1)
+	if (f->processes >= LEAST_SEQUENCE)
 		buffer_printf(t->text, " ran %" PRIu32 " processes one at a time for ",
 			      f->processes);
 	else
 		say(t, " ran alone for ");
 	say_time(t);
+	if (f->step->main_ns > f->time_ns / 2 &&
+	    node_name(nodes[f->step->main]) != node_name(nodes[f->place])) {
+		buffer_printf(t->text, ", %s of it in ",
+			      share_show(f->step->main_ns, f->time_ns).text);
+		say_program(t, f->step->main);
+	}
 	say(t, ".");
 	advise_serial(t);
 }

@@ -2,18 +2,17 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "analyze/view/render.h"
 #include "analyze/view/terminal.h"
+#include "format/cleanup.h"
 
 #define CUT_MARK " [argv cut]"
 #define ARROW " → "
-
 /* A command line is shortened from so many of its words. */
 #define MOST_WORDS 256
-/* Less of a word than this says nothing. */
-#define LEAST_WORD_WIDTH 12
+/* A lone option that is shorter stays before an operand that is cut. */
+#define SHORT_OPTION_BYTES 12
 
 /* How much a word of a command line tells, the most first. */
 enum worth {
@@ -94,59 +93,69 @@ static struct kerf_value last_part(struct kerf_value path)
 	return is_path ? value_text(slash + 1, (size_t)(path.text + path.size - slash - 1)) : path;
 }
 
-/* The chosen words, with an ellipsis for each stretch of the others. */
-static void put_chosen(struct buffer *out, const struct kerf_value *words, const bool *chosen,
-		       size_t count)
+/* A command line that is being shortened. A word past the most stands for all the later ones. */
+struct choice {
+	struct buffer *out;
+	size_t start, room, count;
+	struct kerf_value words[MOST_WORDS + 1];
+	bool chosen[MOST_WORDS + 1];
+};
+
+/* Writes the chosen words anew, with an ellipsis for each stretch of others. True if they fit. */
+static bool put_chosen(const struct choice *c)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (!chosen[i] && !chosen[i - 1])
+	c->out->len = c->start;
+	for (size_t i = 0; i < c->count; i++) {
+		struct kerf_value word = value_array(&c->words[i], 1);
+		if (i && !c->chosen[i] && !c->chosen[i - 1])
 			continue;
-		buffer_text(out, i ? " " : "");
-		if (chosen[i])
-			render_readable(out,
-					&(struct kerf_value){ KERF_ARRAY, 1, .items = &words[i] },
-					NULL);
+		buffer_text(c->out, i ? " " : "");
+		if (c->chosen[i])
+			render_readable(c->out, &word, NULL);
 		else
-			buffer_text(out, "…");
+			buffer_text(c->out, "…");
 	}
+	return fits(c->out, c->start, c->room);
+}
+
+/* Adds a word, with its value if it takes one, as far as they fit. A path may lose its folders. */
+static bool choose(struct choice *c, size_t i)
+{
+	size_t last = i + (takes_value(&c->words[i]) && i + 1 < MIN(c->count, MOST_WORDS));
+	c->chosen[i] = c->chosen[last] = true;
+	if (put_chosen(c))
+		return true;
+	c->words[i] = last_part(c->words[i]);
+	return c->chosen[i] = c->chosen[last] = put_chosen(c);
 }
 
 static void put_shortened(struct buffer *out, const struct kerf_value *argv, size_t room)
 {
-	struct kerf_value words[MOST_WORDS + 1];
-	bool chosen[MOST_WORDS + 1] = { true }, has_operand = false;
-	size_t start = out->len, known = MIN(argv->size, MOST_WORDS),
-	       count = MIN(argv->size, known + 1);
-	memcpy(words, argv->items, count * sizeof(*words));
-	words[0] = last_part(words[0]);
+	struct choice c = { .out = out,
+			    .start = out->len,
+			    .room = room,
+			    .count = MIN(argv->size, MOST_WORDS + 1),
+			    .chosen = { true } };
+	bool has_operand = false;
+	memcpy(c.words, argv->items, c.count * sizeof(*c.words));
+	c.words[0] = last_part(c.words[0]);
 
 	for (enum worth worth = 0; worth < WORTHS; worth++)
-		for (size_t i = 1; i < known; i++) {
-			if (worth_of(&argv->items[i]) != worth)
+		for (size_t i = 1; i < MIN(c.count, MOST_WORDS); i++) {
+			if (c.chosen[i] || worth_of(&argv->items[i]) != worth)
 				continue;
-			chosen[i] = true;
-			for (int tries = 0; tries < 2; tries++) {
-				words[i] = tries ? last_part(words[i]) : words[i];
-				out->len = start;
-				put_chosen(out, words, chosen, count);
-				if (fits(out, start, room))
-					break;
-			}
-			if (fits(out, start, room)) {
-				has_operand |= worth == WORTH_OPERAND;
-			} else if (worth == WORTH_OPERAND && !has_operand) {
-				/* Such as the script of sh -c: its start is the best there is. */
-				out->len = start;
-				chosen[i - 1] |= i == 2 && words[1].size < LEAST_WORD_WIDTH;
-				put_chosen(out, words, chosen, count);
-				return;
-			} else {
-				chosen[i] = false;
+			bool is_first = worth == WORTH_OPERAND && !TAKE(has_operand, true);
+			if (choose(&c, i))
+				continue;
+			if (!is_first)
 				break;
-			}
+			/* Such as the script of sh -c: its start is the best there is. */
+			c.chosen[i] = true;
+			c.chosen[1] |= i == 2 && c.words[1].size < SHORT_OPTION_BYTES;
+			put_chosen(&c);
+			return;
 		}
-	out->len = start;
-	put_chosen(out, words, chosen, count);
+	put_chosen(&c);
 }
 
 void process_put_command(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,

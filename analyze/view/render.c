@@ -9,12 +9,19 @@
 
 #define MAX_DIGITS 20
 
+/* Without a branch: the number of bits tells it to within one. */
+static int count_digits(uint64_t number)
+{
+	static const uint64_t powers[MAX_DIGITS] = { 1e0,  1e1,	 1e2,  1e3,  1e4,  1e5,	 1e6,
+						     1e7,  1e8,	 1e9,  1e10, 1e11, 1e12, 1e13,
+						     1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
+	int fewest = (64 - __builtin_clzll(number | 1)) * 1233 >> 12;
+	return fewest + (number >= powers[fewest]);
+}
+
 static void put_digits(struct buffer *out, uint64_t number, int least)
 {
-	int count = 1;
-	for (uint64_t limit = 10; count < MAX_DIGITS && (number >= limit || count < least);
-	     limit *= 10)
-		count++;
+	int count = MAX(count_digits(number), least);
 	char *start = buffer_reserve(out, MAX_DIGITS);
 	if (!start)
 		return;

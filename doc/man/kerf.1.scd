@@ -22,8 +22,17 @@ command's options, with examples.
 *info*, *check*, *list*
 	Tell what a trace holds, whether it is whole, and what can be asked of it.
 
-*dump*, *tree*, *state* [_PATH_]
-	Show every event, every process, and the variables at *--at* _TIME_.
+*explain*
+	Tells where the time went: what ran alone, how many CPUs were in use, and the critical path,
+	which is inferred from when processes started and ended. *--path* lists that link by link.
+
+*tree*
+	Shows each process under its parent, with its own figures and totals. A large tree is folded,
+	unless *--no-fold* is given. It takes *--depth* _N_, *--sort* _KEY_, *--columns* _LIST_ and
+	*--threads*, and gives totals under *--by*.
+
+*dump*, *state* [_PATH_]
+	Show every event, and the variables at *--at* _TIME_.
 
 *stats*, *hist*, *plot* _MEASURE_...
 	Summarize and draw measures: a variable's path, _TYPE_._FIELD_, *count*(_TYPE_), *delta*(_M_),
@@ -47,4 +56,5 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 
 # SEE ALSO
 
-*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language.
+*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language
+and _processes.md_ has *tree* and *explain*.

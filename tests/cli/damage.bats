@@ -42,7 +42,7 @@ block_at() {
 @test "what is no trace gets one message and status 2 from every command" {
 	: >empty
 	seq 1000 >text
-	for call in info check list dump tree state 'stats q' 'hist q' 'plot q'; do
+	for call in info check list dump tree explain state 'stats q' 'hist q' 'plot q'; do
 		read -ra words <<<"$call"
 		refuses 2 "empty is empty" kerf "${words[0]}" empty "${words[@]:1}"
 		refuses 2 "text is not a Kerf trace" kerf "${words[0]}" text "${words[@]:1}"

@@ -28,6 +28,12 @@ run_page() {
 	run_page doc/commands.md
 }
 
+@test "the page on processes" {
+	unset MAKEFLAGS MAKELEVEL
+	run_page doc/processes.md
+	mentions "$(<page.out)" "1. \`sleep 0.5\`"
+}
+
 @test "the library's example" {
 	run_page doc/library.md
 	mentions "$(<page.out)" "3 readings, the warmest 23.5"
