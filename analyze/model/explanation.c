@@ -71,7 +71,7 @@ static void count_unknowns(struct explanation *e, uint32_t place, int64_t cpu_ns
 	e->without_status += node->fate == FATE_EXITED && node->exit_code < 0 && node->signal < 0;
 	e->without_argv += !node->exec || !node->exec->has_argv;
 	e->running += node->fate == FATE_RUNNING;
-	e->unended += node->fate == FATE_LOST || node->fate == FATE_UNKNOWN;
+	e->unended += node_is_unended(node);
 }
 
 static void count_process(struct explanation *e, uint32_t place)

@@ -12,7 +12,7 @@ static void sum_add_process(struct sum *sum, const struct tree_node *node)
 	for (int i = 0; i < USAGE_PARTS; i++) {
 		int64_t own = i == USAGE_MAX_RSS ? node_memory_bytes(node) : node->usage[i];
 		sum->usage[i] = combine(i, sum->usage[i], own);
-		sum->partial |= (node->usage[i] < 0) << i;
+		sum->partial |= (node->usage[i] < 0 || node_is_unended(node)) << i;
 	}
 	sum->failed += node_failed(node);
 }
@@ -30,7 +30,7 @@ void crowd_add(struct crowd *crowd, const struct tree_node *node)
 	sum_add_process(&crowd->own, node);
 	crowd->count++;
 	crowd->running += node->fate == FATE_RUNNING;
-	crowd->unended += node->fate == FATE_LOST || node->fate == FATE_UNKNOWN;
+	crowd->unended += node_is_unended(node);
 	crowd->first_ns = MIN(crowd->first_ns, node->first_ns);
 	crowd->last_ns = MAX(crowd->last_ns, node->last_ns);
 	crowd->seen_ns = amount_add(crowd->seen_ns, node_seen_ns(node));

@@ -7,7 +7,7 @@ struct sum {
 	/* Over those that have the figure: the total, or for memory the largest. -1 if none has. */
 	int64_t usage[USAGE_PARTS];
 	uint32_t failed;
-	uint8_t partial; /* a bit for each part that some process lacks, so that it is a lower bound
+	uint8_t partial; /* a bit for each part that is only a lower bound
 			  */
 };
 
@@ -36,7 +36,7 @@ static inline bool sum_is_partial(const struct sum *sum, enum usage_part part)
 struct crowd {
 	struct sum own;
 	uint32_t count, running,
-		unended; /* the last were lost from sight, or their end is unknown */
+		unended; 
 	int64_t first_ns, last_ns;
 	int64_t seen_ns; /* the sum of their lives in the trace */
 };

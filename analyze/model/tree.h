@@ -169,6 +169,12 @@ static inline bool node_failed(const struct tree_node *node)
 	return node->exit_code > 0 || node->signal > 0;
 }
 
+/* It may have gone on unseen, so its figures are lower bounds. */
+static inline bool node_is_unended(const struct tree_node *node)
+{
+	return node->fate == FATE_LOST || node->fate == FATE_UNKNOWN;
+}
+
 /* Negative for one that started before the recording; or TIME_UNKNOWN. */
 static inline int64_t node_start_ns(const struct tree_node *node)
 {

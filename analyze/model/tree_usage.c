@@ -42,7 +42,7 @@ int tree_take_present(struct tree *tree, struct tree_node *node, const struct ru
 		return no_memory(tree);
 	struct kerf_value started = event_field(tree, event, FIELD_STARTED);
 	details->started_ns = value_integer(&started, TIME_UNKNOWN);
-	if (details->started_ns < -KERF_MAX_TIME_NS || details->started_ns > KERF_MAX_TIME_NS)
+	if (details->started_ns <= -KERF_MAX_TIME_NS || details->started_ns > KERF_MAX_TIME_NS)
 		details->started_ns = TIME_UNKNOWN;
 
 	/* All that was used by one that started during the recording was used during it. */

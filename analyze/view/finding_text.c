@@ -50,7 +50,9 @@ static void say_command(const struct telling *t, uint32_t place, size_t room)
 static void say_program(const struct telling *t, uint32_t place)
 {
 	size_t start = t->text->len;
-	process_put_name(t->text, t->e->tree->nodes[place]->exec, t->room);
+	say(t, "`");
+	process_put_name(t->text, t->e->tree->nodes[place]->exec, t->room - 2);
+	say(t, "`");
 	prose_tie(t->text, start);
 }
 
@@ -215,7 +217,8 @@ static void tell_repeated(const struct telling *t)
 	buffer_printf(t->text, " ran %" PRIu32 " times with the same arguments, for ",
 		      f->processes);
 	prose_amount(t->text, spent_length_ns(&f->spent), "ns");
-	say(t, " in all. If its input is the same too, run it once.");
+	bool idles = f->spent.cpu_ns && f->spent.cpu_ns < f->spent.unknown_ns / 4;
+	say(t, idles ? " in all, mostly off the CPU. See whether something polls." : " in all. If its input is the same too, run it once.");
 }
 
 static void tell_brief(const struct telling *t)

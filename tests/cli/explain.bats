@@ -69,7 +69,7 @@ TAB=$'\t'
    of the time). It left 1 of 2 CPUs unused: split it, or run other work beside
    it.
 2. All 2 CPUs were in use for 5.83 s (58% of the time), where more jobs would
-   not help. Most CPU time went to cc: 11.9 s (75%) in 5 processes.
+   not help. Most CPU time went to \`cc\`: 11.9 s (75%) in 5 processes.
 
 CPUs in use    ██████████████████▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄█████████████████▆
                1.6 on average and 2.0 at most of 2; a mark is 167 ms
@@ -123,7 +123,7 @@ Failed         none"
 	section finding '[.kind, .argv[1], .processes]' \
 		'[["serial","configure",40],["repeated","describe",40],["long",null,1],["busy",null,40]]' kerf explain t.kerf
 	section repeat '[.processes, .duration_ns, .cpu_ns]' '[[40,2000000000,2000000000]]' kerf explain t.kerf
-	mentions "$(kerf explain t.kerf | tr -s ' \n' ' ')" "ran 40 processes one at a time for 2 s (67% of the time), 100% of it in git."
+	mentions "$(kerf explain t.kerf | tr -s ' \n' ' ')" "ran 40 processes one at a time for 2 s (67% of the time), 100% of it in \`git\`."
 }
 
 @test "a failed command comes first, with the failure that led to it" {
