@@ -200,8 +200,7 @@ int curves_trace(struct curves *c, int (*receive)(void *context, const struct st
 		struct stroke stroke = { .curve = find_curve(c, row->question, row->group),
 					 .time_ns = time_ns,
 					 .from_ns = time_ns,
-					 .to_ns = time_ns + MIN(query->every_ns,
-								INT64_MAX - MAX(time_ns, 0)) };
+					 .to_ns = query_interval_end(query, row->interval) };
 		TRY(row_value(c, row, &stroke.value));
 		TRY(hand_over(c, stroke));
 	}

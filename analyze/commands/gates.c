@@ -25,6 +25,14 @@ static void say(const struct judging *j, const struct answer *row, const char *v
 	terminal_note("gate '%s' %s: it is %s", j->gate->text, verdict, buffer_string(&text));
 }
 
+/* A gate on the losses themselves is spoiled only by those of unknown size. */
+static bool spoils(struct lost lost, const struct gate *gate)
+{
+	bool on_losses =
+		gate->formula->kind == FORMULA_FIGURE && gate->formula->figure == FIGURE_LOST;
+	return lost.more || (lost.count && !on_losses);
+}
+
 static int judge_row(struct judging *j, const struct answer *row)
 {
 	const struct query *query = &j->call->query;
@@ -33,19 +41,16 @@ static int judge_row(struct judging *j, const struct answer *row)
 	TRY(answer_value(query, gate->formula, row, &value, &j->call->err));
 	TRY(answer_value(query, gate->limit, row, &limit, &j->call->err));
 
-	/* A gate on the losses themselves is not spoiled by them. */
 	struct formula both = { .kind = FORMULA_OPERATION,
 				.left = gate->formula,
 				.right = gate->limit };
 	struct lost lost = answer_lost(query, &both, row);
-	bool on_losses =
-		gate->formula->kind == FORMULA_FIGURE && gate->formula->figure == FIGURE_LOST;
 	bool known = value.kind != KERF_ABSENT && limit.kind != KERF_ABSENT;
 	j->judged += known;
 	if (known && relation_holds(gate->relation, value_compare(&value, &limit))) {
 		if (j->failed++ < MAX_NOTES)
 			say(j, row, "failed", &value, lost);
-	} else if ((lost.more || (lost.count && !on_losses)) && j->doubtful++ < MAX_NOTES) {
+	} else if (spoils(lost, gate) && j->doubtful++ < MAX_NOTES) {
 		say(j, row, "cannot be judged", &value, lost);
 	}
 	return 0;
@@ -76,8 +81,7 @@ static int judge(struct judging *j)
 
 	/* What is lost may be all that a group or an interval would have had. */
 	struct lost lost = answer_lost(&call->query, gate->formula, NULL);
-	if (!j->failed && !j->doubtful &&
-	    (lost.more || (lost.count && gate->formula->figure != FIGURE_LOST))) {
+	if (!j->failed && !j->doubtful && spoils(lost, gate)) {
 		j->doubtful++;
 		terminal_note("gate '%s' cannot be judged: %s events are lost", gate->text,
 			      rows_lost_text(lost).text);

@@ -157,8 +157,6 @@ int stats_print_table(struct call *call, const struct questions *questions)
 	return table_finish(table, &call->err);
 }
 
-static const char *const details[SLOWEST_DETAILS] = { "comm", "name", "key", "args" };
-
 static void put_extreme(struct call *call, const struct questions *questions,
 			const struct answer *row, const struct extreme *extreme)
 {
@@ -192,7 +190,8 @@ int stats_print_slowest(struct call *call, const struct questions *questions)
 	table_column(table, "pid", "pid", COLUMN_IF_ANY);
 	table_column(table, "tid", "tid", COLUMN_IF_ANY);
 	for (size_t i = 0; i < SLOWEST_DETAILS; i++)
-		table_column(table, details[i], details[i], COLUMN_IF_ANY | COLUMN_LEFT);
+		table_column(table, slowest_detail_names[i], slowest_detail_names[i],
+			     COLUMN_IF_ANY | COLUMN_LEFT);
 	if (call->input.is_folder)
 		table_column(table, "file", "file", COLUMN_LEFT);
 	table_column(table, "lost", "lost", COLUMN_IF_ANY);

@@ -94,8 +94,7 @@ static void describe_totals(const struct printing *p, struct buffer *text)
 	const struct crowd *all = &p->all;
 	prose_processes(text, all->count);
 	if (all->own.usage[USAGE_CPU] >= 0) {
-		bool is_partial =
-			sum_is_partial(&all->own, USAGE_CPU) || all->running;
+		bool is_partial = sum_is_partial(&all->own, USAGE_CPU) || all->running;
 		buffer_text(text, is_partial ? ", at least " : ", ");
 		prose_amount(text, all->own.usage[USAGE_CPU], "ns");
 		buffer_text(text, " of CPU time");

@@ -35,8 +35,7 @@ static inline bool sum_is_partial(const struct sum *sum, enum usage_part part)
 /* Any processes, such as those of one program. Starts as CROWD_EMPTY. */
 struct crowd {
 	struct sum own;
-	uint32_t count, running,
-		unended; 
+	uint32_t count, running, unended;
 	int64_t first_ns, last_ns;
 	int64_t seen_ns; /* the sum of their lives in the trace */
 };

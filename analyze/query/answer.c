@@ -127,10 +127,8 @@ static bool narrow(const struct query *q, const struct answer *row, size_t trace
 {
 	const struct kerf_value *file = key_of(q, row, MEANS_FILE);
 	if (q->every_ns) {
-		int64_t start_ns = answer_time(q, row);
-		window->from_ns = MAX(window->from_ns, start_ns);
-		window->to_ns = MIN(window->to_ns,
-				    start_ns + MIN(q->every_ns, INT64_MAX - MAX(start_ns, 0)));
+		window->from_ns = MAX(window->from_ns, answer_time(q, row));
+		window->to_ns = MIN(window->to_ns, query_interval_end(q, row->interval));
 	}
 	return !file || value_is_text(file, q->input->traces[trace].path);
 }

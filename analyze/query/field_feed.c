@@ -12,6 +12,7 @@ struct field_plan {
 
 struct keyed_trail {
 	struct trail trail;
+	struct kerf_value key; /* in memory that follows this */
 	uint64_t hash;
 	struct keyed_trail *next; /* of the same process, whose first stands in by_process */
 };
@@ -22,6 +23,7 @@ struct field_feed {
 	struct field_plan *plans; /* by type id */
 	size_t plan_capacity;
 	struct slots trails, by_process;
+	struct kerf_value key_parts[4 + KERF_MAX_FIELDS]; /* the type, the origin, and key fields */
 };
 
 static bool has_app_pointer(const struct kerf_type *type)
@@ -71,21 +73,21 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	return 1;
 }
 
-/* Types with one name are one series. */
-static uint64_t key_hash(const struct field_plan *plan, const struct run *event)
+/* Types with one name are one series. The key is valid until the next event's is read. */
+static struct kerf_value read_key(struct field_feed *feed, const struct field_plan *plan,
+				  const struct run *event)
 {
 	const struct kerf_type *type = event->group->type;
 	const struct kerf_origin *origin = run_origin(event);
-	struct kerf_value name = value_string(type->name);
-	uint64_t hash = value_hash(plan->by_process ? (uint32_t)origin->pid : 0, &name);
-	hash = hash_word(hash, type->keyed_by & KERF_BY_TID ? (uint32_t)origin->tid : 0);
-	hash = hash_word(hash, type->keyed_by & KERF_BY_CPU ? (uint32_t)origin->cpu : 0);
+	struct kerf_value *part = feed->key_parts;
+	*part++ = value_string(type->name);
+	*part++ = value_signed(plan->by_process ? origin->pid : 0);
+	*part++ = value_signed(type->keyed_by & KERF_BY_TID ? origin->tid : 0);
+	*part++ = value_signed(type->keyed_by & KERF_BY_CPU ? origin->cpu : 0);
 	for (uint32_t i = 0; i < type->field_count; i++)
-		if (type->fields[i].role == KERF_KEY) {
-			struct kerf_value key = group_value(event->group, (int)i, event->event);
-			hash = value_hash(hash, &key);
-		}
-	return hash;
+		if (type->fields[i].role == KERF_KEY)
+			*part++ = group_value(event->group, (int)i, event->event);
+	return value_array(feed->key_parts, (size_t)(part - feed->key_parts));
 }
 
 /* What a process has used counts from zero at its start. */
@@ -105,26 +107,30 @@ static int find_trail(struct field_feed *feed, const struct field_plan *plan,
 		      const struct run *event, struct trail **ret)
 {
 	const struct replay *replay = feed->measure->query->selection.replay;
-	uint64_t hash = key_hash(plan, event),
+	struct kerf_value key = read_key(feed, plan, event);
+	uint64_t hash = value_hash(0, &key),
 		 process_hash = hash_word(0, (uint32_t)run_origin(event)->pid);
-	struct slot *slot = slots_find(&feed->trails, hash);
-	if (slot) {
-		*ret = slot->item;
-		return 0;
-	}
+	SLOTS_FOR_EACH (slot, &feed->trails, hash)
+		if (!value_compare(&((struct keyed_trail *)slot->item)->key, &key)) {
+			*ret = slot->item;
+			return 0;
+		}
 	if (feed->trails.count == SCOPES_MAX_VARIABLES)
 		return place_fail(feed->measure->spec->place, replay->err,
 				  "this field has more than %u keys", SCOPES_MAX_VARIABLES);
 
-	AUTO_FREE struct keyed_trail *fresh = calloc(1, sizeof(*fresh));
+	AUTO_FREE struct keyed_trail *fresh = calloc(1, sizeof(*fresh) + value_extent(&key));
 	if (!fresh || !slots_add(&feed->trails, hash, fresh))
 		return kerf_no_memory(replay->err);
 	struct keyed_trail *keyed = TAKE_PTR(fresh);
+	char *memory = (char *)(keyed + 1);
+	keyed->key = value_copy(&key, &memory);
 	keyed->hash = hash;
 	start_from_birth(replay, plan, event, *ret = &keyed->trail);
 	if (!plan->by_process)
 		return 0;
-	if (!(slot = slots_find(&feed->by_process, process_hash)))
+	struct slot *slot = slots_find(&feed->by_process, process_hash);
+	if (!slot)
 		return slots_add(&feed->by_process, process_hash, keyed)
 			       ? 0
 			       : kerf_no_memory(replay->err);

@@ -50,13 +50,6 @@ int measure_tally(struct measure *m, uint32_t group, int64_t time_ns, struct tal
 	return 0;
 }
 
-static int64_t interval_end(const struct query *q, const struct tally *tally)
-{
-	int64_t end_ns = q->every_ns ? q->origin_ns + tally->interval * q->every_ns : INT64_MAX;
-	return q->every_ns && __builtin_add_overflow(end_ns, q->every_ns, &end_ns) ? INT64_MAX
-										   : end_ns;
-}
-
 int measure_release(struct measure *m, struct trail *trail, int64_t time_ns)
 {
 	const struct query *q = m->query;
@@ -76,7 +69,7 @@ int measure_release(struct measure *m, struct trail *trail, int64_t time_ns)
 	while (counts && from_ns < to_ns) {
 		struct tally *tally;
 		TRY(measure_tally(m, trail->group, from_ns, &tally));
-		int64_t until_ns = MIN(to_ns, interval_end(q, tally));
+		int64_t until_ns = MIN(to_ns, query_interval_end(q, tally->interval));
 		tally->weighted += trail->level * (double)(until_ns - from_ns);
 		tally->held_ns += (double)(until_ns - from_ns);
 		from_ns = until_ns;
@@ -127,7 +120,8 @@ static void hold(struct measure *m, struct trail *trail, const struct point *poi
 	if (counted && q->by_trail && point->subject->track && !q->observe) {
 		trail->direct = m->recent;
 		trail->direct_from_ns = trail->since_ns;
-		trail->direct_until_ns = MIN(interval_end(q, m->recent), q->selection.to_ns);
+		trail->direct_until_ns =
+			MIN(query_interval_end(q, m->recent->interval), q->selection.to_ns);
 	}
 }
 

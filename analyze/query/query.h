@@ -116,6 +116,15 @@ static inline int64_t query_interval(const struct query *query, int64_t time_ns)
 	return since_ns / query->every_ns - (since_ns % query->every_ns < 0);
 }
 
+/* It stops at INT64_MAX, which is also the end of all the time where there are no intervals. */
+static inline int64_t query_interval_end(const struct query *query, int64_t interval)
+{
+	int64_t end_ns = query->origin_ns + interval * query->every_ns;
+	return !query->every_ns || __builtin_add_overflow(end_ns, query->every_ns, &end_ns)
+		       ? INT64_MAX
+		       : end_ns;
+}
+
 /* What follows is for the files that feed a measure. */
 
 int measure_tally(struct measure *measure, uint32_t group, int64_t time_ns, struct tally **ret);

@@ -73,9 +73,11 @@ static int observe(void *context, struct measure *measure UNUSED, struct tally *
 	return 0;
 }
 
+const char *const slowest_detail_names[SLOWEST_DETAILS] = { "comm", "name", "key", "args" };
+
 int slowest_attach(struct slowest *s, struct query *query, size_t wanted, struct kerf_err *err)
 {
-	static const char *const words[SLOWEST_DETAILS] = { "comm", "name", "key", "args" };
+	const char *const *words = slowest_detail_names;
 	*s = (struct slowest){ .wanted = wanted, .query = query };
 	for (size_t i = 0; i < SLOWEST_DETAILS; i++)
 		TRY(s->names[i] = names_add(&query->selection.syntax.names, words[i], false,

@@ -13,6 +13,8 @@ enum {
 	SLOWEST_DETAILS
 };
 
+extern const char *const slowest_detail_names[SLOWEST_DETAILS];
+
 struct extreme {
 	const struct trace *trace;
 	struct kerf_value value;

@@ -218,7 +218,8 @@ static void tell_repeated(const struct telling *t)
 		      f->processes);
 	prose_amount(t->text, spent_length_ns(&f->spent), "ns");
 	bool idles = f->spent.cpu_ns && f->spent.cpu_ns < f->spent.unknown_ns / 4;
-	say(t, idles ? " in all, mostly off the CPU. See whether something polls." : " in all. If its input is the same too, run it once.");
+	say(t, idles ? " in all, mostly off the CPU. See whether something polls."
+		     : " in all. If its input is the same too, run it once.");
 }
 
 static void tell_brief(const struct telling *t)
