@@ -19,30 +19,34 @@ static size_t bare_length(const char *key)
 	return strlen(key) - (unit ? strlen(unit) + 1 : 0);
 }
 
-/* Among those that have all of these flags. */
-static int find_column(const char *name, size_t len, unsigned flags, const char *what,
-		       const struct tree_column **ret, struct kerf_err *err)
+/* Among those that have all of these flags. NULL, with the reason in err, if there is none. */
+static const struct tree_column *find_column(const char *name, size_t len, unsigned flags,
+					     const char *what, struct kerf_err *err)
 {
 	struct short_text wanted = { "" }, known;
 	struct nearest nearest = { .wanted = wanted.text };
 	memcpy(wanted.text, name, MIN(len, sizeof(wanted.text) - 1));
-	*ret = NULL;
+	const struct tree_column *found = NULL;
 	for (const struct tree_column *column = tree_column_list; column->key; column++) {
 		if ((column->flags & flags) != flags)
 			continue;
 		*(char *)mempcpy(known.text, column->key, bare_length(column->key)) = '\0';
 		if (!strcmp(column->key, wanted.text) ||
-		    (!*ret && !strcmp(known.text, wanted.text)))
-			*ret = column;
+		    (!found && !strcmp(known.text, wanted.text)))
+			found = column;
 		nearest_offer(&nearest, known.text);
 	}
-	return *ret ? 0 : nearest_fail(&nearest, what, err);
+	if (!found)
+		nearest_fail(&nearest, what, err);
+	return found;
 }
 
 int tree_columns_order(const char *name, struct fold_order *ret, struct kerf_err *err)
 {
-	const struct tree_column *column;
-	TRY(find_column(name, strlen(name), IS_SORTED, "key of --sort", &column, err));
+	const struct tree_column *column =
+		find_column(name, strlen(name), IS_SORTED, "key of --sort", err);
+	if (!column)
+		return -EINVAL;
 	*ret = (struct fold_order){ column->order, column->part };
 	return 0;
 }
@@ -76,16 +80,17 @@ static int add_list(struct tree_columns *c, const char *list)
 	struct call *call = c->census->call;
 	size_t after = *list == '+' && call->table.format == TABLE_TEXT && !c->is_grouped ? 2 : 0;
 	for (const char *at = list + (*list == '+');; at++) {
-		const struct tree_column *column;
 		size_t len = strcspn(at, ",");
 		if (!len)
 			return kerf_fail(
 				&call->err, EINVAL,
 				"--columns: '%.80s' lacks a name; write it as pid,cpu,command or +user",
 				list);
-		TRY(find_column(at, len, c->is_grouped ? IN_GROUPS : 0,
-				c->is_grouped ? "column under --by" : "column", &column,
-				&call->err));
+		const struct tree_column *column =
+			find_column(at, len, c->is_grouped ? IN_GROUPS : 0,
+				    c->is_grouped ? "column under --by" : "column", &call->err);
+		if (!column)
+			return -EINVAL;
 		add_column(c, column, c->count - after);
 		c->census->keeps_threads |= !strcmp(column->key, "threads");
 		at += len;

@@ -206,10 +206,9 @@ static void find_window(struct activity *a)
 {
 	const struct tree *tree = a->tree;
 	int64_t end_ns = tree->first_ns;
-	a->horizon_ns = INT64_MAX;
-	for (size_t i = 0; i < tree->count; i++)
-		if (tree->nodes[i]->is_command && tree->nodes[i]->fate == FATE_EXITED)
-			a->horizon_ns = tree->nodes[i]->last_ns;
+	bool has_ended =
+		tree->command != TREE_NONE && tree->nodes[tree->command]->fate == FATE_EXITED;
+	a->horizon_ns = has_ended ? tree->nodes[tree->command]->last_ns : INT64_MAX;
 	for (uint32_t place = 0; place < tree->count; place++)
 		end_ns = MAX(end_ns, activity_end_ns(a, place));
 	a->from_ns = MIN(MAX(tree->first_ns, tree->from_ns), end_ns);

@@ -56,13 +56,20 @@ static void list_children(struct search *s)
 	}
 }
 
+/* In a recording of a whole system, the command has ancestors. */
+static bool leads_to_command(const struct search *s, uint32_t place)
+{
+	const struct tree *tree = s->activity->tree;
+	return place <= tree->command && tree->command < tree_end_of(tree, place);
+}
+
 static bool is_awaited(const struct search *s, uint32_t parent, uint32_t child)
 {
 	const struct activity *a = s->activity;
 	int64_t from_ns = a->woke_ns[child], to_ns = activity_end_ns(a, child);
 	if (to_ns > s->now_ns || a->tree->nodes[child]->first_ns >= s->now_ns)
 		return false;
-	if (parent == TREE_NONE)
+	if (parent == TREE_NONE || leads_to_command(s, child))
 		return true;
 	const struct tree_node *node = a->tree->nodes[parent];
 	if (to_ns <= node->first_ns ||
@@ -77,10 +84,8 @@ static bool is_awaited(const struct search *s, uint32_t parent, uint32_t child)
 /* Of those that end together, as at the end of a recording: the command, or else the busiest. */
 static bool is_likelier(const struct search *s, uint32_t place, uint32_t other)
 {
-	const struct activity *a = s->activity;
-	struct tree_node *const *nodes = a->tree->nodes;
-	if (nodes[place]->is_command != nodes[other]->is_command)
-		return nodes[place]->is_command;
+	if (leads_to_command(s, place) != leads_to_command(s, other))
+		return leads_to_command(s, place);
 	return s->cpu_ns[place] > s->cpu_ns[other];
 }
 

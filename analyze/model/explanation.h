@@ -38,7 +38,7 @@ struct path_share {
 
 struct finding {
 	enum finding_kind {
-		FINDING_FAILED, /* a root failed; cause is the last failure that led to it */
+		FINDING_FAILED, /* the command failed; cause is the last failure that led to it */
 		FINDING_SERIAL, /* only one thing ran */
 		FINDING_LONG,	/* one process holds much of the critical path, beside others */
 		FINDING_BUSY, /* all CPUs were in use; the place is of the program that used most */

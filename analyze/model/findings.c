@@ -31,28 +31,32 @@ static struct finding *add(struct explanation *e, enum finding_kind kind, int64_
 	return finding;
 }
 
-/* The command if that is among them, and else the last. TREE_NONE if no child failed. */
+static bool has_failed(const struct explanation *e, uint32_t place)
+{
+	return node_failed(e->tree->nodes[place]) &&
+	       e->tree->nodes[place]->last_ns <= e->activity.to_ns;
+}
+
+/* TREE_NONE if no child failed. */
 static uint32_t last_failed_child(const struct explanation *e, uint32_t place)
 {
 	struct tree_node *const *nodes = e->tree->nodes;
 	uint32_t last = TREE_NONE;
-	TREE_FOR_CHILDREN (child, e->tree, place) {
-		if (nodes[child]->is_command && place == TREE_NONE)
-			return node_failed(nodes[child]) &&
-					       nodes[child]->last_ns <= e->activity.to_ns
-				       ? child
-				       : TREE_NONE;
-		if (node_failed(nodes[child]) && nodes[child]->last_ns <= e->activity.to_ns &&
+	TREE_FOR_CHILDREN (child, e->tree, place)
+		if (has_failed(e, child) &&
 		    (last == TREE_NONE || nodes[child]->last_ns >= nodes[last]->last_ns))
 			last = child;
-	}
 	return last;
 }
 
+/* Of the command, or where that is not selected, of a lone root. */
 static void find_failure(struct explanation *e)
 {
-	uint32_t root = last_failed_child(e, TREE_NONE);
-	if (root == TREE_NONE)
+	const struct tree *tree = e->tree;
+	uint32_t root = tree->command == TREE_NONE && tree->nodes[0]->size == tree->count
+				? 0
+				: tree->command;
+	if (root == TREE_NONE || !has_failed(e, root))
 		return;
 	const struct tree_node *node = e->tree->nodes[root];
 	struct finding *finding =

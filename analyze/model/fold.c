@@ -111,7 +111,7 @@ static bool leads_to_cause(const struct walk *w, uint32_t place)
 	if (w->whole.failed <= FEW_FAILURES)
 		return w->totals[place].failed;
 	for (unsigned steps = 0; node_failed(node) && steps < FOLD_USUAL_DEPTH; steps++) {
-		if (node->above == TREE_NONE)
+		if (node->above == TREE_NONE || node->is_command)
 			return true;
 		node = w->tree->nodes[node->above];
 	}

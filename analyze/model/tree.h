@@ -115,6 +115,7 @@ struct tree {
 	struct tree_node **nodes;
 	size_t count, capacity;
 	size_t seen_count; /* selected or not */
+	uint32_t command;  /* its place, or TREE_NONE */
 	int64_t first_ns, last_ns;
 
 	struct kerf_value counter_names[TREE_MAX_COUNTERS];

@@ -54,8 +54,10 @@ int tree_arrange(struct tree *tree, struct kerf_err *err)
 	free(tree->nodes);
 	tree->nodes = TAKE_PTR(order);
 
-	for (size_t i = 0; i < tree->count; i++) {
+	tree->command = TREE_NONE;
+	for (uint32_t i = 0; i < tree->count; i++) {
 		const struct tree_node *node = tree->nodes[i];
+		tree->command = node->is_command ? i : tree->command;
 		tree->first_ns = i ? MIN(tree->first_ns, node->first_ns) : node->first_ns;
 		tree->last_ns = i ? MAX(tree->last_ns, node->last_ns) : node->last_ns;
 	}

@@ -167,6 +167,21 @@ Failed         none"
 	section summary .cpu_ns '[500000000]' kerf explain t.kerf --from 2.5s
 }
 
+@test "within a whole system, the path and the failure are the command's" {
+	process_trace t.kerf <<-'EOF'
+		fact command_pid signed 4
+		0 1 present init init 0 -9000000000 0 0 0
+		0 2 present database database 1 -8000000000 0 0 0
+		0 3 present shell shell 1 -7000000000 0 0 0
+		0 3 fork 4 4
+		0 4 exec job job
+		1s 2 sample 1000000000 0 4096 0
+		1s 4 exit 3 1000 0
+	EOF
+	gives .comm '["job"]' kerf explain t.kerf --path
+	holds 'map(select(.section == "finding"))[0] | .kind == "failed" and .pid == 4' kerf explain t.kerf
+}
+
 @test "the task clock stands in for CPU time, and all that is unknown or lost is said" {
 	process_trace t.kerf <<-'EOF'
 		fact engine string perf
