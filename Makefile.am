@@ -156,7 +156,7 @@ if UNIT_TESTS
 unit_tests = \
 	tests/unit/damage_test tests/unit/procfs_test tests/unit/ring_test \
 	tests/unit/roundtrip_test tests/unit/samples_test tests/unit/summary_test \
-	tests/unit/syntax_test tests/unit/trees_test tests/unit/writer_test
+	tests/unit/render_test tests/unit/syntax_test tests/unit/trees_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h

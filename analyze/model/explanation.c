@@ -69,7 +69,7 @@ static void count_unknowns(struct explanation *e, uint32_t place, int64_t cpu_ns
 	if (node->usage[USAGE_CPU] < 0)
 		++*(has_clock ? &e->by_task_clock : cpu_ns >= 0 ? &e->by_sample : &e->without_cpu);
 	e->without_status += node->fate == FATE_EXITED && node->exit_code < 0 && node->signal < 0;
-	e->without_argv += !node->exec || !node->exec->has_argv;
+	e->without_argv += !node->was_present && (!node->exec || !node->exec->has_argv);
 	e->running += node->fate == FATE_RUNNING;
 	e->unended += node_is_unended(node);
 }

@@ -1,5 +1,6 @@
 #include "analyze/view/render.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -8,33 +9,34 @@
 #include "format/units.h"
 
 #define MAX_DIGITS 20
+#define EIGHT_DIGITS 100000000
 
-/* Without a branch: the number of bits tells it to within one. */
-static int count_digits(uint64_t number)
+/* The eight digits of a number below 10^8, the first in the lowest byte, as 0 to 9. */
+static uint64_t spread_digits(uint64_t number)
 {
-	static const uint64_t powers[MAX_DIGITS] = { 1e0,  1e1,	 1e2,  1e3,  1e4,  1e5,	 1e6,
-						     1e7,  1e8,	 1e9,  1e10, 1e11, 1e12, 1e13,
-						     1e14, 1e15, 1e16, 1e17, 1e18, 1e19 };
-	int fewest = (64 - __builtin_clzll(number | 1)) * 1233 >> 12;
-	return fewest + (number >= powers[fewest]);
+	/* Each step halves every lane at once, with a multiplication in place of a division. */
+	uint64_t lanes = number / 10000 | number % 10000 << 32;
+	uint64_t high = lanes * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+	lanes = high | (lanes - high * 100) << 16;
+	high = lanes * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	return high | (lanes - high * 10) << 8;
 }
 
 static void put_digits(struct buffer *out, uint64_t number, int least)
 {
-	int count = MAX(count_digits(number), least);
-	char *start = buffer_reserve(out, MAX_DIGITS);
-	if (!start)
-		return;
-	out->len += (size_t)count;
-
-	/* Two at a time, since each division waits for the one before. */
-	for (; count > 1; number /= 100) {
-		uint8_t pair = (uint8_t)(number % 100);
-		start[--count] = (char)('0' + pair % 10);
-		start[--count] = (char)('0' + pair / 10);
+	if (number >= EIGHT_DIGITS || least > 8) {
+		put_digits(out, number / EIGHT_DIGITS, MAX(least - 8, 1));
+		number %= EIGHT_DIGITS;
+		least = 8;
 	}
-	if (count)
-		*start = (char)('0' + number);
+	uint64_t digits = spread_digits(number);
+	int zeros = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - least)) / 8;
+	uint64_t text = htole64((digits | UINT64_C(0x3030303030303030)) >> 8 * zeros);
+	char *room = buffer_reserve(out, sizeof(text));
+	if (room) {
+		memcpy(room, &text, sizeof(text));
+		out->len += sizeof(text) - (size_t)zeros;
+	}
 }
 
 void render_unsigned(struct buffer *out, uint64_t number)

@@ -9,6 +9,7 @@
 #define GUTTER 2
 #define LEAST_CUT_WIDTH 20
 #define PRINT_BYTES (64u << 10)
+#define SHORT_KEY_BYTES 32
 #define PART_BYTES (16u << 20)
 /* Each cell of text is kept with one of these after it. */
 #define END_PLAIN '\0'
@@ -36,7 +37,7 @@ void table_column(struct table *t, const char *key, const char *title, unsigned 
 	render_json_text(&t->json_keys, key, strlen(key));
 	buffer_byte(&t->json_keys, ':');
 	column->json_len = t->json_keys.len - column->json_at;
-	t->out.failed |= t->json_keys.failed;
+	t->out.failed |= !buffer_reserve(&t->json_keys, SHORT_KEY_BYTES) || t->json_keys.failed;
 }
 
 static void print_some(struct table *t, size_t least_bytes)
@@ -106,8 +107,32 @@ static void end_cell(struct table *t, size_t start, bool is_blank)
 	}
 }
 
+/* Most cells of a long table are these: JSON, and neither the first nor the last of their row. */
+static bool put_inner_json(struct table *t, const struct kerf_value *value)
+{
+	const struct table_column *column = &t->columns[t->next];
+	if (t->format != TABLE_JSON || !t->row_has_cell || t->next + 1 == t->column_count ||
+	    !column->key || column->json_len > SHORT_KEY_BYTES)
+		return false;
+	char *room = buffer_reserve(&t->out, SHORT_KEY_BYTES);
+	if (!room || t->json_keys.failed)
+		return false;
+
+	/* A copy of a fixed size needs no call. */
+	memcpy(room, t->json_keys.data + column->json_at, SHORT_KEY_BYTES);
+	t->out.len += column->json_len;
+	t->next++;
+	if (value->kind == KERF_UNSIGNED)
+		render_unsigned(&t->out, value->u);
+	else
+		render_json(&t->out, value);
+	return true;
+}
+
 void table_put(struct table *t, struct kerf_value value, const char *unit)
 {
+	if (put_inner_json(t, &value))
+		return;
 	size_t start = t->cells.len;
 	struct buffer *out = start_cell(t, true);
 	if (out && t->format == TABLE_TEXT)
