@@ -1,5 +1,4 @@
-/* What tree and explain share: the selected processes of each trace, and what is unknown of them.
- */
+/* What tree and explain share: each trace's selected processes, and what is unknown of them. */
 #pragma once
 
 #include "analyze/commands/command.h"

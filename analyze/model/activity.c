@@ -182,8 +182,10 @@ static bool is_sleeper(const struct activity *a, uint32_t place)
 {
 	int64_t cpu_ns = activity_share(a, place, USAGE_CPU),
 		runq_ns = activity_share(a, place, USAGE_RUNQ);
+	/* Where its waits for a CPU are unknown, they may be most of what looks like sleep. */
+	double share = runq_ns < 0 ? IDLE_SHARE : SLEEPER_SHARE;
 	return cpu_ns >= 0 &&
-	       (double)cpu_ns + (double)MAX(runq_ns, 0) < SLEEPER_SHARE * (double)a->own_ns[place];
+	       (double)cpu_ns + (double)MAX(runq_ns, 0) < share * (double)a->own_ns[place];
 }
 
 static int compare_times(const void *one, const void *other, void *context)
@@ -200,8 +202,7 @@ void places_sort(uint32_t *places, size_t count, const int64_t *times_ns)
 	qsort_r(places, count, sizeof(*places), compare_times, (void *)times_ns);
 }
 
-/* A recording ends with its command, and what the recorder does after that is not the workload's.
- */
+/* A recording ends with its command, and the recorder's time after that does not count. */
 static void find_window(struct activity *a)
 {
 	const struct tree *tree = a->tree;

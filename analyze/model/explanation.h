@@ -1,5 +1,4 @@
-/* Where a workload's time went: figures and findings, without words. Places are those of the tree.
- */
+/* Where a workload's time went: figures and findings, without words. Places are the tree's. */
 #pragma once
 
 #include "analyze/model/critical_path.h"
@@ -68,13 +67,11 @@ struct explanation {
 	struct spent all; /* of every process, but for the time that it waited for its children */
 	uint32_t failed, running, unended, brief;
 	int64_t brief_cpu_ns;
-	/* How many have their CPU time from the task clock, from their last sample, or not at all.
-	 */
+	/* How many have their CPU time from the task clock, from a sample, or not at all. */
 	uint32_t by_task_clock, by_sample, without_cpu;
 	uint32_t without_status, without_argv;
 
-	/* The mean number of CPUs in use, and of threads that waited for one, in equal intervals.
-	 */
+	/* In equal intervals: how many CPUs were in use, and threads waited for one. */
 	double cpus_used[EXPLAIN_INTERVALS], cpus_wanted[EXPLAIN_INTERVALS];
 
 	struct critical_path path;

@@ -1,5 +1,4 @@
-/* An explanation's processes in groups: by program, by command line, and along the critical path.
- */
+/* An explanation's processes in groups: by program, by command line, and on the path. */
 #include "analyze/model/explanation.h"
 #include "format/cleanup.h"
 
@@ -168,8 +167,7 @@ static void choose_shares(struct explanation *e, struct path_share *shares, size
 	}
 }
 
-/* Gives each process on the path the number of its share, from 1. Gives how many shares there are.
- */
+/* Gives each process on the path the number of its share, from 1. Returns how many there are. */
 static size_t number_shares(const struct explanation *e, int64_t *numbers)
 {
 	size_t count = e->tree->name_count + 1;

@@ -103,8 +103,7 @@ static double weigh(const struct walk *w, uint32_t place)
 	return weight;
 }
 
-/* Most failures in a large tree are probes. One that its parent's failure follows may be a cause.
- */
+/* Most failures in a large tree are probes. One whose ancestors all failed may be a cause. */
 static bool leads_to_cause(const struct walk *w, uint32_t place)
 {
 	const struct tree_node *node = w->tree->nodes[place];

@@ -125,8 +125,7 @@ static void add_to_step(struct sweep *s, uint32_t place, int64_t from_ns, int64_
 	spent_add(&step->spent, activity_spent(s->activity, place, from_ns, to_ns));
 }
 
-/* Whether a sibling of the same program has nearly as much, so that their parent names them best.
- */
+/* Whether a sibling of the same program has nearly as much, so their parent names them best. */
 static bool is_one_of_a_series(const struct sweep *s, uint32_t place)
 {
 	const struct tree *tree = s->activity->tree;

@@ -7,8 +7,7 @@ struct sum {
 	/* Over those that have the figure: the total, or for memory the largest. -1 if none has. */
 	int64_t usage[USAGE_PARTS];
 	uint32_t failed;
-	uint8_t partial; /* a bit for each part that is only a lower bound
-			  */
+	uint8_t partial; /* a bit for each part that is only a lower bound */
 };
 
 #define SUM_EMPTY ((struct sum){ .usage = { [0 ... USAGE_PARTS - 1] = -1 } })

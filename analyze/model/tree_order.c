@@ -14,8 +14,7 @@ static void link_children(const struct tree *tree, struct link *links)
 		links[id].next = TAKE(links[tree->nodes[id - 1]->parent_id].first, id);
 }
 
-/* Lists the selected in order. Leaves in each node's above that of its nearest selected ancestor.
- */
+/* Lists the selected in order, and sets each node's above and size. */
 static size_t list_selected(const struct tree *tree, const struct link *links,
 			    struct tree_node **order)
 {

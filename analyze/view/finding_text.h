@@ -6,8 +6,7 @@
 
 /* "serial", "failed", ...: for programs. */
 const char *finding_name(enum finding_kind kind);
-/* What was found, with its figures, and what to do about it. A command takes at most room columns.
- */
+/* What was found, with its figures, and what to do. A command takes at most room columns. */
 void finding_describe(struct buffer *text, const struct explanation *e,
 		      const struct finding *finding, size_t room);
 
