@@ -109,40 +109,54 @@ if ANALYZER
 bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
-	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
-	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/doctor.c \
-	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/gates.c \
-	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/info.c \
-	analyze/commands/list.c analyze/commands/plot.c analyze/commands/plot_table.c \
-	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
-	analyze/commands/record.c analyze/commands/recorder.h analyze/commands/rows.c \
-	analyze/commands/rows.h analyze/commands/state.c analyze/commands/stats.c \
-	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/tree.c \
-	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/commands/census.c analyze/commands/census.h analyze/commands/check.c \
+	analyze/commands/command.c analyze/commands/command.h analyze/commands/curves.c \
+	analyze/commands/curves.h analyze/commands/doctor.c analyze/commands/dump.c \
+	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
+	analyze/commands/explain_rows.c analyze/commands/explain_screen.c \
+	analyze/commands/gates.c analyze/commands/gates.h analyze/commands/hist.c \
+	analyze/commands/info.c analyze/commands/list.c analyze/commands/plot.c \
+	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
+	analyze/commands/questions.h analyze/commands/record.c analyze/commands/recorder.h \
+	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
+	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
+	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
+	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
+	analyze/model/activity.c analyze/model/activity.h analyze/model/bulk.c \
+	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
+	analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
+	analyze/model/fold.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
 	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
 	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
 	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
 	analyze/model/pattern.c analyze/model/pattern.h analyze/model/replay.c \
 	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/subject.h analyze/model/survey.c analyze/model/survey.h \
-	analyze/model/tree.c analyze/model/tree.h analyze/model/wall.c analyze/model/wall.h \
-	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
-	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
-	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
-	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
-	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
-	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
-	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
-	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
-	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
-	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/histogram.c \
-	analyze/view/histogram.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
-	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
-	analyze/view/terminal.h
+	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h \
+	analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/tree.c analyze/model/tree.h analyze/model/tree_events.h \
+	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
+	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
+	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
+	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
+	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
+	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
+	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
+	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
+	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
+	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
+	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
+	analyze/query/variable_feed.c analyze/view/chart.c analyze/view/chart.h \
+	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
+	analyze/view/event_line.h analyze/view/finding_text.c analyze/view/finding_text.h \
+	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
+	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
+	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
+	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h
 kerf_SOURCES = analyze/main.c
 kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
 endif
@@ -150,8 +164,8 @@ endif
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/engines.md doc/format.md doc/instrumenting.md \
-	doc/library.md doc/limits.md doc/performance.md doc/queries.md doc/recording.md \
-	doc/tutorial.md
+	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/queries.md \
+	doc/recording.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -178,9 +192,10 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_buildd
 if ANALYZER
 if UNIT_TESTS
 unit_tests = \
-	tests/unit/damage_test tests/unit/procfs_test tests/unit/ring_test \
-	tests/unit/roundtrip_test tests/unit/samples_test tests/unit/summary_test \
-	tests/unit/syntax_test tests/unit/writer_test
+	tests/unit/damage_test tests/unit/procfs_test tests/unit/render_test \
+	tests/unit/ring_test tests/unit/roundtrip_test tests/unit/samples_test \
+	tests/unit/summary_test tests/unit/syntax_test tests/unit/trees_test \
+	tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -190,9 +205,9 @@ TESTS += $(unit_tests)
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/install.bats tests/cli/model.bats \
-	tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats \
-	tests/cli/tree.bats
+	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
+	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
+	tests/cli/record.bats tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
@@ -217,9 +232,10 @@ workloads = \
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
-	tests/cli/staged.bash tests/cli/family.jq tests/model/compare.py tests/model/events.py \
-	tests/model/figures.py tests/model/measures.py tests/model/pairs.py \
-	tests/model/queries.py tests/model/selection.py tests/model/traces.py \
-	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/lttng_events.h \
-	tests/bench/probe.c tests/bench/run tests/bench/storm tests/workloads/scopes.cc \
+	tests/cli/processes.bash tests/cli/staged.bash tests/cli/family.jq \
+	tests/model/compare.py tests/model/events.py tests/model/figures.py \
+	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
+	tests/model/selection.py tests/model/traces.py tests/model/variables.py tests/cli/run \
+	tests/bench/emit.c tests/bench/lttng_events.h tests/bench/probe.c tests/bench/run \
+	tests/bench/storm tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
 	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

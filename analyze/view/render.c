@@ -1,5 +1,6 @@
 #include "analyze/view/render.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -8,14 +9,34 @@
 #include "format/units.h"
 
 #define MAX_DIGITS 20
+#define EIGHT_DIGITS 100000000
+
+/* The eight digits of a number below 10^8, the first in the lowest byte, as 0 to 9. */
+static uint64_t spread_digits(uint64_t number)
+{
+	/* Each step halves every lane at once, with a multiplication in place of a division. */
+	uint64_t lanes = number / 10000 | number % 10000 << 32;
+	uint64_t high = lanes * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+	lanes = high | (lanes - high * 100) << 16;
+	high = lanes * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	return high | (lanes - high * 10) << 8;
+}
 
 static void put_digits(struct buffer *out, uint64_t number, int least)
 {
-	char digits[MAX_DIGITS], *end = digits + MAX_DIGITS, *at = end;
-	do
-		*--at = (char)('0' + number % 10);
-	while ((number /= 10) || end - at < least);
-	buffer_add(out, at, (size_t)(end - at));
+	if (number >= EIGHT_DIGITS || least > 8) {
+		put_digits(out, number / EIGHT_DIGITS, MAX(least - 8, 1));
+		number %= EIGHT_DIGITS;
+		least = 8;
+	}
+	uint64_t digits = spread_digits(number);
+	int zeros = __builtin_ctzll(digits | UINT64_C(1) << 8 * (8 - least)) / 8;
+	uint64_t text = htole64((digits | UINT64_C(0x3030303030303030)) >> 8 * zeros);
+	char *room = buffer_reserve(out, sizeof(text));
+	if (room) {
+		memcpy(room, &text, sizeof(text));
+		out->len += sizeof(text) - (size_t)zeros;
+	}
 }
 
 void render_unsigned(struct buffer *out, uint64_t number)
@@ -94,7 +115,8 @@ static void put_list(struct buffer *out, const struct kerf_value *list, const ch
 	for (uint32_t i = 0; i < list->size; i++) {
 		struct kerf_value frame = { .kind = KERF_POINTER,
 					    .u = list->kind == KERF_STACK ? list->frames[i] : 0 };
-		buffer_text(out, !i ? "" : named && i % 2 ? ":" : comma);
+		for (const char *at = !i ? "" : named && i % 2 ? ":" : comma; *at; at++)
+			buffer_byte(out, (uint8_t)*at);
 		put(out, list->kind == KERF_STACK ? &frame : &list->items[i]);
 	}
 	buffer_byte(out, named ? '}' : ']');
@@ -151,11 +173,31 @@ void render_readable(struct buffer *out, const struct kerf_value *value, const c
 	}
 }
 
+/* A length from the start that has only printable ASCII, without quotes and backslashes. */
+static size_t plain_length(const char *text, size_t len)
+{
+	static const bool is_plain[256] = { [' ' ... '!'] = true,
+					    ['#' ... '['] = true,
+					    [']' ... '~'] = true };
+	size_t at = 0;
+	while (at < len && is_plain[(uint8_t)text[at]])
+		at++;
+	return at;
+}
+
 void render_json_text(struct buffer *out, const char *text, size_t len)
 {
-	size_t plain = 0;
+	size_t plain = 0, at = plain_length(text, len);
+	char *room = at == len ? buffer_reserve(out, len + 2) : NULL;
+	if (room && len) {
+		*room = '"';
+		*(char *)mempcpy(room + 1, text, len) = '"';
+		out->len += len + 2;
+		return;
+	}
+
 	buffer_byte(out, '"');
-	for (size_t at = 0, size; at < len; at += size) {
+	for (size_t size; at < len; at += size) {
 		uint32_t code = (uint8_t)text[at];
 		size = code < 0x80 ? 1 : text_character(text + at, len - at, &code);
 		if (size && code != '"' && code != '\\' &&
@@ -178,6 +220,8 @@ void render_json(struct buffer *out, const struct kerf_value *value)
 {
 	if (value->kind == KERF_ABSENT) {
 		buffer_text(out, "null");
+	} else if (value->kind == KERF_UNSIGNED) {
+		render_unsigned(out, value->u);
 	} else if (value->kind == KERF_STRING) {
 		render_json_text(out, value->text, value->size);
 	} else if (value->kind > KERF_BYTES) {
