@@ -220,8 +220,9 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
+BENCH = events storm trees
 bench: tests/stage.stamp
-	$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/bench/run
+	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
 .PHONY: bench
 
@@ -236,6 +237,6 @@ EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tes
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
 	tests/model/selection.py tests/model/traces.py tests/model/variables.py tests/cli/run \
-	tests/bench/emit.c tests/bench/lttng_events.h tests/bench/probe.c tests/bench/run \
+	tests/bench/emit.c tests/bench/events tests/bench/lttng_events.h tests/bench/probe.c \
 	tests/bench/storm tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
 	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

@@ -4,6 +4,7 @@
 
 #include "analyze/commands/command.h"
 #include "analyze/commands/recorder.h"
+#include "analyze/view/prose.h"
 
 enum {
 	VERDICT,
@@ -12,8 +13,6 @@ enum {
 	NEEDS,
 	PARTS
 };
-
-#define INDENT "       "
 
 static int start_recorder(pid_t *ret_pid, FILE **ret, struct kerf_err *err)
 {
@@ -30,26 +29,12 @@ static int start_recorder(pid_t *ret_pid, FILE **ret, struct kerf_err *err)
 	return (*ret = fdopen(ends[0], "r")) ? 0 : kerf_no_memory(err);
 }
 
-/* Appends words to a line that has begun, and breaks it before the terminal's edge. */
-static void put_words(struct buffer *out, size_t column, const char *text)
-{
-	size_t width = terminal_columns() ?: SIZE_MAX;
-	while (*(text += strspn(text, " "))) {
-		size_t len = strcspn(text, " ");
-		bool fits = column + 1 + len <= width;
-		buffer_printf(out, "%s%.*s", fits ? " " : "\n" INDENT, (int)len, text);
-		column = (fits ? column + 1 : strlen(INDENT)) + len;
-		text += len;
-	}
-	buffer_byte(out, '\n');
-}
-
 static void put_finding(struct table *table, struct buffer *out, char *line)
 {
 	const char *parts[PARTS];
 	for (size_t i = 0; i < PARTS; i++)
 		parts[i] = strsep(&line, "\t\n") ?: "";
-	bool can = !strcmp(parts[VERDICT], "yes"), colour = terminal_has_colour();
+	bool can = !strcmp(parts[VERDICT], "yes");
 	if (table->format != TABLE_TEXT) {
 		table_put(table, value_string(parts[NAME]), NULL);
 		table_put(table, value_bool(can), NULL);
@@ -57,13 +42,14 @@ static void put_finding(struct table *table, struct buffer *out, char *line)
 		table_put(table, value_string(*parts[NEEDS] ? parts[NEEDS] : NULL), NULL);
 		return;
 	}
-	buffer_printf(out, "%s%-3s  %s:%s", colour ? can ? "\033[1m" : "\033[1;31m" : "",
-		      can ? "yes" : "NO", parts[NAME], colour ? "\033[m" : "");
-	put_words(out, strlen("yes  :") + strlen(parts[NAME]), parts[DETAIL]);
-	if (*parts[NEEDS]) {
-		buffer_text(out, INDENT "needs");
-		put_words(out, strlen(INDENT "needs"), parts[NEEDS]);
-	}
+
+	AUTO(buffer_free) struct buffer text = { 0 };
+	size_t width = terminal_columns() ?: SIZE_MAX;
+	buffer_printf(&text, "%s: %s", parts[NAME], parts[DETAIL]);
+	prose_wrap(out, can ? "yes  " : "NO   ", &text, width);
+	buffer_text(&text, parts[NEEDS]);
+	if (text.len)
+		prose_wrap(out, "       needs ", &text, width);
 }
 
 static int run(struct call *call)

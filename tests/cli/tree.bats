@@ -55,10 +55,10 @@ setup_file() {
 @test "what cannot be counted is named, and never shown as zero" {
 	[[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "kernel.perf_event_paranoid is not 2"
 	drop_root
-	run --separate-stderr -0 "${as_user[@]}" kerf record --engine perf -- true
+	run --separate-stderr -0 "${as_user[@]}" kerf record --engine none -- true
 	# shellcheck disable=SC2154
 	mentions "$stderr" "context-switches, cpu-migrations (kernel.perf_event_paranoid is 2)"
-	holds '.[0] | (.counters | has("context-switches") | not) and (.counters_user_only | index("page-faults"))' kerf tree trace.kerf
+	holds 'map(.fields) | all(.name != "context-switches") and any(.name == "page-faults" and .user_only)' kerf dump trace.kerf --type counter:read
 	refuses 125 "cannot count context-switches" "${as_user[@]}" kerf record --engine perf -c context-switches -- touch ran
 	[[ ! -e ran ]]
 }

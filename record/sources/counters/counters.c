@@ -11,6 +11,8 @@
 #define MOST_UNASKED_HEIRS 16
 
 #define ACCOUNTED_COUNTERS 4 /* the first */
+/* Inheriting those but task-clock adds a twentieth to the time of a short program. */
+#define UNASKED_TOO_DEAR 0xeu
 
 static const char *const names[] = {
 	"task-clock",	"page-faults", "context-switches", "cpu-migrations", "cycles",
@@ -146,6 +148,8 @@ static int choose_ways(struct counters *c, struct kerf_err *err)
 static int counters_open(struct recorder *r, void **ret, struct kerf_err *err)
 {
 	unsigned chosen = (1u << KNOWN_COUNTERS) - 1;
+	if (r->engine->lacks && !r->engine->is_blind)
+		chosen &= ~UNASKED_TOO_DEAR;
 	if (r->options->counters)
 		TRY(options_parse_names(r->options->counters, names, "counter", &chosen, err));
 	if (chosen && r->options->counters && !r->launcher.pid)
@@ -273,7 +277,8 @@ static int counters_changed(void *source, struct member *member, enum member_cha
 	if (change == MEMBER_ENDED) {
 		struct totals totals = { member->of_ended_threads, member->faults };
 		int unknown = read_accounts(c, member, &totals, member->last_ns, err);
-		TRY(unknown < 0 ? unknown : counters_lose(c, member->pid, unknown, member->last_ns, err));
+		TRY(unknown < 0 ? unknown
+				: counters_lose(c, member->pid, unknown, member->last_ns, err));
 	}
 	if (!has_own_set(c, member))
 		return c->heirs ? heirs_changed(c->heirs, member, change, err) : 0;
