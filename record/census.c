@@ -17,11 +17,25 @@ static bool read_stat(struct recorder *r, pid_t pid, struct process_stat *ret)
 	       !(ret->state == 'X' || (ret->state == 'Z' && ret->threads <= 1));
 }
 
+/* -ESRCH for a thread whose exit the engine will not report, as it may be past that point. */
 static int attach(struct recorder *r, pid_t pid, pid_t tid, struct kerf_err *err)
 {
-	return r->engine->attach && !r->scope.whole_system
-		       ? r->engine->attach(r->engine_state, pid, tid, err)
-		       : 0;
+	struct process_stat stat;
+	int result = r->engine->attach && !r->scope.whole_system
+			     ? r->engine->attach(r->engine_state, pid, tid, err)
+			     : 0;
+	if (result || r->engine->stops)
+		return result;
+	return procfs_read_stat(&r->procfs, pid, tid, &stat) && !stat.is_exiting ? 0 : -ESRCH;
+}
+
+/* What may not be followed is a loss, and any other failure stands. */
+static int forgo(struct recorder *r, int result, struct kerf_err *err)
+{
+	if (result != -EPERM && result != -EACCES)
+		return result;
+	TRY(recorder_warn(r, "not followed", err->message, err));
+	return life_lose(r, KERF_UNKNOWN, recorder_now(r), err);
 }
 
 /* 1 if it found any. A thread that is not yet followed may start another meanwhile. */
@@ -29,18 +43,18 @@ static int add_threads(struct recorder *r, struct member *member, struct kerf_er
 {
 	AUTO(pids_free) struct pids tids = { 0 };
 	bool any = false;
+	member->listed_ns = recorder_now(r);
 	if (!pids_add_listed(&tids, &r->procfs, member->pid))
 		return kerf_no_memory(err);
 	for (size_t i = 0; i < tids.count; i++) {
 		if (workload_task(&r->workload, tids.list[i]))
 			continue;
 		int result = attach(r, member->pid, tids.list[i], err);
-		if (result == -ESRCH || result == ALREADY_FOLLOWED)
-			continue;
-		TRY(result);
-		if (!workload_add_task(&r->workload, member, tids.list[i]))
+		if (result < 0 && result != -ESRCH)
+			TRY(forgo(r, result, err));
+		if (!result && !workload_add_task(&r->workload, member, tids.list[i]))
 			return kerf_no_memory(err);
-		any = true;
+		any |= !result;
 	}
 	return any;
 }
@@ -79,10 +93,9 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 {
 	struct workload *w = &r->workload;
 	int result = attach(r, pid, pid, err);
-	if (result == ALREADY_FOLLOWED || (result == -ESRCH && stat->state != 'Z'))
-		return 0;
-	if (result != -ESRCH)
-		TRY(result);
+	bool has_first = result != -ESRCH; /* else the other threads may go on without it */
+	if (has_first && result)
+		return MIN(result, 0);
 
 	struct past past = { .parent_pid = (pid_t)stat->parent, .started_ns = start_time(r, stat) };
 	struct member *member =
@@ -90,10 +103,16 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 	if (!member)
 		return kerf_no_memory(err);
 	member->has_executed = true;
-	if (stat->state == 'Z') /* its first thread is, and the others go on */
+	if (!has_first)
 		TRY(life_thread_ended(r, when_now(r), member->tasks, err));
 	for (bool more = !r->engine->is_blind; more; more = result > 0 && !r->scope.whole_system)
 		TRY(result = add_threads(r, member, err));
+
+	if (!member->unended && !(r->engine->is_blind && stat->threads > 1)) {
+		workload_remove_member(w, member);
+		w->process_count--;
+		return 0;
+	}
 
 	AUTO(arena_free) struct arena arena = { 0 };
 	measure_past(r, member, &past);
@@ -111,7 +130,8 @@ int census_consider(struct recorder *r, pid_t pid, int64_t time_ns, struct kerf_
 	return adopt(r, pid, &stat, time_ns, err);
 }
 
-static int search_system(struct recorder *r, bool is_first, struct kerf_err *err)
+/* At the start, time_ns is 0: all that the engine has seen since then is yet to be reported. */
+static int search_system(struct recorder *r, int64_t time_ns, struct kerf_err *err)
 {
 	AUTO(pids_free) struct pids pids = { 0 };
 	if (!(r->scope.cgroup.path ? cgroup_list(&r->scope.cgroup, &pids)
@@ -119,10 +139,10 @@ static int search_system(struct recorder *r, bool is_first, struct kerf_err *err
 		return kerf_no_memory(err);
 
 	/* After the listing, so that none whose fork the engine has seen is taken as present. */
-	if (!is_first)
+	if (time_ns)
 		TRY(engine_catch_up(r, err));
 	for (size_t i = 0; i < pids.count; i++)
-		TRY(census_consider(r, pids.list[i], recorder_now(r), err));
+		TRY(census_consider(r, pids.list[i], time_ns, err));
 	return 0;
 }
 
@@ -143,11 +163,8 @@ static int adopt_in_tree(struct recorder *r, pid_t pid, bool is_named, struct ke
 	TRY(engine_catch_up(r, err));
 	if (pid == getpid() || workload_task(&r->workload, pid) || !read_stat(r, pid, &stat))
 		return 0;
-	int result = adopt(r, pid, &stat, recorder_now(r), err);
-	if (is_named || (result != -EPERM && result != -EACCES))
-		return result;
-	TRY(recorder_warn(r, "not followed", err->message, err));
-	return life_lose(r, KERF_UNKNOWN, recorder_now(r), err);
+	int result = adopt(r, pid, &stat, r->engine->is_blind ? recorder_now(r) : 0, err);
+	return is_named ? result : forgo(r, result, err);
 }
 
 /* Takes in these processes and their descendants. It uses the list up. */
@@ -198,11 +215,13 @@ static int search_named(struct recorder *r, struct kerf_err *err)
 		TRY(search_trees(r, &queue, err));
 	}
 
-	for (size_t i = 0; i < named->count && !r->launcher.pid; i++) {
+	for (size_t i = 0; i < named->count; i++) {
 		struct member *member = workload_member(&r->workload, named->list[i]);
-		if (member)
+		if (member && !r->launcher.pid)
 			workload_await(&r->workload, member);
 	}
+	if (r->workload.process_count == (r->launcher.pid != 0))
+		return kerf_fail(err, ESRCH, "-p: process %d has ended", named->list[0]);
 	return 0;
 }
 
@@ -210,7 +229,7 @@ int census_take(struct recorder *r, struct kerf_err *err)
 {
 	if (!scope_attaches(&r->scope))
 		return 0;
-	TRY(r->scope.whole_system ? search_system(r, true, err) : search_named(r, err));
+	TRY(r->scope.whole_system ? search_system(r, 0, err) : search_named(r, err));
 	message_detail("%u processes are being recorded", HASH_COUNT(r->workload.members));
 	return 0;
 }
@@ -262,7 +281,7 @@ int census_renew(struct recorder *r, struct kerf_err *err)
 	TRY(census_drop_gone(r, err));
 	if (r->scope.whole_system)
 		return r->engine->is_blind || scope_filters(&r->scope) || has_lost
-			       ? search_system(r, false, err)
+			       ? search_system(r, recorder_now(r), err)
 			       : 0;
 
 	AUTO(pids_free) struct pids queue = { 0 };

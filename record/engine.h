@@ -36,8 +36,6 @@ struct engine_ops {
 	int (*launched)(void *engine, struct kerf_err *err);
 	/* Reports all that has happened until now. One that stops may leave some, and give 1. */
 	int (*collect)(void *engine, struct kerf_err *err);
-	/* After the last collect. */
-	int (*finish)(void *engine, struct kerf_err *err);
 	void (*close)(void *engine);
 };
 

@@ -70,11 +70,14 @@ static int take_turn(struct following *f, struct kerf_err *err)
 
 	int64_t now_ns = recorder_now(r);
 	if (signals->children_changed || now_ns >= f->flush_ns) {
+		bool was_running = command_runs(r);
 		int more = r->engine->stops ? r->engine->collect(r->engine_state, err)
 					    : command_collect(r, err);
 		if (more < 0)
 			return more;
 		signals->children_changed = more;
+		if (was_running && !command_runs(r)) /* it did not heed the signal */
+			signals->stop = 0;
 	}
 	bool stopping = signals->stop && (r->workload.stopped || !command_runs(r));
 	if (stopping || now_ns >= r->settle_ns)
@@ -90,8 +93,6 @@ static int finish(struct following *f, struct kerf_err *err)
 	TRY(check_launch(f, err));
 	writer_start_waiting(r->writer);
 	TRY(engine_catch_up(r, err));
-	if (r->engine->finish)
-		TRY(r->engine->finish(r->engine_state, err));
 	TRY(census_drop_gone(r, err));
 	TRY(sources_finish(r, err));
 	for (struct member *member = r->workload.members; member; member = member->hh.next)
@@ -158,5 +159,5 @@ bool follow(struct following *f)
 	int code = thread_start(&thread, run, f);
 	if (code)
 		f->result = kerf_fail(&f->err, code, "cannot start a thread: %m");
-	return code || signals_join(f->signals, thread);
+	return code || signals_join(f->signals, thread, f->destination->fd);
 }

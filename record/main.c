@@ -38,11 +38,11 @@ static void occupy_standard_fds(void)
 
 static int name_socket(struct recorder *r, struct kerf_err *err)
 {
-	static char name[32];
+	static char name[PROTOCOL_NAME_BYTES];
 	uint64_t random;
 	if (getentropy(&random, sizeof(random)) < 0)
 		return kerf_fail(err, errno, "cannot get random bytes: %m");
-	snprintf(name, sizeof(name), "kerf-%016" PRIx64, random);
+	snprintf(name, sizeof(name), PROTOCOL_OWN_NAME, random, geteuid());
 	r->socket_name = name;
 	return setenv(PROTOCOL_VARIABLE, name, 1) < 0 ? kerf_no_memory(err) : 0;
 }
@@ -92,11 +92,11 @@ static void summarize(const struct following *f, int64_t duration_ns,
 	if (isatty(STDERR_FILENO) || r->options->log || r->options->verbosity == VERBOSE ||
 	    totals->lost || totals->lost_more)
 		message_say("%s, %" PRIu64 " process%s, %" PRIu64 " events, %" PRIu64
-			     "%s lost, %s in %s",
-			     units_show(duration_ns, "ns").text, processes,
-			     processes == 1 ? "" : "es", totals->events, totals->lost,
-			     totals->lost_more ? " and an unknown number" : "",
-			     units_show(totals->bytes, "bytes").text, f->destination->name);
+			    "%s lost, %s in %s",
+			    units_show(duration_ns, "ns").text, processes,
+			    processes == 1 ? "" : "es", totals->events, totals->lost,
+			    totals->lost_more ? " and an unknown number" : "",
+			    units_show(totals->bytes, "bytes").text, f->destination->name);
 }
 
 /* A thread is stuck in the output and cannot be called back, so nothing may be freed. */
@@ -139,7 +139,7 @@ static bool close_trace(struct following *f)
 	pthread_t thread;
 	if (thread_start(&thread, close_output, &c) != 0) {
 		close_output(&c);
-	} else if (!signals_join(f->signals, thread)) {
+	} else if (!signals_join(f->signals, thread, f->destination->fd)) {
 		give_up(f);
 	}
 

@@ -6,6 +6,7 @@
 
 #include "format/cleanup.h"
 
+#define PF_EXITING 4
 #define READ_BYTES 8192
 #define MAX_SYSTEM_FILE_BYTES (64u << 20)
 
@@ -231,7 +232,8 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 	enum {
 		FIRST = 4,
 		PARENT = 4,
-		MINOR_FAULTS = 10,
+		FLAGS = 9,
+		MINOR_FAULTS,
 		MAJOR_FAULTS = 12,
 		THREADS = 20,
 		START = 22,
@@ -249,6 +251,7 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 		return false;
 	*ret = (struct process_stat){
 		.state = end[2],
+		.is_exiting = fields[FLAGS - FIRST] & PF_EXITING,
 		.parent = fields[PARENT - FIRST],
 		.minor_faults = fields[MINOR_FAULTS - FIRST],
 		.major_faults = fields[MAJOR_FAULTS - FIRST],

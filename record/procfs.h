@@ -91,6 +91,7 @@ static inline int64_t known_plus(int64_t a, int64_t b)
 
 struct process_stat {
 	char state;
+	bool is_exiting; /* it may be long before it is a zombie */
 	int64_t parent, minor_faults, major_faults, threads, start_ticks, rss_pages;
 	int64_t argv_start, argv_end, environment_end; /* addresses; 0 or less where hidden */
 };

@@ -1,5 +1,6 @@
 #include "record/signals.h"
 
+#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -71,7 +72,9 @@ static void take(struct signals *s, const struct signalfd_siginfo *info)
 		s->stop = number;
 	} else if (number == SIGINT || number == SIGTERM ||
 		   ((number == SIGHUP || number == SIGQUIT) && !command_runs(s->recorder))) {
-		int64_t grace_ns = !command_runs(s->recorder) ? 0 : s->ending ? REPEAT_NS : GRACE_NS;
+		int64_t grace_ns = !command_runs(s->recorder) ? 0
+				   : s->ending		      ? REPEAT_NS
+							      : GRACE_NS;
 		s->deadline_ns = MIN(s->deadline_ns, recorder_now(s->recorder) + grace_ns);
 		if (!s->ending)
 			s->ending = number;
@@ -142,7 +145,7 @@ void signals_wait_for_command(struct signals *s, siginfo_t *ret)
 	}
 }
 
-bool signals_join(struct signals *s, pthread_t thread)
+bool signals_join(struct signals *s, pthread_t thread, int output_fd)
 {
 	sigset_t pending;
 	for (int64_t asked_ns = 0;;) {
@@ -152,7 +155,9 @@ bool signals_join(struct signals *s, pthread_t thread)
 		if (pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT)
 			return true;
 		sigpending(&pending);
-		if (s->ending || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM))
+		bool is_asked = s->ending || sigismember(&pending, SIGINT) ||
+				sigismember(&pending, SIGTERM);
+		if (is_asked && poll(&(struct pollfd){ output_fd, POLLOUT, 0 }, 1, 0) == 0)
 			asked_ns += NS_PER_S;
 		if (asked_ns >= OUTPUT_PATIENCE_NS)
 			return false;

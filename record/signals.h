@@ -30,7 +30,7 @@ void signals_close(struct signals *signals);
 void signals_stop(struct signals *signals);
 /* After the recording: the command's end is all that the recorder still waits for. */
 void signals_wait_for_command(struct signals *signals, siginfo_t *ret);
-/* Waits for a thread. False if it is still busy some seconds after SIGINT or SIGTERM. */
-bool signals_join(struct signals *signals, pthread_t thread);
+/* Waits for a thread. False if, after SIGINT or SIGTERM, the output takes nothing for seconds. */
+bool signals_join(struct signals *signals, pthread_t thread, int output_fd);
 /* Dies of SIGINT, which is how a shell knows to end its loop. */
 void signals_die_interrupted(void);

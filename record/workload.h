@@ -34,6 +34,7 @@ struct member {
 	unsigned unended;	     /* how many of them */
 	uint64_t thread_total;	     /* ever */
 	int64_t last_ns;	     /* of its latest event */
+	int64_t listed_ns;	     /* when /proc was asked for its threads; 0 for never */
 	bool is_command, of_command; /* the second for its descendants too */
 	bool is_awaited;	     /* the recording lasts while it lives */
 	bool has_executed;

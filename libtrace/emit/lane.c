@@ -66,7 +66,9 @@ __attribute__((constructor(101))) static void start(void)
 		set_active(true);
 	}
 	kerf_control.active_address = (uintptr_t)&kerf_active;
-	__atomic_store_n(&kerf_control.version, PROTOCOL_VERSION, __ATOMIC_RELEASE);
+	kerf_control.version = PROTOCOL_VERSION;
+	atomic_thread_fence(memory_order_release);
+	kerf_control.own_address = (uintptr_t)&kerf_control;
 	errno = saved;
 }
 

@@ -1,6 +1,7 @@
 #include "libtrace/emit/link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 #define PUBLIC_PATIENCE_MS 250
 #define INVITED_PATIENCE_MS 2000
 
+#define OVERFLOW_UID 65534
+
 struct kerf_link kerf_link;
 __attribute__((used)) struct control kerf_control;
 
@@ -21,10 +24,10 @@ __attribute__((used)) struct control kerf_control;
 __asm__(".pushsection .note.kerf, \"a\", %note\n"
 	".balign 4\n"
 	".long 2f - 1f, 4, " STRING_OF(CONTROL_NOTE_TYPE) "\n"
-	"1: .asciz \"" CONTROL_NOTE_NAME "\"\n"
-	"2: .balign 4\n"
-	".long kerf_control - .\n"
-	".popsection");
+							  "1: .asciz \"" CONTROL_NOTE_NAME "\"\n"
+							  "2: .balign 4\n"
+							  ".long kerf_control - .\n"
+							  ".popsection");
 
 static int new_socket(bool wait)
 {
@@ -36,7 +39,8 @@ static bool dial(int fd, const struct sockaddr_un *address, socklen_t address_le
 {
 	socklen_t len = sizeof(*ret);
 	return fd >= 0 &&
-	       TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, address_len)) == 0 &&
+	       TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, address_len)) ==
+		       0 &&
 	       getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ret, &len) == 0;
 }
 
@@ -94,7 +98,8 @@ static bool greet(int connected_fd, pid_t peer, int patience_ms)
 	if (map_lobby(lobby_fd))
 		return true;
 
-	/* A request for a ring that comes without one tells the recorder that events will be lost. */
+	/* A request for a ring that comes without one tells the recorder that events will be lost.
+	 */
 	close(TAKE_FD(fd));
 	request.kind = REQUEST_RING;
 	request.ticket = terms.ticket;
@@ -104,13 +109,31 @@ static bool greet(int connected_fd, pid_t peer, int patience_ms)
 	return false;
 }
 
+/* A user namespace shows every user that it does not map as this one. */
+static bool is_unmapped(uid_t uid)
+{
+	char map[64] = "";
+	AUTO_CLOSE int fd =
+		uid == OVERFLOW_UID ? open("/proc/self/uid_map", O_RDONLY | O_CLOEXEC) : -1;
+	return fd >= 0 && read(fd, map, sizeof(map) - 1) >= 0 && !strstr(map, "4294967295");
+}
+
+static bool is_trusted(uid_t uid)
+{
+	return uid == 0 || (uid == geteuid() && !is_unmapped(uid));
+}
+
 static bool greet_by_name(const char *name, int patience_ms)
 {
 	struct sockaddr_un address;
 	struct ucred peer;
 	socklen_t len = abstract_address(name, &address);
 	AUTO_CLOSE int fd = new_socket(patience_ms < 0);
-	return dial(fd, &address, len, &peer) && greet(TAKE_FD(fd), peer.pid, patience_ms);
+	const char *owner = strrchr(name, '-');
+	return owner && dial(fd, &address, len, &peer) &&
+	       (peer.uid == strtoul(owner + 1, NULL, 16) || is_trusted(peer.uid) ||
+		is_unmapped(peer.uid)) &&
+	       greet(TAKE_FD(fd), peer.pid, patience_ms);
 }
 
 static bool greet_in_public(void)
@@ -127,7 +150,7 @@ static bool greet_in_public(void)
 			fd = new_socket(false);
 		if (!dial(fd, &address, len, &peer))
 			continue;
-		if (peer.uid != 0 && peer.uid != geteuid())
+		if (!is_trusted(peer.uid))
 			close(TAKE_FD(fd));
 		else if (greet(TAKE_FD(fd), peer.pid, PUBLIC_PATIENCE_MS))
 			return true;

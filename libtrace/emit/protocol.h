@@ -22,6 +22,8 @@
 #define PROTOCOL_VERSION 1
 /* Holds the name of the recorder's abstract socket. */
 #define PROTOCOL_VARIABLE "KERF_RECORDER"
+/* A random number, and the recorder's uid: anyone can take the name once that has gone. */
+#define PROTOCOL_OWN_NAME "kerf-%016" PRIx64 "-%x"
 /*
  * A recorder also answers at the first of these names that is free, for programs that lack the
  * variable. Anyone can take such a name, so they trust only root and their own user.
@@ -39,9 +41,10 @@
 #define CONTROL_NOTE_TYPE 1
 
 struct control {
-	uint32_t version; /* 0 until the library has started */
-	_Atomic uint32_t epoch;
+	uint64_t own_address;	 /* 0 until the library has started */
 	uint64_t active_address; /* of kerf_active */
+	uint32_t version;
+	_Atomic uint32_t epoch;
 	char name[PROTOCOL_NAME_BYTES];
 };
 

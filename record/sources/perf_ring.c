@@ -22,8 +22,7 @@ int perf_refuse(struct recorder *r, int code, int needed_level, struct kerf_err 
 				 "that to be %d or less, or CAP_PERFMON",
 				 level, needed_level);
 	if (code == EACCES || code == EPERM)
-		return kerf_fail(err, code,
-				 "perf_event_open: %m" ENGINE_REMEDY "%s",
+		return kerf_fail(err, code, "perf_event_open: %m" ENGINE_REMEDY "%s",
 				 code == EACCES ? "to be the process's user, or CAP_PERFMON"
 						: "a seccomp filter that allows that call");
 	return kerf_fail(err, code, "perf_event_open: %m%s",
@@ -44,12 +43,14 @@ int perf_ring_map(struct perf_ring *ring, struct recorder *r, int fd, size_t byt
 		ring->page = memory;
 		return ring->bytes >= bytes
 			       ? 0
-			       : recorder_warn(r, "small rings",
-					       "the kernel's rings are smaller than usual, for a low "
-					       "ulimit -l, so events are lost sooner",
-					       err);
+			       : recorder_warn(
+					 r, "small rings",
+					 "the kernel's rings are smaller than usual, for a low "
+					 "ulimit -l, so events are lost sooner",
+					 err);
 	}
-	return kerf_fail(err, errno, "cannot map a perf ring: %m" ENGINE_REMEDY "a higher ulimit -l");
+	return kerf_fail(err, errno,
+			 "cannot map a perf ring: %m" ENGINE_REMEDY "a higher ulimit -l");
 }
 
 void perf_ring_unmap(struct perf_ring *ring)
@@ -68,17 +69,22 @@ static void copy(const struct perf_ring *ring, size_t offset, void *ret, size_t 
 	memcpy((char *)ret + first, data, bytes - first);
 }
 
-bool perf_ring_peek(struct perf_ring *ring, void *ret, size_t bytes)
+static uint64_t used_bytes(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail;
+}
+
+bool perf_ring_is_full(const struct perf_ring *ring)
+{
+	return ring->bytes - used_bytes(ring) < MIN(LARGEST_RECORD_BYTES, ring->bytes / 4);
+}
+
+bool perf_ring_peek(const struct perf_ring *ring, void *ret, size_t bytes)
 {
 	struct perf_event_header header;
-	uint64_t used = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) -
-			ring->page->data_tail;
-	if (!used)
+	if (!used_bytes(ring))
 		return false;
 	copy(ring, 0, &header, sizeof(header));
-	if (header.type == PERF_RECORD_LOST)
-		ring->overflowed = false;
-	ring->overflowed |= ring->bytes - used < MIN(LARGEST_RECORD_BYTES, ring->bytes / 16);
 	memset(ret, 0, bytes);
 	copy(ring, 0, ret, MIN(bytes, header.size));
 	return true;

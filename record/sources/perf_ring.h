@@ -14,7 +14,6 @@ int perf_refuse(struct recorder *recorder, int code, int needed_level, struct ke
 struct perf_ring {
 	struct perf_event_mmap_page *page;
 	size_t bytes; /* of records */
-	bool overflowed; /* it has been full, and the kernel has not yet said what that cost */
 };
 
 /* Of up to so many bytes, a power of two, and less where locked memory is short. */
@@ -22,8 +21,10 @@ int perf_ring_map(struct perf_ring *ring, struct recorder *recorder, int fd, siz
 		  struct kerf_err *err);
 void perf_ring_unmap(struct perf_ring *ring);
 
+/* Whether the kernel may have had no room for a record. */
+bool perf_ring_is_full(const struct perf_ring *ring);
 /* Copies the start of the oldest record, and clears the rest of *ret. False if there is none. */
-bool perf_ring_peek(struct perf_ring *ring, void *ret, size_t bytes);
+bool perf_ring_peek(const struct perf_ring *ring, void *ret, size_t bytes);
 /* Copies that record's last bytes. */
 void perf_ring_peek_end(const struct perf_ring *ring, const struct perf_event_header *header,
 			void *ret, size_t bytes);

@@ -3,7 +3,7 @@
 source "$BATS_TEST_DIRNAME/common.bash"
 
 setup_file() {
-	build_workloads service app
+	build_workloads service app processes
 }
 
 teardown() {
@@ -23,6 +23,11 @@ start_service() {
 	"${as_user[@]}" ./service 3>&- &
 	service=$!
 	wait_until is off
+}
+
+# The trace is still being written, so the command's status says that it is unfinished.
+kerf_has() {
+	{ kerf dump trace.kerf --type "$1" || true; } | grep -q .
 }
 
 work() {
@@ -130,7 +135,46 @@ attaches() {
 	state=$(ps -o state= -p $service)
 	kill -CONT $service
 	same "$state" T
-	gives .comm '["sh","sleep","service","service"]' kerf tree trace.kerf
+	gives .comm '["service","service","sh","sleep"]' kerf tree trace.kerf
+}
+
+@test "threads that start while the recorder attaches are followed once" {
+	for engine in perf bpf ptrace; do
+		needs_root
+		needs_engine $engine
+		rm -f go trace.kerf
+		processes growing 400 3>&- &
+		kerf record -q --engine $engine -p $! 3>&- &
+		wait_until kerf_has proc:present
+		sleep 0.3
+		touch go
+		wait $!
+		gives .value '[400,401]' kerf stats trace.kerf 'count(proc:exec)' 'count(proc:exit)'
+	done
+}
+
+@test "a process that has begun to exit is not waited for" {
+	needs_root
+	needs_engine bpf
+	processes slow-exit >pid 3>&- &
+	wait_until test -s pid
+	refuses 125 "has ended" timeout 10 kerf record --engine bpf -p "$(<pid)"
+	wait $!
+}
+
+@test "a program that only maps the emitter as data is left alone" {
+	needs_root
+	needs python3
+	python3 -c 'import mmap, sys, time
+with open(sys.argv[1], "rb") as library:
+    data = mmap.mmap(library.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC)
+print(flush=True)
+time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
+	wait_until test -s ready
+	run --separate-stderr -0 kerf record -v -p $! -d 100ms
+	kill $!
+	mentions "$stderr" " 0 lost"
+	[[ $stderr != *"turned on"* ]]
 }
 
 @test "what -p cannot attach to is refused, with the reason" {
@@ -172,7 +216,7 @@ attaches() {
 	drop_root
 	run --separate-stderr -0 in_own_system "(sleep 0.5; sleep 0.5; true) & ${as_user[*]} kerf record -a -d 1.5s"
 	mentions "$stderr" "not recorded: forks, execs and exits"
-	gives '[.running, .end_ns]' '[[false,null],[false,null]]' kerf tree trace.kerf --comm sleep
+	gives '[.running, .end_ns]' '[[null,null],[null,null]]' kerf tree trace.kerf --comm sleep
 }
 
 @test "-u has only a user's processes" {
@@ -184,6 +228,13 @@ attaches() {
 		as 65533 sh -c "/bin/echo ours; true"; as 65532 /bin/echo theirs; /bin/echo root; kill $!; wait $!' >/dev/null
 	gives '[.argv[0:2], .parent]' '[[["sleep","61"],null],[["sh","-c"],null],[["/bin/echo","ours"],2]]' kerf tree trace.kerf
 	refuses 125 "the nearest is root" kerf record -u rooot
+}
+
+@test "a process that changes its user without an exec has its CPU time once" {
+	needs_root
+	needs_engine bpf
+	in_own_system 'kerf record -q -u 65533 & wait_until has_begun; processes change-user 65533 >used; kill $!; wait $!'
+	holds ".[0].fields.cpu_ns / $(<used) | . > 0.95 and . < 1.2" kerf dump trace.kerf --type proc:exit
 }
 
 # Sets $group to the folder of a new cgroup, and $path to its path.

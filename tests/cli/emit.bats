@@ -176,7 +176,7 @@ setup_file() {
 	done
 	record --engine none -- sh -c 'app queues; app queues; true'
 	gives .count '[6]' kerf stats trace.kerf 'devices[*].queue' --global
-	mentions "$(kerf tree trace.kerf 2>&1)" "knows of no process but the command"
+	mentions "$(kerf tree trace.kerf 2>&1)" "no fork, exec or exit but the command's"
 }
 
 @test "a process that is not being recorded cannot add events" {
@@ -186,6 +186,23 @@ setup_file() {
 	touch stop
 	wait $!
 	holds '.[0].types | keys | all(startswith("#") | not)' kerf info trace.kerf
+}
+
+@test "a program does not call another user who has taken the name of its recorder" {
+	needs_root
+	needs python3
+	name=kerf-$BASHPID-0
+	python3 -c 'import os, socket, sys, time
+os.setuid(65533)
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+listener.bind("\0" + sys.argv[1])
+listener.listen()
+print(flush=True)
+time.sleep(60)' "$name" >ready 3>&- &
+	wait_until test -s ready
+	said=$(KERF_RECORDER=$name timeout 10 app ticks 1) || true
+	kill $!
+	same "$said" "done"
 }
 
 @test "in a PID namespace, events have the recorder's pids and tids" {

@@ -178,6 +178,11 @@ overflows() {
 
 @test "what perf has no room for is counted" {
 	overflows perf 'processes fork-storm 2500'
+
+	# It is dated to when the ring filled, and not to the kernel's next record.
+	record -c none --engine perf -- sh -c 'kill -STOP $PPID; processes fork-storm 2500; kill -CONT $PPID; sleep 1 & wait'
+	holds 'map(select(.type == "kerf:loss"))[0].time_ns < map(select(.type == "proc:exit"))[-1].time_ns - 1e9' \
+		kerf dump trace.kerf --type proc:exit --type kerf:loss --where 'source == process || event == "proc:exit"'
 }
 
 @test "what ftrace has no room for is counted" {
@@ -233,6 +238,19 @@ make_setuid() {
 
 	run -0 "${as_user[@]}" kerf record -q --engine perf -- ./setuid -u
 	gives .exit_code '[0]' kerf tree trace.kerf
+}
+
+@test "the counts that a setuid exec cuts short are a loss, and no small number" {
+	make_setuid
+	needs_engine perf
+	install -m 4755 -o 65533 "$BATS_FILE_TMPDIR/processes" burner
+	record --engine none -c task-clock -i 0 -- ./burner burners 50
+	gives .fields.value '[null]' kerf dump trace.kerf --type counter:read
+	as_user=()
+	needs_engine ftrace
+	record --engine ftrace -c task-clock -- sh -c './burner burners 50; true'
+	holds '.[1].counters == {}' kerf tree trace.kerf
+	gives .losses.counters '[1]' kerf info trace.kerf
 }
 
 @test "a tracer or LeakSanitizer inside gets a warning under ptrace, and works under perf" {

@@ -152,3 +152,10 @@ is_stopped() {
 	wait_until kerf check trace.kerf
 	gives .value '[50]' kerf stats trace.kerf 'count(tick)'
 }
+
+@test "a stop signal that the command ignores does not stop the recorder later" {
+	env --default-signal=TSTP kerf record -q -- sh -c 'trap "" TSTP; touch started; sleep 0.5' 3>&- &
+	wait_until test -e started
+	kill -TSTP $!
+	wait_until kerf check trace.kerf
+}

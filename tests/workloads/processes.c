@@ -1,5 +1,6 @@
 /* Process trees whose right figures are known. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "scenario.h"
@@ -77,6 +78,56 @@ static void short_threads(long count)
 		run_threads(1, do_nothing, 0);
 }
 
+/* It becomes another user without an exec, and a thread of it has come and gone at once. */
+static void change_user(long uid)
+{
+	CHECK(setuid((uid_t)uid) == 0);
+	run_threads(1, burn_ms, 40);
+	sleep_ms(300);
+	printf("%lld\n", clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+/* Prints the pid of a process that has begun to exit, and cannot finish for a second. */
+static void slow_exit(long unused __attribute__((unused)))
+{
+	CHECK(unshare(CLONE_NEWPID) == 0);
+	pid_t first = fork();
+	if (!first) {
+		sleep_ms(100);
+		_exit(0);
+	}
+	if (!fork())
+		_exit(pause());
+	sleep_ms(300);
+	dprintf(STDOUT_FILENO, "%d\n", first);
+	sleep_ms(1000);
+}
+
+static void *run_true_at_last(void *unused)
+{
+	while (access("go", F_OK) < 0)
+		sleep_ms(50);
+	pid_t child = fork();
+	if (!child)
+		execl("/bin/true", "true", NULL);
+	waitpid(child, NULL, 0);
+	return unused;
+}
+
+/* It starts threads all the time while a recorder attaches. Each then runs one program. */
+static void growing(long count)
+{
+	pthread_t threads[500];
+	CHECK(count <= 500);
+	for (long i = 0; i < count; i++) {
+		CHECK(pthread_create(&threads[i], NULL, run_true_at_last, NULL) == 0);
+		if (i > count / 2)
+			sleep_ms(1);
+	}
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+}
+
 /* Children that are killed in the middle of forking. */
 static void kill_forkers(long count)
 {
@@ -98,6 +149,9 @@ int main(int argc, char **argv)
 		{ "burners", burners },
 		{ "fork-storm", fork_storm },
 		{ "short-threads", short_threads },
+		{ "change-user", change_user },
+		{ "slow-exit", slow_exit },
+		{ "growing", growing },
 		{ "kill-forkers", kill_forkers },
 		{ 0 },
 	};

@@ -84,6 +84,9 @@ static int count_missed(struct app *app, int64_t now_ns, struct kerf_err *err)
 	struct recorder *r = app->context.recorder;
 	uint64_t missed = atomic_load(&app->door.lobby->missed);
 	int64_t count = (int64_t)(missed - TAKE(app->counted_missed, missed));
+	if (atomic_exchange(&app->door.lobby->closed, 0))
+		TRY(door_lose(&app->door, KERF_UNKNOWN, app->looked_ns,
+			      "a process has written over the page that all emitters share", err));
 	if (!count)
 		return 0;
 	TRY(recorder_warn(r, "no ring",
@@ -107,7 +110,8 @@ static int look(struct app *app, int64_t now_ns, struct kerf_err *err)
 	app->heap_count = 0;
 	for (size_t i = 0; i < app->ring_count; i++) {
 		struct ring *ring = app->rings[i];
-		ring->ended |= reap && !ring->is_followed && kill(ring->pid, 0) < 0 && errno == ESRCH;
+		ring->ended |=
+			reap && !ring->is_followed && kill(ring->pid, 0) < 0 && errno == ESRCH;
 		ring_look(ring, now_ns);
 		if (ring_has_more(ring))
 			app->heap[app->heap_count++] = ring;
@@ -228,7 +232,8 @@ static int app_changed(void *source, struct member *member, enum member_change c
 	struct app *app = source;
 	bool is_over = change == MEMBER_ENDED ||
 		       (change == MEMBER_EXECUTED && !app->context.recorder->engine->is_blind);
-	for (size_t i = 0; i < app->ring_count && (is_over || change == MEMBER_LEFT); i++)
+	bool has_news = member->data[SOURCE_APP] && (is_over || change == MEMBER_LEFT);
+	for (size_t i = 0; i < app->ring_count && has_news; i++)
 		if (app->rings[i]->pid == member->pid) {
 			app->rings[i]->ended |= is_over;
 			app->rings[i]->is_followed = false;

@@ -35,7 +35,8 @@ static size_t read_segments(int memory, uint64_t start, Elf64_Phdr *ret)
 	bool is_wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
 	size_t count = MIN(is_wide ? header.wide.e_phnum : header.narrow.e_phnum, MAX_SEGMENTS);
 	if (is_wide)
-		return peek(memory, start + header.wide.e_phoff, ret, count * sizeof(*ret)) ? count : 0;
+		return peek(memory, start + header.wide.e_phoff, ret, count * sizeof(*ret)) ? count
+											    : 0;
 
 	if (!peek(memory, start + header.narrow.e_phoff, narrow, count * sizeof(*narrow)))
 		return 0;
@@ -89,31 +90,41 @@ static uint64_t search_object(int memory, uint64_t start)
 	return found;
 }
 
-/* Takes a line of a maps file, and passes over all but a program's or a library's first. */
-static bool search_mapping(const char *line, struct bare_files *bare, struct remote *remote)
+struct mapping {
+	uint64_t start, offset, file; /* the last is 0 for none */
+	char rights[5];
+};
+
+static struct mapping parse_mapping(const char *line)
 {
-	char head[128], rights[5];
-	uint64_t start, offset, inode;
+	struct mapping mapping = { 0 };
+	char head[128];
+	uint64_t inode;
 	unsigned major, minor;
 	snprintf(head, sizeof(head), "%.*s", (int)strcspn(line, "\n"), line);
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
-	if (sscanf(head, "%" SCNx64 "-%*x %4s %" SCNx64 " %x:%x %" SCNu64, &start, rights, &offset,
-		   &major, &minor, &inode) != 6 ||
-	    offset || !inode || rights[0] != 'r' || rights[1] == 'w' || rights[3] != 'p')
-		return false;
+	if (sscanf(head, "%" SCNx64 "-%*x %4s %" SCNx64 " %x:%x %" SCNu64, &mapping.start,
+		   mapping.rights, &mapping.offset, &major, &minor, &inode) == 6 &&
+	    inode)
+		mapping.file = hash_word(hash_word(major, minor), inode);
+	return mapping;
+}
 
-	uint64_t id = hash_word(hash_word(major, minor), inode);
-	if (slots_find(&bare->ids, id))
+static bool find_control(const struct mapping *first, struct bare_files *bare,
+			 struct remote *remote)
+{
+	struct control *control = &remote->control;
+	if (bare && slots_find(&bare->ids, first->file))
 		return false;
-	uint64_t address = search_object(remote->memory, start);
-	if (!address && peek(remote->memory, start, head, 1))
-		slots_add_number(&bare->ids, id, 1);
+	remote->address = search_object(remote->memory, first->start);
+	if (bare && !remote->address && peek(remote->memory, first->start, control, 1))
+		slots_add_number(&bare->ids, first->file, 1);
 
-	/* The same file may be mapped as data too, with nothing of the emitter's behind it. */
-	remote->address = address;
-	return address && peek(remote->memory, address, &remote->control, sizeof(remote->control)) &&
-	       remote->control.version &&
-	       peek(remote->memory, remote->control.active_address, &remote->active,
+	/* Only the library, once it has started, writes the block's own address into it. */
+	return remote->address &&
+	       peek(remote->memory, remote->address, control, sizeof(*control)) &&
+	       control->own_address == remote->address &&
+	       peek(remote->memory, control->active_address, &remote->active,
 		    sizeof(remote->active));
 }
 
@@ -127,12 +138,21 @@ int remote_open(struct procfs *procfs, struct bare_files *bare, pid_t pid, struc
 	if ((ret->memory = openat(procfs->fd, path, O_RDWR | O_CLOEXEC)) < 0)
 		return errno == EACCES || errno == EPERM ? -EACCES : 0;
 
+	/* A file that is mapped as data is left alone: reading it could wait for a disk. */
+	struct mapping first = { 0 };
 	for (const char *line = procfs_read_task(procfs, pid, 0, "maps", MAX_MAPS_BYTES);
-	     line && *line; line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL)
-		if (search_mapping(line, bare, ret)) {
+	     line && *line; line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL) {
+		struct mapping mapping = parse_mapping(line);
+		if (!mapping.offset && mapping.file)
+			first = mapping;
+		if (mapping.rights[2] != 'x' || !mapping.file || mapping.file != first.file)
+			continue;
+		if (find_control(&first, bare, ret)) {
 			ret->control.name[sizeof(ret->control.name) - 1] = '\0';
 			return 1;
 		}
+		first.file = 0;
+	}
 	return 0;
 }
 
@@ -149,10 +169,12 @@ bool remote_turn_on(const struct remote *remote, const char *name)
 		    sizeof(wanted.name)) &&
 	       poke(remote->memory, remote->address + offsetof(struct control, epoch),
 		    &(uint32_t){ wanted.epoch }, sizeof(uint32_t)) &&
-	       poke(remote->memory, remote->control.active_address, &(int32_t){ 1 }, sizeof(int32_t));
+	       poke(remote->memory, remote->control.active_address, &(int32_t){ 1 },
+		    sizeof(int32_t));
 }
 
 bool remote_turn_off(const struct remote *remote)
 {
-	return poke(remote->memory, remote->control.active_address, &(int32_t){ 0 }, sizeof(int32_t));
+	return poke(remote->memory, remote->control.active_address, &(int32_t){ 0 },
+		    sizeof(int32_t));
 }

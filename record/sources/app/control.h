@@ -5,7 +5,8 @@
 #include "libtrace/emit/protocol.h"
 #include "record/procfs.h"
 
-/* The mapped files that are known to have no emitter. Starts as { 0 }. */
+/* The mapped files that have no emitter. Starts as { 0 }, and holds only while none is rewritten.
+ */
 struct bare_files {
 	struct slots ids;
 };
@@ -19,7 +20,7 @@ struct remote {
 
 /*
  * 1 if the process has an emitter that has started, 0 if not, or -EACCES where its memory is out
- * of reach. Close ret in any case.
+ * of reach. bare may be NULL. Close ret in any case.
  */
 int remote_open(struct procfs *procfs, struct bare_files *bare, pid_t pid, struct remote *ret);
 void remote_close(struct remote *remote);

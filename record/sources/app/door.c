@@ -70,7 +70,10 @@ int door_lose(struct door *door, pid_t pid, int64_t from_ns, const char *why, st
 	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
 	struct kerf_err text;
 	int64_t now_ns = recorder_now(r);
-	error_describe(&text, EINVAL, "KERF() events of process %d are lost: %s", pid, why);
+	if (pid == KERF_UNKNOWN)
+		error_describe(&text, EINVAL, "KERF() events are lost: %s", why);
+	else
+		error_describe(&text, EINVAL, "KERF() events of process %d are lost: %s", pid, why);
 	TRY(recorder_warn(r, why, text.message, err));
 	return writer_add_loss(r->writer, APP_SOURCE, KERF_UNKNOWN, MIN(from_ns, now_ns), now_ns,
 			       &origin, err);

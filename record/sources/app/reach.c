@@ -77,7 +77,8 @@ static int invite(struct reach *reach, struct member *member, ino_t network, enu
 	struct recorder *r = reach->door->recorder;
 	struct guest *guest = guest_of(member);
 	AUTO(remote_close) struct remote remote;
-	int found = remote_open(&r->procfs, &reach->bare, member->pid, &remote);
+	int found = remote_open(&r->procfs, occasion == AT_ATTACH ? &reach->bare : NULL,
+				member->pid, &remote);
 	if (!guest)
 		return kerf_no_memory(err);
 	if (found < 0 && occasion == AT_ATTACH)
@@ -147,7 +148,7 @@ static int dismiss(struct reach *reach, struct member *member, struct kerf_err *
 	if (!guest || !(guest->has_called || guest->is_invited))
 		return 0;
 	AUTO(remote_close) struct remote remote;
-	if (remote_open(&reach->door->recorder->procfs, &reach->bare, member->pid, &remote) <= 0 ||
+	if (remote_open(&reach->door->recorder->procfs, NULL, member->pid, &remote) <= 0 ||
 	    !is_ours(reach, &remote))
 		return 0;
 	if (remote.active)
@@ -191,6 +192,7 @@ int reach_changed(struct reach *reach, struct member *member, enum member_change
 int reach_drain(struct reach *reach, int64_t now_ns, struct kerf_err *err)
 {
 	size_t kept = 0;
+	slots_free(&reach->bare.ids);
 	for (size_t i = 0; i < reach->visit_count; i++) {
 		struct visit planned = reach->visits[i];
 		struct member *member =

@@ -10,6 +10,9 @@
 /* Each fork copies an inherited counter for each CPU. Unasked, it is not made to copy more. */
 #define MOST_UNASKED_HEIRS 16
 
+/* A process has used less than this before its counters start, and after they end. */
+#define STOPPED_NS (10 * NS_PER_MS)
+
 #define ACCOUNTED_COUNTERS 4 /* the first */
 /* Inheriting those but task-clock adds a twentieth to the time of a short program. */
 #define UNASKED_TOO_DEAR 0xeu
@@ -228,11 +231,13 @@ static int read_set(struct counters *c, const struct member *member, int64_t tim
 		struct count count;
 		if (set->fds[i] < 0)
 			continue;
-		if (read(set->fds[i], &count, sizeof(count)) == sizeof(count))
-			TRY(counters_write(c, i, c->for_all & 1u << i ? KERF_UNKNOWN : member->pid,
-					   time_ns, &count, err));
-		else
-			failed++;
+		/* A setuid exec stops it for good, and only its time gives that away. */
+		bool is_whole = read(set->fds[i], &count, sizeof(count)) == sizeof(count) &&
+				(int64_t)count.enabled_ns >
+					member->of_ended_threads.cpu_ns / 2 - STOPPED_NS;
+		failed += !is_whole;
+		TRY(counters_write(c, i, c->for_all & 1u << i ? KERF_UNKNOWN : member->pid, time_ns,
+				   is_whole ? &count : &(struct count){ 0 }, err));
 	}
 	return counters_lose(c, member->pid, failed, time_ns, err);
 }

@@ -15,7 +15,7 @@
 struct estate {
 	pid_t pid;
 	uint64_t due; /* the reads of each counter, once it has ended */
-	int64_t end_ns;
+	int64_t end_ns, exec_ns, last_read_ns;
 	uint64_t reads[KNOWN_COUNTERS];
 	struct count sums[KNOWN_COUNTERS];
 	struct estate *next, *prev;
@@ -103,6 +103,8 @@ int heirs_changed(struct heirs *h, struct member *member, enum member_change cha
 	if (change == MEMBER_STARTED && member->of_command &&
 	    !(member->data[SOURCE_COUNTERS] = calloc(1, sizeof(*estate))))
 		return kerf_no_memory(err);
+	if (change == MEMBER_EXECUTED && estate)
+		estate->exec_ns = member->last_ns;
 	if (change != MEMBER_ENDED || !estate)
 		return 0;
 
@@ -139,12 +141,14 @@ static void take_reads(struct heirs *h, struct line *line, int64_t until_ns)
 	     perf_ring_skip(ring, &record.header)) {
 		if (record.header.type != PERF_RECORD_READ)
 			continue;
-		if (recorder_time_of(h->counters->recorder, record.stamp_ns) > until_ns)
+		int64_t time_ns = recorder_time_of(h->counters->recorder, record.stamp_ns);
+		if (time_ns > until_ns)
 			return;
 		struct estate *estate = find_estate(h, record.pid, which);
 		if (!estate)
 			continue;
 		estate->reads[which]++;
+		estate->last_read_ns = MAX(estate->last_read_ns, time_ns);
 		estate->sums[which].value += record.count.value;
 		estate->sums[which].enabled_ns += record.count.enabled_ns;
 		estate->sums[which].running_ns += record.count.running_ns;
@@ -165,6 +169,8 @@ static int settle(struct heirs *h, struct estate *estate, struct kerf_err *err)
 	AUTO_FREE struct estate *owned = estate;
 	DL_DELETE(h->ended, estate);
 	slots_remove(&h->ended_by_pid, hash_word(0, (uint32_t)estate->pid), estate);
+	if (estate->last_read_ns < estate->exec_ns) /* a setuid exec has taken its counters away */
+		memset(estate->reads, 0, sizeof(estate->reads));
 	for (size_t i = 0; i < KNOWN_COUNTERS; i++) {
 		/* Each CPU's was enabled all the time, and ran while the thread was there. */
 		struct count *sum = &estate->sums[i];

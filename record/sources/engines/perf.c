@@ -13,6 +13,7 @@
 #include "record/sources/perf_ring.h"
 
 #define RING_BYTES (256u << 10)
+#define FORMAT_LOST (1u << 4) /* since Linux 6.0 */
 
 struct processor {
 	int fd; /* the event that has the ring; -1 for a CPU that takes none */
@@ -25,7 +26,7 @@ struct observer {
 	int cpu_count;
 	int *fds; /* of the other events */
 	size_t fd_count, fd_capacity;
-	int64_t gathered_ns;
+	uint64_t read_format, counted_lost;
 };
 
 union record {
@@ -39,19 +40,16 @@ union record {
 		int32_t pid, tid;
 		char comm[COMM_BYTES];
 	} named; /* a mapping's record starts alike */
-	struct {
-		struct perf_event_header header;
-		uint64_t id, count;
-	} lost;
 };
 
 /* tid is -1 for the whole system. */
-static int open_event(pid_t tid, int cpu)
+static int open_event(const struct observer *o, pid_t tid, int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
+		.read_format = o->read_format,
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
@@ -73,7 +71,7 @@ static int follow_on(struct observer *o, pid_t tid, int cpu, struct kerf_err *er
 {
 	struct recorder *r = o->sightings.recorder;
 	struct processor *processor = &o->cpus[cpu];
-	AUTO_CLOSE int fd = open_event(tid, cpu);
+	AUTO_CLOSE int fd = open_event(o, tid, cpu);
 	if (fd < 0 && errno == ENODEV) /* offline */
 		return 0;
 	if (fd < 0 || (processor->fd >= 0 && fd >= r->spare_fds_from))
@@ -97,8 +95,8 @@ static int observer_attach(void *engine, pid_t pid, pid_t tid, struct kerf_err *
 	for (int cpu = 0; cpu < o->cpu_count; cpu++) {
 		int result = follow_on(o, tid, cpu, err);
 		if (result < 0)
-			return pid > 0 ? kerf_fail(err, -result, "cannot follow process %d: %s", pid,
-						   err->message)
+			return pid > 0 ? kerf_fail(err, -result, "cannot follow process %d: %s",
+						   pid, err->message)
 				       : result;
 	}
 	return 0;
@@ -133,44 +131,52 @@ static bool understand(const union record *record, struct sighting *ret)
 	return ret->pid > 0; /* else it is outside the recorder's PID namespace */
 }
 
+static uint64_t read_lost(int fd)
+{
+	uint64_t value_and_lost[2];
+	return read(fd, value_and_lost, sizeof(value_and_lost)) > 0 ? value_and_lost[1] : 0;
+}
+
+/* The kernel's own record of a loss comes only with the next event, which may be far off. */
+static int count_lost(struct observer *o, int64_t from_ns, struct kerf_err *err)
+{
+	struct recorder *r = o->sightings.recorder;
+	uint64_t lost = 0;
+	if (!o->read_format)
+		return life_lose(r, KERF_UNKNOWN, from_ns, err);
+	for (size_t i = 0; i < o->fd_count + (size_t)o->cpu_count; i++)
+		lost += read_lost(i < o->fd_count ? o->fds[i] : o->cpus[i - o->fd_count].fd);
+	int64_t count = (int64_t)(lost - TAKE(o->counted_lost, lost));
+	return count ? life_lose(r, count, from_ns, err) : 0;
+}
+
 static int gather(void *context, struct kerf_err *err)
 {
 	struct observer *o = context;
-	struct recorder *r = o->sightings.recorder;
+	int64_t full_ns = INT64_MAX;
 	union record record;
 	for (int cpu = 0; cpu < o->cpu_count; cpu++) {
 		struct perf_ring *ring = &o->cpus[cpu].ring;
-		/* What follows a full ring may be missing, long before the kernel says so. */
+		struct when when = { 0, cpu };
+		bool may_have_lost = ring->page && perf_ring_is_full(ring);
 		for (; ring->page && perf_ring_peek(ring, &record, sizeof(record));
 		     perf_ring_skip(ring, &record.header)) {
 			uint64_t stamp_ns;
 			perf_ring_peek_end(ring, &record.header, &stamp_ns, sizeof(stamp_ns));
-			struct sighting sighting = { .when = { recorder_time_of(r, stamp_ns), cpu } };
-			if (ring->overflowed && r->workload.lost_ns < o->gathered_ns)
-				r->workload.lost_ns = recorder_now(r);
-			if (record.header.type == PERF_RECORD_LOST)
-				TRY(life_lose(r, (int64_t)record.lost.count, 0, err));
-			else if (understand(&record, &sighting))
+			when.time_ns = recorder_time_of(o->sightings.recorder, stamp_ns);
+			struct sighting sighting = { .when = when };
+			may_have_lost |= record.header.type == PERF_RECORD_LOST;
+			if (understand(&record, &sighting))
 				TRY(sightings_add(&o->sightings, &sighting, err));
 		}
+		full_ns = may_have_lost ? MIN(full_ns, when.time_ns) : full_ns;
 	}
-	o->gathered_ns = recorder_now(r);
-	return 0;
+	return full_ns == INT64_MAX ? 0 : count_lost(o, full_ns, err);
 }
 
 static int observer_collect(void *engine, struct kerf_err *err)
 {
 	return sightings_report(&((struct observer *)engine)->sightings, err);
-}
-
-/* The kernel tells of a loss only with the next record, which may never come. */
-static int observer_finish(void *engine, struct kerf_err *err)
-{
-	struct observer *o = engine;
-	for (int cpu = 0; cpu < o->cpu_count; cpu++)
-		if (o->cpus[cpu].ring.overflowed)
-			return life_lose(o->sightings.recorder, KERF_UNKNOWN, 0, err);
-	return 0;
 }
 
 static void observer_close(void *engine)
@@ -196,8 +202,13 @@ static int start(struct observer *o, struct recorder *r, struct kerf_err *err)
 	for (; o->cpu_count < count; o->cpu_count++)
 		o->cpus[o->cpu_count].fd = -1;
 
+	/* An unknown format is refused before a thread that does not exist is. */
+	o->read_format = FORMAT_LOST;
+	if (open_event(o, INT32_MAX, 0) < 0 && errno == EINVAL)
+		o->read_format = 0;
+
 	for (size_t i = 0; i < r->scope.pids.count; i++) {
-		AUTO_CLOSE int fd = open_event(r->scope.pids.list[i], 0);
+		AUTO_CLOSE int fd = open_event(o, r->scope.pids.list[i], 0);
 		if (fd < 0 && errno != ESRCH)
 			return perf_refuse(r, errno, 2, err);
 	}
@@ -215,6 +226,9 @@ static int observer_open(struct recorder *r, void **ret, struct kerf_err *err)
 		.recorder = r, .gather = gather, .context = o, .sees_mappings = true
 	};
 	int result = start(o, r, err);
+	if (result == 0 && scope_filters(&r->scope))
+		result = recorder_lack(r, "programs that end within 20 ms of entering the scope",
+				       "the perf engine must ask /proc whose they are", err);
 	if (result < 0)
 		observer_close(o);
 	return result;
@@ -228,6 +242,5 @@ const struct engine_ops perf_engine = {
 	.open = observer_open,
 	.attach = observer_attach,
 	.collect = observer_collect,
-	.finish = observer_finish,
 	.close = observer_close,
 };

@@ -81,7 +81,12 @@ int report_fork(struct recorder *r, const struct reporter *from, pid_t pid, pid_
 		return 0;
 	TRY(find_task(r, from, &creator, err));
 
-	if (pid == tid ? !creator && !is_admitted : !workload_member(w, pid))
+	/* A thread that /proc did not show had ended by then, and is in its process's past. */
+	const struct member *member = workload_member(w, from->pid);
+	bool is_past = member && from->when.time_ns < member->listed_ns;
+	if (!creator && member)
+		creator = member->tasks;
+	if (pid == tid ? !creator && !is_admitted : !member || is_past)
 		return 0;
 	TRY(life_forked(r, from->when, creator, pid, tid, err));
 	*ret = workload_task(w, tid);

@@ -8,7 +8,16 @@ void sightings_free(struct sightings *s)
 	for (size_t i = 0; i < s->count; i++)
 		free(s->list[i].filename);
 	free(s->list);
+	slots_free(&s->renewals);
 	arena_free(&s->arena);
+}
+
+/* Notes that a pid stands for another program from this sighting on. */
+static bool note_renewal(struct sightings *s, const struct sighting *saw)
+{
+	uint64_t hash = hash_word(0, (uint32_t)(saw->kind == SAW_EXEC ? saw->tid : saw->child));
+	return saw->kind == SAW_MAPPING || saw->kind == SAW_EXIT ||
+	       slots_add_number(&s->renewals, hash, (uintptr_t)(saw - s->list) + 1);
 }
 
 int sightings_add(struct sightings *s, const struct sighting *sighting, struct kerf_err *err)
@@ -17,9 +26,10 @@ int sightings_add(struct sightings *s, const struct sighting *sighting, struct k
 		free(sighting->filename);
 		return kerf_no_memory(err);
 	}
-	s->list[s->count] = *sighting;
-	s->list[s->count++].order = s->total++;
-	return 0;
+	struct sighting *added = &s->list[s->count++];
+	*added = *sighting;
+	added->order = s->total++;
+	return !s->is_reporting || note_renewal(s, added) ? 0 : kerf_no_memory(err);
 }
 
 static int compare(const void *first, const void *second)
@@ -31,9 +41,8 @@ static int compare(const void *first, const void *second)
 /* Whether the pid has come to stand for another program since the exec at this place. */
 static bool is_outdated(const struct sightings *s, size_t place)
 {
-	pid_t pid = s->list[place].tid;
-	for (size_t i = place + 1; i < s->count; i++)
-		if (pid == (s->list[i].kind == SAW_EXEC ? s->list[i].tid : s->list[i].child))
+	SLOTS_FOR_EACH (slot, &s->renewals, hash_word(0, (uint32_t)s->list[place].tid))
+		if (s->list[slot->number - 1].when.time_ns > s->list[place].when.time_ns)
 			return true;
 	return false;
 }
@@ -61,7 +70,9 @@ static int take_exec(struct sightings *s, size_t place, const struct reporter *f
 	struct member *member;
 	struct image image;
 	TRY(report_exec(s->recorder, from, &member, err));
-	if (!member)
+
+	/* A thread that was attached to, and had inherited the engine too, tells all twice. */
+	if (!member || (member->is_unmapped && s->recorder->workload.lost_ns < member->last_ns))
 		return 0;
 
 	arena_reset(&s->arena);
@@ -130,12 +141,19 @@ int sightings_report(struct sightings *s, struct kerf_err *err)
 		return 0;
 	qsort(s->list, s->count, sizeof(*s->list), compare);
 
+	slots_clear(&s->renewals);
+	for (size_t i = 0; i < s->count; i++)
+		if (!note_renewal(s, &s->list[i]))
+			return kerf_no_memory(err);
+
 	size_t done = 0;
+	s->is_reporting = true;
 	for (size_t sorted = s->count; done < sorted && s->list[done].when.time_ns <= until_ns;
 	     done++) {
 		TRY(take(s, done, err));
 		free(TAKE_PTR(s->list[done].filename));
 	}
+	s->is_reporting = false;
 	s->count -= done;
 	memmove(s->list, s->list + done, s->count * sizeof(*s->list));
 	return 0;

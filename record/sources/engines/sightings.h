@@ -37,6 +37,8 @@ struct sightings {
 	struct sighting *list;
 	size_t count, capacity;
 	uint64_t total;
+	bool is_reporting;
+	struct slots renewals; /* meanwhile: by pid, the places of its forks and execs, from 1 */
 	struct arena arena;
 };
 
