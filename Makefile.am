@@ -37,13 +37,14 @@ librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/config.c record/config.h record/cpus.c record/cpus.h \
 	record/destination.c record/destination.h record/doctor.c record/doctor.h \
-	record/engine.c record/engine.h record/follow.c record/follow.h record/image.c \
-	record/image.h record/inspect.c record/inspect.h record/launcher.c record/launcher.h \
-	record/life.c record/life.h record/loop.c record/loop.h record/messages.c \
-	record/messages.h record/options.c record/options.h record/procfs.c record/procfs.h \
-	record/recorder.c record/recorder.h record/scope.c record/scope.h record/signals.c \
-	record/signals.h record/source.c record/source.h record/usage.c record/usage.h \
-	record/users.c record/users.h record/workload.c record/workload.h record/sources/host.c \
+	record/engine.c record/engine.h record/figures.c record/figures.h record/follow.c \
+	record/follow.h record/image.c record/image.h record/inspect.c record/inspect.h \
+	record/launcher.c record/launcher.h record/life.c record/life.h record/loop.c \
+	record/loop.h record/messages.c record/messages.h record/options.c record/options.h \
+	record/procfs.c record/procfs.h record/recorder.c record/recorder.h record/scope.c \
+	record/scope.h record/signals.c record/signals.h record/source.c record/source.h \
+	record/taskstats.c record/taskstats.h record/usage.c record/usage.h record/users.c \
+	record/users.h record/workload.c record/workload.h record/sources/host.c \
 	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/tracefs.c \
 	record/sources/tracefs.h record/sources/app/app.c record/sources/app/control.c \
 	record/sources/app/control.h record/sources/app/door.c record/sources/app/door.h \
@@ -57,7 +58,11 @@ librecord_a_SOURCES = \
 	record/sources/engines/none.c record/sources/engines/perf.c \
 	record/sources/engines/ptrace.c record/sources/engines/reports.c \
 	record/sources/engines/reports.h record/sources/engines/sightings.c \
-	record/sources/engines/sightings.h record/sources/sampler/sampler.c \
+	record/sources/engines/sightings.h record/sources/sampler/devtree.c \
+	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
+	record/sources/sampler/groups.h record/sources/sampler/processes.c \
+	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
+	record/sources/sampler/series.c record/sources/sampler/series.h \
 	record/sources/sampler/system.c record/sources/sampler/system.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS) $(TRACEEVENT_CFLAGS:-I%=-isystem %)
 record_libs = librecord.a libcore.la libprotocol.la $(TRACEEVENT_LIBS)
@@ -193,9 +198,8 @@ if ANALYZER
 if UNIT_TESTS
 unit_tests = \
 	tests/unit/damage_test tests/unit/procfs_test tests/unit/render_test \
-	tests/unit/ring_test tests/unit/roundtrip_test tests/unit/samples_test \
-	tests/unit/summary_test tests/unit/syntax_test tests/unit/trees_test \
-	tests/unit/writer_test
+	tests/unit/ring_test tests/unit/roundtrip_test tests/unit/summary_test \
+	tests/unit/syntax_test tests/unit/trees_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -220,14 +224,14 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees
+BENCH = events storm trees sampler
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/family tests/workloads/plugin \
+	tests/workloads/app tests/workloads/family tests/workloads/load tests/workloads/plugin \
 	tests/workloads/processes tests/workloads/service tests/workloads/stress \
 	tests/workloads/write_trace
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
@@ -238,5 +242,6 @@ EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tes
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
 	tests/model/selection.py tests/model/traces.py tests/model/variables.py tests/cli/run \
 	tests/bench/emit.c tests/bench/events tests/bench/lttng_events.h tests/bench/probe.c \
-	tests/bench/storm tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
-	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym
+	tests/bench/sampler tests/bench/storm tests/bench/trees tests/bench/trees.c \
+	tests/workloads/scopes.cc tests/workloads/scenario.h libtrace/kerf-file.sym \
+	libtrace/emit/kerf.sym

@@ -1,11 +1,14 @@
 #include "record/census.h"
 
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "format/cleanup.h"
+#include "record/figures.h"
 #include "record/inspect.h"
 
+#define BETWEEN_LOOKS "it ended between two looks at /proc"
 /* An exit that has begun is told in full within this time. */
 #define EXIT_PATIENCE_NS (100 * NS_PER_MS)
 /* After a loss, the whole system is looked through for this long. */
@@ -24,7 +27,7 @@ static int attach(struct recorder *r, pid_t pid, pid_t tid, struct kerf_err *err
 	int result = r->engine->attach && !r->scope.whole_system
 			     ? r->engine->attach(r->engine_state, pid, tid, err)
 			     : 0;
-	if (result || r->engine->stops)
+	if (result || r->engine->stops || r->engine->is_blind)
 		return result;
 	return procfs_read_stat(&r->procfs, pid, tid, &stat) && !stat.is_exiting ? 0 : -ESRCH;
 }
@@ -63,29 +66,36 @@ static struct kerf_value start_time(const struct recorder *r, const struct proce
 {
 	struct timespec boot;
 	clock_gettime(CLOCK_BOOTTIME, &boot);
-	int64_t age_ns = boot.tv_sec * NS_PER_S + boot.tv_nsec -
-			 stat->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
-	return value_signed(recorder_now(r) - age_ns);
+	int64_t start_ns = usage_of_ticks(stat->start_ticks);
+	int64_t age_ns = boot.tv_sec * NS_PER_S + boot.tv_nsec - start_ns;
+	return start_ns < 0 || age_ns < 0 ? VALUE_ABSENT : value_signed(recorder_now(r) - age_ns);
 }
 
-/* The threads that ended before are in the CPU clock, and in no other figure. */
-static void measure_past(struct recorder *r, struct member *member, struct past *past)
+/* The threads that ended before are in the CPU clock, and in no other figure of its exit. */
+static void measure_past(struct recorder *r, struct member *member, const struct process_stat *stat,
+			 struct past *past)
 {
-	past->times = usage_cpu_times(member->pid);
-	past->usage = member->of_ended_threads;
-	for (struct task *task = member->tasks; task && usage_has_any(&past->usage);
-	     task = task->next) {
-		if (task != member->tasks)
-			inspect_status(r, task);
-		task->usage = usage_of_thread(&r->procfs, member->pid, task->tid);
-		usage_add(&past->usage, &task->usage);
-	}
+	past->times = figures_cpu_times(r, member->pid, stat);
+	if (member->tasks->stage != TASK_LIVING)
+		member->tasks->usage = usage_of_thread(&r->procfs, member->pid, member->pid);
+	past->usage = figures_usage(r, member);
+	for (struct task *task = member->tasks->next; task; task = task->next)
+		inspect_status(r, task);
 
 	bool is_known = past->times.cpu_ns >= 0 && past->usage.cpu_ns >= 0;
 	int64_t earlier_ns = is_known ? MAX(past->times.cpu_ns - past->usage.cpu_ns, 0) : -1;
 	member->of_ended_threads.cpu_ns = earlier_ns;
 	if (earlier_ns > past->times.cpu_ns / 100) /* their ticks are missing from the split */
 		member->ticks = (struct ticks){ -1, -1 };
+
+	/* One that has started since the last look has used all of it within the recording. */
+	if (r->engine->is_blind && r->workload.looked_ns && past->started_ns.kind != KERF_ABSENT &&
+	    past->started_ns.i >= r->workload.looked_ns - usage_of_ticks(1)) {
+		past->times = (struct cpu_times){ 0 };
+		past->usage = (struct thread_usage){ .runq_ns = MIN(past->usage.runq_ns, 0),
+						     .read_bytes = MIN(past->usage.read_bytes, 0),
+						     .write_bytes = MIN(past->usage.write_bytes, 0) };
+	}
 }
 
 static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat, int64_t time_ns,
@@ -103,19 +113,21 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 	if (!member)
 		return kerf_no_memory(err);
 	member->has_executed = true;
+	member->start_ticks = stat->start_ticks;
 	if (!has_first)
 		TRY(life_thread_ended(r, when_now(r), member->tasks, err));
-	for (bool more = !r->engine->is_blind; more; more = result > 0 && !r->scope.whole_system)
+	bool is_tree = !r->scope.whole_system && !r->engine->is_blind;
+	for (bool more = is_tree || stat->threads > 1; more; more = result > 0 && is_tree)
 		TRY(result = add_threads(r, member, err));
 
-	if (!member->unended && !(r->engine->is_blind && stat->threads > 1)) {
+	if (!member->unended) {
 		workload_remove_member(w, member);
 		w->process_count--;
 		return 0;
 	}
 
 	AUTO(arena_free) struct arena arena = { 0 };
-	measure_past(r, member, &past);
+	measure_past(r, member, stat, &past);
 	TRY(image_read(r, pid, false, &arena, &past.image, err));
 	return life_present(r, member, &past, err);
 }
@@ -134,7 +146,7 @@ int census_consider(struct recorder *r, pid_t pid, int64_t time_ns, struct kerf_
 static int search_system(struct recorder *r, int64_t time_ns, struct kerf_err *err)
 {
 	AUTO(pids_free) struct pids pids = { 0 };
-	if (!(r->scope.cgroup.path ? cgroup_list(&r->scope.cgroup, &pids)
+	if (!(r->scope.cgroup.path && !r->procfs.is_foreign ? cgroup_list(&r->scope.cgroup, &pids)
 				   : pids_add_listed(&pids, &r->procfs, 0)))
 		return kerf_no_memory(err);
 
@@ -161,7 +173,7 @@ static int adopt_in_tree(struct recorder *r, pid_t pid, bool is_named, struct ke
 {
 	struct process_stat stat;
 	TRY(engine_catch_up(r, err));
-	if (pid == getpid() || workload_task(&r->workload, pid) || !read_stat(r, pid, &stat))
+	if ((pid == getpid() && !r->procfs.is_foreign) || workload_task(&r->workload, pid) || !read_stat(r, pid, &stat))
 		return 0;
 	int result = adopt(r, pid, &stat, r->engine->is_blind ? recorder_now(r) : 0, err);
 	return is_named ? result : forgo(r, result, err);
@@ -203,7 +215,7 @@ static bool has_named_ancestor(struct recorder *r, pid_t pid)
 static int search_named(struct recorder *r, struct kerf_err *err)
 {
 	const struct pids *named = &r->scope.pids;
-	if (!procfs_read(&r->procfs, "thread-self/children"))
+	if (!procfs_read_task(&r->procfs, named->list[0], named->list[0], "children", SIZE_MAX))
 		TRY(recorder_lack(r, "the children that -p's processes already have",
 				  "the kernel lacks CONFIG_PROC_CHILDREN", err));
 	for (int inner = 0; inner < 2; inner++) {
@@ -230,6 +242,7 @@ int census_take(struct recorder *r, struct kerf_err *err)
 	if (!scope_attaches(&r->scope))
 		return 0;
 	TRY(r->scope.whole_system ? search_system(r, 0, err) : search_named(r, err));
+	r->workload.looked_ns = recorder_now(r);
 	message_detail("%u processes are being recorded", HASH_COUNT(r->workload.members));
 	return 0;
 }
@@ -239,18 +252,23 @@ static bool is_gone(struct recorder *r, const struct member *member)
 	struct process_stat stat;
 	if (member->is_command)
 		return false;
-	if (kill(member->pid, 0) < 0 && errno == ESRCH)
+	if (!r->procfs.is_foreign && kill(member->pid, 0) < 0 && errno == ESRCH)
 		return true;
 	/* Nobody may ever reap it. */
-	return member->is_awaited && r->procfs.has_our_pids && r->engine->is_blind &&
+	return r->engine->is_blind && (member->is_awaited || r->procfs.is_foreign) &&
 	       !read_stat(r, member->pid, &stat);
+}
+
+static bool has_sweeps(const struct recorder *r)
+{
+	return r->engine->is_blind && r->sources[SOURCE_SAMPLER];
 }
 
 int census_drop_gone(struct recorder *r, struct kerf_err *err)
 {
 	struct workload *w = &r->workload;
 	AUTO(pids_free) struct pids gone = { 0 };
-	if (r->engine->stops || !(r->engine->is_blind || w->lost_ns >= 0 || r->options->wait_all))
+	if (r->engine->stops || has_sweeps(r) || !(r->engine->is_blind || w->lost_ns >= 0 || r->options->wait_all))
 		return 0;
 	for (const struct member *member = w->members; member; member = member->hh.next)
 		if (is_gone(r, member) && !pids_add(&gone, member->pid))
@@ -266,10 +284,23 @@ int census_drop_gone(struct recorder *r, struct kerf_err *err)
 		if (!r->engine->is_blind && w->lost_ns < 0)
 			TRY(life_lose(r, 1, member->last_ns, err));
 		TRY(life_vanished(r, when, member,
-				  r->engine->is_blind ? "it ended between two looks at /proc"
+				  r->engine->is_blind ? BETWEEN_LOOKS
 						      : "its exit was lost",
 				  err));
 	}
+	return 0;
+}
+
+static int search_again(struct recorder *r, struct kerf_err *err)
+{
+	AUTO(pids_free) struct pids queue = { 0 };
+	int64_t now_ns = recorder_now(r);
+	for (const struct member *member = r->scope.pids.count ? r->workload.members : NULL; member;
+	     member = member->hh.next)
+		if (!pids_add(&queue, member->pid))
+			return kerf_no_memory(err);
+	TRY(r->scope.whole_system ? search_system(r, now_ns, err) : search_trees(r, &queue, err));
+	r->workload.looked_ns = now_ns;
 	return 0;
 }
 
@@ -279,16 +310,43 @@ int census_renew(struct recorder *r, struct kerf_err *err)
 	bool has_lost = w->lost_ns >= 0 && recorder_now(r) - w->lost_ns < RECOUNT_NS;
 	workload_forget_departed(w);
 	TRY(census_drop_gone(r, err));
-	if (r->scope.whole_system)
-		return r->engine->is_blind || scope_filters(&r->scope) || has_lost
-			       ? search_system(r, recorder_now(r), err)
-			       : 0;
+	bool is_due = (r->engine->is_blind && !has_sweeps(r)) || scope_filters(&r->scope) ||
+		      (has_lost && r->scope.whole_system);
+	return is_due ? search_again(r, err) : 0;
+}
 
-	AUTO(pids_free) struct pids queue = { 0 };
-	for (const struct member *member = r->engine->is_blind && r->scope.pids.count ? w->members
-										      : NULL;
-	     member; member = member->hh.next)
-		if (!pids_add(&queue, member->pid))
-			return kerf_no_memory(err);
-	return search_trees(r, &queue, err);
+int census_look(struct recorder *r, struct kerf_err *err)
+{
+	/* The last word is the newest pid. That can be given out a moment before /proc shows it. */
+	struct workload *w = &r->workload;
+	const char *text = r->procfs.has_our_pids ? procfs_read(&r->procfs, "loadavg") : NULL;
+	int64_t newest;
+	procfs_numbers(text ? strrchr(text, ' ') : NULL, &newest, 1);
+	bool is_quiet = newest > 0 && newest == w->newest_pids[0] && newest == w->newest_pids[1];
+	w->newest_pids[1] = TAKE(w->newest_pids[0], newest);
+	if (is_quiet)
+		w->looked_ns = recorder_now(r);
+	return is_quiet ? 0 : search_again(r, err);
+}
+
+int census_replace(struct recorder *r, struct member *member, struct kerf_err *err)
+{
+	pid_t pid = member->pid;
+	TRY(life_vanished(r, when_now(r), member, BETWEEN_LOOKS, err));
+	r->workload.newest_pids[0] = 0;
+	return census_consider(r, pid, recorder_now(r), err);
+}
+
+int census_threads(struct recorder *r, struct member *member, const struct process_stat *stat,
+		   struct kerf_err *err)
+{
+	char path[48];
+	for (struct task *task = member->tasks->next, *next; task; task = next) {
+		next = task->next;
+		snprintf(path, sizeof(path), "%d/task/%d", member->pid, task->tid);
+		if (faccessat(r->procfs.fd, path, F_OK, 0) < 0)
+			TRY(life_thread_ended(r, when_now(r), task, err));
+	}
+	TRY(stat->threads != member->unended ? add_threads(r, member, err) : 0);
+	return 0;
 }

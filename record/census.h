@@ -12,3 +12,11 @@ int census_drop_gone(struct recorder *recorder, struct kerf_err *err);
 
 /* Takes a process in as of a time, if it is not recorded and the scope now admits it. */
 int census_consider(struct recorder *recorder, pid_t pid, int64_t time_ns, struct kerf_err *err);
+
+/* Without an engine, the sampler calls these. The first takes in the processes that are new. */
+int census_look(struct recorder *recorder, struct kerf_err *err);
+/* This one has ended, and another may have its pid. It frees the member. */
+int census_replace(struct recorder *recorder, struct member *member, struct kerf_err *err);
+/* Brings its list of threads up to date. */
+int census_threads(struct recorder *recorder, struct member *member, const struct process_stat *stat,
+		   struct kerf_err *err);

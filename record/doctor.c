@@ -8,6 +8,7 @@
 #include "format/cleanup.h"
 #include "format/text.h"
 #include "libtrace/thread.h"
+#include "record/figures.h"
 #include "record/sources/app/porch.h"
 #include "record/sources/counters/heirs.h"
 
@@ -124,13 +125,25 @@ static int try_samples(struct trial *t, struct kerf_err *err)
 {
 	struct recorder *r = &t->recorder;
 	t->options.interval_ns = NS_PER_S;
-	t->options.sample = ~0u;
 	t->options.sample_named = true;
+	TRY(open_engine(r, &none_engine, err));
 	if (sampler_source.open(r, &r->sources[SOURCE_SAMPLER], err) < 0)
-		return kerf_fail(err, ENOENT,
-				 "%s" ENGINE_REMEDY "a whole /proc, of this PID namespace",
-				 err->message);
-	error_describe(err, 0, "of the system and of processes");
+		return kerf_fail(err, ENOENT, "%s" ENGINE_REMEDY "%s", err->message,
+				 t->options.sample == SAMPLE_PRESSURE ? "a kernel with CONFIG_PSI, booted with psi=1"
+				 : t->options.sample == SAMPLE_CGROUP ? "cgroup2 to be mounted there"
+								      : "a whole /proc, of this PID namespace");
+	error_describe(err, 0, "can be sampled");
+	return 0;
+}
+
+static int try_delays(struct trial *t, struct kerf_err *err)
+{
+	struct recorder *r = &t->recorder;
+	TRY(open_engine(r, &none_engine, err));
+	TRY(figures_open(r, err));
+	if (r->unavailable.len)
+		return kerf_fail(err, EPERM, "%s", r->last_why);
+	error_describe(err, 0, "each process's waiting for disks and for swap");
 	return 0;
 }
 
@@ -146,24 +159,27 @@ static int try_usage(struct trial *t, struct kerf_err *err)
 }
 
 static const struct check {
-	const char *name, *engine, *counters;
+	const char *name;
 	int (*attempt)(struct trial *trial, struct kerf_err *err);
+	struct options options;
 } checks[] = {
-	{ "--engine auto", NULL, NULL, try_engine },
-	{ "--engine bpf", "bpf", NULL, try_engine },
-	{ "--engine ptrace", "ptrace", NULL, try_engine },
-	{ "--engine perf", "perf", NULL, try_engine },
-	{ "--engine ftrace", "ftrace", NULL, try_engine },
-	{ "-p", NULL, NULL, try_attach },
-	{ "-a, -u", NULL, NULL, try_system },
-	{ "--cgroup", NULL, NULL, try_cgroups },
-	{ "KERF() in containers", NULL, NULL, try_networks },
-	{ "samples", NULL, NULL, try_samples },
-	{ "delays and I/O", NULL, NULL, try_usage },
-	{ "task-clock, page-faults", NULL, "task-clock,page-faults", try_counters },
-	{ "context-switches, cpu-migrations", NULL, "context-switches,cpu-migrations",
-	  try_counters },
-	{ "cycles, instructions", NULL, "cycles,instructions", try_counters },
+	{ "--engine auto", try_engine, { .engine = NULL } },
+	{ "--engine bpf", try_engine, { .engine = "bpf" } },
+	{ "--engine ptrace", try_engine, { .engine = "ptrace" } },
+	{ "--engine perf", try_engine, { .engine = "perf" } },
+	{ "--engine ftrace", try_engine, { .engine = "ftrace" } },
+	{ "-p", try_attach, { .engine = NULL } },
+	{ "-a, -u", try_system, { .engine = NULL } },
+	{ "--cgroup", try_cgroups, { .engine = NULL } },
+	{ "KERF() in containers", try_networks, { .engine = NULL } },
+	{ "cpu, mem, disk, net, proc, thread", try_samples, { .sample = ~(unsigned)(SAMPLE_PRESSURE | SAMPLE_CGROUP) } },
+	{ "pressure", try_samples, { .sample = SAMPLE_PRESSURE } },
+	{ "cgroup", try_samples, { .sample = SAMPLE_CGROUP } },
+	{ "CPU delays and I/O", try_usage, { .engine = NULL } },
+	{ "I/O and swap delays", try_delays, { .engine = NULL } },
+	{ "task-clock, page-faults", try_counters, { .counters = "task-clock,page-faults" } },
+	{ "context-switches, cpu-migrations", try_counters, { .counters = "context-switches,cpu-migrations" } },
+	{ "cycles, instructions", try_counters, { .counters = "cycles,instructions" } },
 };
 
 /* On a thread of its own, whose end lets go of a traced child. */
@@ -181,6 +197,7 @@ static int hold_trial(struct trial *t, int sink, struct kerf_err *err)
 {
 	struct recorder *r = &t->recorder;
 	pthread_t thread;
+	TRY(recorder_open_proc(r, err));
 	TRY(kerf_writer_open_fd(sink, 0, &r->writer, err));
 	TRY(launcher_fork(&r->launcher, &t->options, &(struct inheritance){ 0 }, err));
 	int code = thread_start(&thread, run_trial, t) ?: pthread_join(thread, NULL);
@@ -192,7 +209,7 @@ static void print_verdict(const struct check *check, const struct trial *t)
 	AUTO(buffer_free) struct buffer line = { 0 };
 	const char *text = t->verdict.message;
 	size_t len = (size_t)engine_reason_len(text);
-	size_t start = check->engine && t->result < 0 ? strlen(check->name) + strlen(": ") : 0;
+	size_t start = check->options.engine && t->result < 0 ? strlen(check->name) + strlen(": ") : 0;
 	buffer_printf(&line, "%s\t%s\t", t->result < 0 ? "no" : "yes", check->name);
 	text_escape(&line, text + start, len - start, "");
 	buffer_byte(&line, '\t');
@@ -203,15 +220,12 @@ static void print_verdict(const struct check *check, const struct trial *t)
 static int examine(const struct check *check, int sink, struct kerf_err *err)
 {
 	struct trial t = {
-		.options = { .engine = check->engine, .counters = check->counters },
-		.recorder = { .options = &t.options,
-			      .loop = epoll_create1(EPOLL_CLOEXEC),
-			      .spare_fds_from = INT32_MAX,
-			      .launcher.fd = -1 },
+		.options = check->options,
+		.recorder = { .options = &t.options, .spare_fds_from = INT32_MAX, RECORDER_CLOSED },
 		.attempt = check->attempt,
 	};
 	struct recorder *r = &t.recorder;
-	procfs_open(&r->procfs, "/proc");
+	r->loop = epoll_create1(EPOLL_CLOEXEC);
 	int result = hold_trial(&t, sink, err);
 	if (result == 0)
 		print_verdict(check, &t);

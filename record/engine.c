@@ -8,6 +8,13 @@
 const struct engine_ops *const engines[] = { &bpf_engine,    &ptrace_engine, &perf_engine,
 					     &ftrace_engine, &none_engine,   NULL };
 
+static int open_engine(struct recorder *r, const struct engine_ops *engine, struct kerf_err *err)
+{
+	if (r->procfs.is_foreign && !engine->is_blind)
+		return kerf_fail(err, ENOTSUP, "--proc has other pids");
+	return engine->open(r, &r->engine_state, err);
+}
+
 static int open_named(struct recorder *r, const char *name, struct kerf_err *err)
 {
 	struct nearest nearest = { .wanted = name };
@@ -17,7 +24,7 @@ static int open_named(struct recorder *r, const char *name, struct kerf_err *err
 	if (!*engine)
 		return nearest_fail(&nearest, "engine", err);
 
-	int result = (*engine)->open(r, &r->engine_state, err);
+	int result = open_engine(r, *engine, err);
 	if (result < 0)
 		return kerf_fail(err, -result, "--engine %s: %s", name, err->message);
 	r->engine = *engine;
@@ -27,15 +34,17 @@ static int open_named(struct recorder *r, const char *name, struct kerf_err *err
 /* Adds to reasons why each engine before it could not run. */
 static int open_first(struct recorder *r, struct buffer *reasons, struct kerf_err *err)
 {
+	struct kerf_err before = { "" };
 	int result = 0;
 	for (const struct engine_ops *const *engine = engines; *engine; engine++) {
-		if ((result = (*engine)->open(r, &r->engine_state, err)) == 0) {
+		if ((result = open_engine(r, *engine, err)) == 0) {
 			r->engine = *engine;
 			return buffer_check(reasons, err);
 		}
 		message_detail("not the %s engine: %s", (*engine)->name, err->message);
-		buffer_printf(reasons, "%s%s: %.*s", reasons->len ? ", " : "", (*engine)->name,
-			      engine_reason_len(err->message), err->message);
+		if (strcmp(TAKE(before, *err).message, err->message) != 0)
+			buffer_printf(reasons, "%s%s: %.*s", reasons->len ? ", " : "", (*engine)->name,
+				      engine_reason_len(err->message), err->message);
 	}
 	return kerf_fail(err, -result, "no engine can do this (%s); see 'kerf doctor'",
 			 buffer_string(reasons));

@@ -12,7 +12,7 @@ struct recorder;
 /* From attach: the engine has met this thread by itself, and will report it. */
 #define ALREADY_FOLLOWED 1
 
-/* Only open and close are required. */
+/* Only open and close are required, and collect unless it is blind. */
 struct engine_ops {
 	const char *name;  /* as typed after --engine */
 	const char *gives; /* for doctor */

@@ -1,13 +1,14 @@
 #include "record/follow.h"
 
+#include <unistd.h>
+
 #include "libtrace/emit/protocol.h"
 #include "libtrace/thread.h"
 #include "record/census.h"
 #include "record/command.h"
 #include "record/life.h"
 
-/* With the time for which sources may hold an event back, this keeps its way under a second. */
-#define FLUSH_NS (750 * NS_PER_MS)
+#define RENEW_NS (750 * NS_PER_MS)
 /* The kernel stamps an event a moment before an engine can have it. */
 #define ENGINE_LAG_NS (20 * NS_PER_MS)
 
@@ -39,15 +40,17 @@ static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_e
 {
 	struct recorder *r = f->recorder;
 	if (flush)
-		f->flush_ns = now_ns + FLUSH_NS;
+		f->flush_ns = now_ns + r->options->flush_ns;
 	struct settled settled = { .floor_ns = now_ns, .again_ns = f->flush_ns };
 	if (r->engine->poll_ns) {
 		TRY(r->engine->collect(r->engine_state, err));
 		settled.floor_ns -= ENGINE_LAG_NS;
 		settled.again_ns = MIN(settled.again_ns, now_ns + r->engine->poll_ns);
 	}
-	if (flush)
+	if (now_ns >= f->renewed_ns + RENEW_NS) {
+		f->renewed_ns = now_ns;
 		TRY(census_renew(r, err));
+	}
 	TRY(sources_drain(r, now_ns, &settled, err));
 	r->settle_ns = settled.again_ns;
 	r->floor_ns = MAX(r->floor_ns, settled.floor_ns);
@@ -113,20 +116,22 @@ static int begin(struct following *f, struct kerf_err *err)
 
 	/* Only now, as the kernel can take many ms to turn its counters on. */
 	r->origin_ns = monotonic_ns();
-	TRY(sources_start(r, err));
 	if (r->launcher.pid)
 		TRY(life_forked(r, when_now(r), NULL, r->launcher.pid, r->launcher.pid, err));
 	TRY(census_take(r, err));
+	TRY(sources_start(r, err));
 
 	/* An output that takes nothing, as a full disk does, is known before the command starts. */
 	TRY(kerf_writer_flush(r->writer, 0, err));
 	TRY(writer_await_output(r->writer, err));
-	f->flush_ns = recorder_now(r) + FLUSH_NS;
+	f->flush_ns = recorder_now(r) + r->options->flush_ns;
 	f->stage = RELEASED;
 	if (r->launcher.pid)
 		launcher_release(&r->launcher);
 	else
 		begin_running(f);
+	if (!r->launcher.pid && !r->options->duration_ns && isatty(STDERR_FILENO))
+		message_say("recording to %s; Ctrl-C ends it", f->destination->name);
 	return 0;
 }
 

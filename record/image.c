@@ -117,9 +117,13 @@ int image_read(struct recorder *r, pid_t pid, bool is_fresh, struct arena *arena
 	int64_t ids[2];
 	const char *status = procfs_read_task(procfs, pid, 0, "status", PROCFS_SMALL);
 	ret->comm = image_comm(status, arena);
+	struct process_stat stat;
 	ret->uid = value_if_known(procfs_value(status, "Uid:"));
 	if (procfs_numbers(procfs_line(status, "NSpid:"), ids, 2) == 2)
 		ret->ns_pid = value_if_known(procfs_last_value(status, "NSpid:"));
+
+	if (!status && procfs_read_stat(procfs, pid, 0, &stat)) /* as in a copy of /proc */
+		ret->comm = keep_text(arena, stat.comm, strlen(stat.comm));
 
 	struct kerf_value cgroup = image_cgroup(procfs, pid);
 	ret->cgroup = keep_text(arena, cgroup.text, cgroup.size);

@@ -66,7 +66,7 @@ int life_open(struct recorder *r, struct kerf_err *err)
 	for (size_t i = 0; i < LIFE_TYPES; i++)
 		TRY(recorder_add_type(r, SOURCE, types[i].name, types[i].fields, types[i].count, 0,
 				      &r->workload.types[i], err));
-	return r->procfs.has_our_pids ? 0
+	return r->procfs.has_our_pids || r->procfs.is_foreign ? 0
 				      : recorder_lack(r, "what is read from /proc",
 						      "no /proc of this PID namespace", err);
 }
@@ -106,9 +106,9 @@ int life_forked(struct recorder *r, struct when when, const struct task *creator
 static int write_thread(struct recorder *r, enum life_type type, struct when when,
 			const struct task *task, struct kerf_err *err)
 {
+	const struct thread_usage *usage = type == LIFE_THREAD_ENDED ? &task->usage : &task->sampled;
 	struct kerf_value values[] = { value_string(*task->comm ? task->comm : NULL),
-				       value_if_known(task->usage.cpu_ns),
-				       USAGE_VALUES(&task->usage) };
+				       value_if_known(usage->cpu_ns), USAGE_VALUES(usage) };
 	return write_event(r, type, when, task, values, err);
 }
 
@@ -121,7 +121,7 @@ int life_thread_ended(struct recorder *r, struct when when, struct task *task, s
 		return 0;
 	}
 	TRY(write_thread(r, LIFE_THREAD_ENDED, when, task, err));
-	usage_add(&member->of_ended_threads, &task->usage);
+	workload_retire(task);
 	workload_remove_task(&r->workload, task);
 	return 0;
 }
@@ -132,7 +132,7 @@ static int retire_threads(struct recorder *r, struct when when, struct member *m
 {
 	struct task *first = member->tasks;
 	if (first->stage != TASK_LIVING)
-		usage_add(&member->of_ended_threads, &first->usage);
+		workload_retire(first);
 
 	/* Only the caller has not exited, unless the others' exits were lost. */
 	bool caller_is_later = first->stage != TASK_LIVING;
@@ -142,6 +142,8 @@ static int retire_threads(struct recorder *r, struct when when, struct member *m
 			continue;
 		}
 		caller_is_later = false;
+		first->sampled = task->sampled;
+		first->times = task->times;
 		TRY(write_thread(r, LIFE_THREAD_ENDED, when, task, err));
 		workload_remove_task(&r->workload, task);
 	}
@@ -209,12 +211,8 @@ int life_present(struct recorder *r, struct member *member, const struct past *p
 				       USAGE_VALUES(&past->usage) };
 	TRY(image_name_user(r, &past->image, err));
 	TRY(write_event(r, LIFE_PRESENT, when, member->tasks, values, err));
-	for (struct task *task = member->tasks; task; task = task->next) {
-		if (task != member->tasks)
-			TRY(write_thread(r, LIFE_THREAD_PRESENT, when, task, err));
-		if (task->stage == TASK_LIVING)
-			task->usage = USAGE_UNKNOWN;
-	}
+	for (const struct task *task = member->tasks->next; task; task = task->next)
+		TRY(write_thread(r, LIFE_THREAD_PRESENT, when, task, err));
 	return sources_changed(r, member, MEMBER_PRESENT, err);
 }
 

@@ -43,7 +43,7 @@ struct past {
 	((struct past){ .parent_pid = KERF_UNKNOWN, .times = { -1, -1, -1, false }, \
 			.usage = USAGE_UNKNOWN })
 
-/* For a member that has just been added, with each thread's name and usage so far. */
+/* For a member that has just been added, with each thread's name and sampled usage. */
 int life_present(struct recorder *recorder, struct member *member, const struct past *past,
 		 struct kerf_err *err);
 

@@ -57,25 +57,17 @@ static int raise_fd_limit(void)
 	return (int)MIN(limit.rlim_cur, INT32_MAX);
 }
 
-static int64_t read_clock_offset(struct procfs *procfs)
-{
-	int64_t parts[2];
-	const char *text = procfs_line(procfs_read(procfs, "self/timens_offsets"), "monotonic");
-	return procfs_numbers(text, parts, 2) == 2 ? parts[0] * NS_PER_S + parts[1] : 0;
-}
-
 static int set_up(struct following *f, struct kerf_err *err)
 {
 	struct recorder *r = f->recorder;
 	struct inheritance inheritance;
-	procfs_open(&r->procfs, "/proc");
-	r->clock_offset_ns = read_clock_offset(&r->procfs);
-	TRY(scope_open(&r->scope, &r->options->targets, &r->procfs, err));
+	TRY(recorder_open_proc(r, err));
 	TRY(destination_open(f->destination, r->options->output, err));
 	TRY(name_socket(r, err));
 	signals_block(&inheritance);
 	if (r->options->command)
 		TRY(launcher_fork(&r->launcher, r->options, &inheritance, err));
+	r->procfs.hidden_pid = r->launcher.pid;
 
 	int fds = raise_fd_limit();
 	r->spare_fds_from = fds - MIN(SPARE_FDS, fds / 4);
@@ -89,8 +81,8 @@ static void summarize(const struct following *f, int64_t duration_ns,
 {
 	const struct recorder *r = f->recorder;
 	uint64_t processes = r->workload.process_count;
-	if (isatty(STDERR_FILENO) || r->options->log || r->options->verbosity == VERBOSE ||
-	    totals->lost || totals->lost_more)
+	if (isatty(STDERR_FILENO) || !processes || r->options->log ||
+	    r->options->verbosity == VERBOSE || totals->lost || totals->lost_more)
 		message_say("%s, %" PRIu64 " process%s, %" PRIu64 " events, %" PRIu64
 			    "%s lost, %s in %s",
 			    units_show(duration_ns, "ns").text, processes,
@@ -180,7 +172,7 @@ static int end_as_command(struct following *f, bool whole)
 
 static int record(const struct options *options)
 {
-	struct recorder r = { .options = options, .loop = -1, .launcher.fd = -1, .procfs.fd = -1 };
+	struct recorder r = { .options = options, RECORDER_CLOSED };
 	struct destination destination = { .fd = -1 };
 	struct signals signals = { .watch.fd = -1 };
 	struct following f = { .recorder = &r, .destination = &destination, .signals = &signals };

@@ -8,6 +8,9 @@
 #include "record/config.h"
 
 #define LEAST_INTERVAL_NS NS_PER_MS
+/* With the time for which sources may hold an event back, this keeps its way under a second. */
+#define LONGEST_FLUSH_NS (750 * NS_PER_MS)
+#define SHORTEST_FLUSH_NS (10 * NS_PER_MS)
 #define LEAST_RING_BYTES (4 << 10)
 #define MOST_RING_BYTES (1 << 30)
 #define MOST_TAG_KEY_BYTES 100
@@ -31,21 +34,25 @@ static const char help[] =
 	"      --engine NAME    how processes are followed: auto, bpf, ptrace, perf, ftrace or none\n"
 	"      --no-argv        leave command lines out, as they can hold secrets\n"
 	"  -i, --interval TIME  between samples (100ms); 0 for none\n"
-	"      --sample LIST    what to sample: cpu,mem,disk,net,proc (all), or none\n"
+	"      --sample LIST    of cpu,mem,disk,net,pressure,cgroup,proc,thread, or none. Unasked,\n"
+	"                       all but thread, and cgroup only with -a, -u or --cgroup\n"
+	"      --proc DIR, --sys DIR   where procfs and sysfs are, as of a container's host\n"
 	"  -c, --counters LIST  task-clock,page-faults,context-switches,cpu-migrations,\n"
 	"                       cycles,instructions (those that can be had), or none\n"
 	"      --buffer SIZE    each thread's ring for KERF() events (4M); a power of two\n"
 	"      --on-full WHAT   drop events and count them (the default), or wait\n"
+	"      --no-app         leave KERF() events out, and running programs as they are\n"
 	"      --tag KEY=VALUE  a label to store in the trace\n"
 	"Where:\n"
 	"  -o, --output FILE    the trace (trace.kerf); an existing file becomes FILE.old.\n"
 	"                       With -, the command's own output goes to standard error\n"
+	"      --flush TIME     write events out this often, and not every 750ms\n"
 	"  -q, --quiet          print errors only\n"
 	"  -v, --verbose        also tell what was chosen, and why\n"
 	"      --log FILE       add these messages to a file; only errors are printed too\n"
 	"      --config FILE    long options, one a line. They win over those of\n"
 	"                       $XDG_CONFIG_HOME/kerf/record.conf, and the command line over both\n"
-	"      --no-config, --argv, --no-wait-all    undo what that file says\n"
+	"      --no-config, --argv, --app, --no-wait-all   undo what that file says\n"
 	"      --doctor         show what can be recorded here, as 'kerf doctor' does\n"
 	"  -h, --help           show this\n"
 	"      --version        show the version\n"
@@ -73,6 +80,11 @@ enum {
 	OPT_NO_ARGV,
 	OPT_TAG,
 	OPT_LOG,
+	OPT_PROC,
+	OPT_SYS,
+	OPT_APP,
+	OPT_NO_APP,
+	OPT_FLUSH,
 	/* From here on, as -h, only for the command line. */
 	OPT_CONFIG,
 	OPT_NO_CONFIG,
@@ -95,6 +107,11 @@ static const struct option table[] = {
 	{ "no-argv", no_argument, NULL, OPT_NO_ARGV },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "sample", required_argument, NULL, OPT_SAMPLE },
+	{ "proc", required_argument, NULL, OPT_PROC },
+	{ "sys", required_argument, NULL, OPT_SYS },
+	{ "app", no_argument, NULL, OPT_APP },
+	{ "no-app", no_argument, NULL, OPT_NO_APP },
+	{ "flush", required_argument, NULL, OPT_FLUSH },
 	{ "counters", required_argument, NULL, 'c' },
 	{ "buffer", required_argument, NULL, OPT_BUFFER },
 	{ "on-full", required_argument, NULL, OPT_ON_FULL },
@@ -157,6 +174,13 @@ static int take_duration(const char *text, struct options *o, struct kerf_err *e
 	return o->duration_ns > 0 ? 0 : kerf_fail(err, EINVAL, "-d needs a time above 0");
 }
 
+static int take_flush(const char *text, struct options *o, struct kerf_err *err)
+{
+	TRY(units_parse_time(text, "--flush", &o->flush_ns, err));
+	o->flush_ns = MIN(MAX(o->flush_ns, SHORTEST_FLUSH_NS), LONGEST_FLUSH_NS);
+	return 0;
+}
+
 static int take_tag(const char *text, struct options *o, struct kerf_err *err)
 {
 	size_t key_len = strcspn(text, "=");
@@ -200,9 +224,10 @@ static void keep_option(int option, const char *value, struct options *o)
 	const struct {
 		int option;
 		const char **place;
-	} texts[] = { { 'o', &o->output },	     { 'c', &o->counters },
-		      { OPT_RUN_AS, &o->run_as },    { OPT_CPUS, &o->cpus },
-		      { OPT_LOG, &o->log },	     { OPT_CGROUP, &o->targets.cgroup } };
+	} texts[] = { { 'o', &o->output },	  { 'c', &o->counters },
+		      { OPT_RUN_AS, &o->run_as }, { OPT_CPUS, &o->cpus },
+		      { OPT_LOG, &o->log },	  { OPT_PROC, &o->proc },
+		      { OPT_SYS, &o->sys },	  { OPT_CGROUP, &o->targets.cgroup } };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		if (texts[i].option == option)
 			*texts[i].place = value;
@@ -215,13 +240,16 @@ static void keep_option(int option, const char *value, struct options *o)
 		o->wait_all = option == OPT_WAIT_ALL;
 	else if (option == OPT_ARGV || option == OPT_NO_ARGV)
 		o->no_argv = option == OPT_NO_ARGV;
+	else if (option == OPT_APP || option == OPT_NO_APP)
+		o->no_app = option == OPT_NO_APP;
 	else if (option == 'q' || option == 'v')
 		o->verbosity = option == 'q' ? QUIET : VERBOSE;
 }
 
 static int take_option(int option, const char *value, struct options *o, struct kerf_err *err)
 {
-	static const char *const parts[] = { "cpu", "mem", "disk", "net", "proc", NULL };
+	static const char *const parts[] = { "cpu",    "mem",  "disk",	 "net", "pressure",
+					     "cgroup", "proc", "thread", NULL };
 	switch (option) {
 	case 'p':
 		return extend_list(&o->targets.pids, value, o, err);
@@ -238,6 +266,8 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_buffer(value, o, err);
 	case OPT_ON_FULL:
 		return take_on_full(value, o, err);
+	case OPT_FLUSH:
+		return take_flush(value, o, err);
 	case OPT_TAG:
 		return take_tag(value, o, err);
 	default:
@@ -252,11 +282,6 @@ static int take_configured(void *options, const struct option *option, const cha
 	if (option->val == 'h' || option->val >= OPT_CONFIG)
 		return kerf_fail(err, EINVAL, "--%s belongs on the command line", option->name);
 	return take_option(option->val, value, options, err);
-}
-
-static bool has_any(const struct targets *targets)
-{
-	return targets->pids || targets->users || targets->cgroup || targets->all;
 }
 
 /* Finds the options that say which files to read, or that there is nothing to record. */
@@ -294,7 +319,7 @@ static int take_layer(const char *path, struct options *o, struct kerf_err *err)
 		for (int option;
 		     (option = flags_next(o->given_count + 1, o->given - 1, true, table, err));)
 			TRY(take_option(option, optarg, o, err));
-	if (!has_any(&o->targets))
+	if (!targets_any(&o->targets))
 		o->targets = before;
 	return 0;
 }
@@ -303,11 +328,14 @@ static int check(const struct options *o, struct kerf_err *err)
 {
 	const struct targets *t = &o->targets;
 	bool whole = t->all || t->users || t->cgroup;
-	if (!o->command && !has_any(t))
-		return kerf_fail(err, EINVAL,
-				 "no command to record; try 'kerf record -- COMMAND', -p PID or -a");
+	if (!o->command && !targets_any(t))
+		return kerf_fail(
+			err, EINVAL,
+			"no command to record; try 'kerf record -- COMMAND', -p PID or -a");
 	if (t->pids && whole)
 		return kerf_fail(err, EINVAL, "-p does not go with -a, -u or --cgroup");
+	if (o->log && !strcmp(o->log, o->output))
+		return kerf_fail(err, EINVAL, "--log and -o name the same file");
 	if (!o->command && (o->run_as || o->cpus))
 		return kerf_fail(err, EINVAL, "%s is for a command, and there is none",
 				 o->run_as ? "--run-as" : "--cpus");
@@ -319,7 +347,9 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 	*ret = (struct options){
 		.output = "trace.kerf",
 		.interval_ns = 100 * NS_PER_MS,
-		.sample = SAMPLE_CPU | SAMPLE_MEM | SAMPLE_DISK | SAMPLE_NET | SAMPLE_PROC,
+		.sample = SAMPLE_CPU | SAMPLE_MEM | SAMPLE_DISK | SAMPLE_NET | SAMPLE_PRESSURE |
+			  SAMPLE_PROC,
+		.flush_ns = LONGEST_FLUSH_NS,
 		.ring_bytes = 4 << 20,
 	};
 	TRY(look_ahead(argc, argv, ret, err));
@@ -329,6 +359,8 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 		if (ret->configs[i])
 			TRY(take_layer(ret->configs[i], ret, err));
 	TRY(take_layer(NULL, ret, err));
+	if (!ret->sample_named && targets_any(&ret->targets) && !ret->targets.pids)
+		ret->sample |= SAMPLE_CGROUP;
 	return check(ret, err);
 }
 

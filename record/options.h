@@ -11,7 +11,10 @@ enum sample_part {
 	SAMPLE_MEM = 2,
 	SAMPLE_DISK = 4,
 	SAMPLE_NET = 8,
-	SAMPLE_PROC = 16,
+	SAMPLE_PRESSURE = 16,
+	SAMPLE_CGROUP = 32,
+	SAMPLE_PROC = 64,
+	SAMPLE_THREAD = 128,
 };
 
 /* Whom to record, beside the command. The lists have commas, and are NULL where not given. */
@@ -19,6 +22,11 @@ struct targets {
 	const char *pids, *users, *cgroup;
 	bool all;
 };
+
+static inline bool targets_any(const struct targets *targets)
+{
+	return targets->pids || targets->users || targets->cgroup || targets->all;
+}
 
 struct tag {
 	const char *key, *value;
@@ -48,9 +56,11 @@ struct options {
 	int64_t interval_ns;
 	unsigned sample; /* sample_part bits */
 	bool sample_named;
+	const char *proc, *sys; /* NULL for the usual places */
 	const char *counters; /* NULL for the default */
 	int64_t ring_bytes;
-	bool wait_when_full;
+	bool wait_when_full, no_app;
+	int64_t flush_ns;
 
 	enum {
 		QUIET = -1,

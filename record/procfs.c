@@ -69,7 +69,7 @@ static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, con
 	else
 		snprintf(path, sizeof(path), "%d/%s", pid, name);
 	errno = ENOENT;
-	return procfs->has_our_pids ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC) : -1;
+	return procfs->has_our_pids || (procfs->is_foreign && pid != procfs->hidden_pid) ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last)
@@ -235,9 +235,16 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 		FLAGS = 9,
 		MINOR_FAULTS,
 		MAJOR_FAULTS = 12,
-		THREADS = 20,
+		USER = 14,
+		SYSTEM,
+		CHILDREN_USER,
+		CHILDREN_SYSTEM,
+		NICE = 19,
+		THREADS,
 		START = 22,
-		RSS = 24,
+		VIRTUAL,
+		RSS,
+		IOWAIT = 42,
 		ARGV_START = 48,
 		ARGV_END,
 		ENVIRONMENT_END = 51
@@ -255,6 +262,12 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 		.parent = fields[PARENT - FIRST],
 		.minor_faults = fields[MINOR_FAULTS - FIRST],
 		.major_faults = fields[MAJOR_FAULTS - FIRST],
+		.user_ticks = fields[USER - FIRST],
+		.system_ticks = fields[SYSTEM - FIRST],
+		.children_ticks = known_plus(fields[CHILDREN_USER - FIRST], fields[CHILDREN_SYSTEM - FIRST]),
+		.iowait_ticks = fields[IOWAIT - FIRST],
+		.nice = fields[NICE - FIRST],
+		.virtual_bytes = fields[VIRTUAL - FIRST],
 		.threads = fields[THREADS - FIRST],
 		.start_ticks = fields[START - FIRST],
 		.rss_pages = fields[RSS - FIRST],
@@ -262,5 +275,8 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 		.argv_end = fields[ARGV_END - FIRST],
 		.environment_end = fields[ENVIRONMENT_END - FIRST],
 	};
+	const char *name = strchr(text, '(');
+	if (name && name < end)
+		memcpy(ret->comm, name + 1, MIN((size_t)(end - name - 1), sizeof(ret->comm) - 1));
 	return true;
 }

@@ -21,6 +21,8 @@ enum held_file {
 struct procfs {
 	int fd;		    /* of the folder; -1 if there is none */
 	bool has_our_pids;  /* false where it was mounted for another PID namespace */
+	bool is_foreign;    /* its processes are recorded all the same, by its pids */
+	pid_t hidden_pid;   /* then: the command's, which means another process there */
 	struct buffer text; /* of the last file */
 	struct held_files {
 		pid_t pid; /* 0 for none */
@@ -92,7 +94,9 @@ static inline int64_t known_plus(int64_t a, int64_t b)
 struct process_stat {
 	char state;
 	bool is_exiting; /* it may be long before it is a zombie */
-	int64_t parent, minor_faults, major_faults, threads, start_ticks, rss_pages;
+	char comm[64];
+	int64_t parent, minor_faults, major_faults, nice, threads, virtual_bytes, rss_pages;
+	int64_t user_ticks, system_ticks, children_ticks, start_ticks, iowait_ticks;
 	int64_t argv_start, argv_end, environment_end; /* addresses; 0 or less where hidden */
 };
 

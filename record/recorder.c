@@ -1,15 +1,52 @@
 #include "record/recorder.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "format/cleanup.h"
 #include "libtrace/emit/protocol.h"
+
+static int64_t read_clock_offset(struct procfs *procfs)
+{
+	int64_t parts[2];
+	const char *text = procfs_line(procfs_read(procfs, "self/timens_offsets"), "monotonic");
+	return procfs_numbers(text, parts, 2) == 2 ? parts[0] * NS_PER_S + parts[1] : 0;
+}
+
+int recorder_open_proc(struct recorder *r, struct kerf_err *err)
+{
+	const struct options *o = r->options;
+	AUTO(procfs_close) struct procfs own;
+	procfs_open(&own, "/proc");
+	procfs_open(&r->system, o->proc ?: "/proc");
+	if (o->proc && faccessat(r->system.fd, "stat", R_OK, 0) < 0)
+		return kerf_fail(err, ENOENT, "--proc: %s is no procfs: it has no file stat",
+				 o->proc);
+	r->clock_offset_ns = read_clock_offset(&own);
+
+	/* A command's processes have the recorder's pids, whatever machine is being watched. */
+	bool is_foreign = o->proc && !r->system.has_our_pids && targets_any(&o->targets);
+	procfs_open(&r->procfs,
+		    o->proc && (is_foreign || r->system.has_our_pids) ? o->proc : "/proc");
+	r->procfs.is_foreign = is_foreign;
+	return scope_open(&r->scope, &o->targets, &r->procfs, &own, err);
+}
+
+void recorder_reopen_proc(struct recorder *r)
+{
+	AUTO_CLOSE int fd = open(r->options->proc, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	dup3(fd, r->system.fd, O_CLOEXEC);
+	if (r->procfs.is_foreign)
+		dup3(fd, r->procfs.fd, O_CLOEXEC);
+}
 
 void recorder_close(struct recorder *recorder)
 {
 	workload_close(&recorder->workload);
 	scope_close(&recorder->scope);
 	procfs_close(&recorder->procfs);
+	procfs_close(&recorder->system);
+	taskstats_close(&recorder->taskstats);
 	buffer_free(&recorder->unavailable);
 	cleanup_close(&recorder->loop);
 }
@@ -27,9 +64,9 @@ int recorder_add_type(struct recorder *recorder, const char *source, const char 
 		.name = name,
 		.fields = fields,
 		.field_count = (uint32_t)field_count,
-		.keyed_by = keyed_by,
-		.attributes = &(struct kerf_attribute){ "source", source },
-		.attribute_count = 1,
+		.keyed_by = keyed_by & ~SPARSE,
+		.attributes = (struct kerf_attribute[]){ { "source", source }, { "sparse", "" } },
+		.attribute_count = keyed_by & SPARSE ? 2 : 1,
 	};
 	return kerf_writer_add_type(recorder->writer, &type, ret, err);
 }
@@ -44,21 +81,21 @@ int recorder_lack(struct recorder *recorder, const char *what, const char *why,
 		  struct kerf_err *err)
 {
 	/* The trace has the remedy too, and the line only the reason. */
-	char name[128], reason[sizeof(recorder->last_reason)];
+	char name[128], reason[sizeof(recorder->last_why)];
 	snprintf(name, sizeof(name), "unavailable:%s", what);
 	snprintf(reason, sizeof(reason), "%.*s", engine_reason_len(why), why);
 	TRY(recorder_set_fact(recorder, name, value_string(why), err));
 
 	/* Things that lack for one reason share it: "a, b (why); c (why)". */
 	struct buffer *line = &recorder->unavailable;
-	if (line->len && !strcmp(reason, recorder->last_reason)) {
+	if (line->len && !strcmp(why, recorder->last_why)) {
 		line->len -= strlen(reason) + strlen(" ()");
 		buffer_text(line, ", ");
 	} else if (line->len) {
 		buffer_text(line, "; ");
 	}
 	buffer_printf(line, "%s (%s)", what, reason);
-	memcpy(recorder->last_reason, reason, sizeof(reason));
+	snprintf(recorder->last_why, sizeof(recorder->last_why), "%s", why);
 	return buffer_check(line, err);
 }
 

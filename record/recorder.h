@@ -9,6 +9,7 @@
 #include "record/messages.h"
 #include "record/scope.h"
 #include "record/source.h"
+#include "record/taskstats.h"
 #include "record/workload.h"
 
 /* So many descriptors are kept for files and callers that come and go. */
@@ -17,7 +18,7 @@
 struct recorder {
 	const struct options *options;
 	struct kerf_writer *writer;
-	int64_t origin_ns; /* CLOCK_MONOTONIC at the trace's start */
+	int64_t origin_ns;	 /* CLOCK_MONOTONIC at the trace's start */
 	int64_t clock_offset_ns; /* of the recorder's time namespace */
 	int loop;
 	int spare_fds_from; /* no descriptor from here on may be kept open */
@@ -26,7 +27,10 @@ struct recorder {
 
 	const char *socket_name; /* as the workload's environment has it */
 	struct launcher launcher;
-	struct procfs procfs;
+	struct procfs procfs; /* for processes */
+	struct procfs system; /* for the machine: another only where --proc has other pids */
+	struct taskstats_link taskstats;
+	bool has_delays; /* for disks and for swap */
 	struct scope scope;
 	struct workload workload;
 	const struct engine_ops *engine;
@@ -34,9 +38,16 @@ struct recorder {
 	void *sources[SOURCE_COUNT]; /* NULL for one that is off */
 
 	struct buffer unavailable; /* for the one line that says so */
-	char last_reason[sizeof(struct kerf_err)];
+	char last_why[sizeof(struct kerf_err)];
 };
 
+#define RECORDER_CLOSED \
+	.loop = -1, .launcher.fd = -1, .procfs.fd = -1, .system.fd = -1, .taskstats.fd = -1
+
+/* Opens /proc, or what --proc names, and the scope. */
+int recorder_open_proc(struct recorder *recorder, struct kerf_err *err);
+/* Follows the name of --proc anew. */
+void recorder_reopen_proc(struct recorder *recorder);
 /* All but the writer, the engine and the sources. */
 void recorder_close(struct recorder *recorder);
 
@@ -48,6 +59,9 @@ static inline int64_t recorder_time_of(const struct recorder *recorder, uint64_t
 {
 	return (int64_t)kernel_ns + recorder->clock_offset_ns - recorder->origin_ns;
 }
+
+/* Beside a type's KERF_BY_ bits: a sweep writes no row for a key whose figures are as they were. */
+#define SPARSE 0x100u
 
 /* Declares a type that this source writes, so that its losses can be told from others'. */
 int recorder_add_type(struct recorder *recorder, const char *source, const char *name,

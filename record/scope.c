@@ -26,7 +26,7 @@ static int add_pid(struct scope *scope, const char *word, struct procfs *procfs,
 				 (int)procfs_value(status, "Tgid:"));
 	if (*state == 'Z' && procfs_value(status, "Threads:") == 1)
 		return kerf_fail(err, ESRCH, "-p: process %d has ended", pid);
-	if (pid == getpid())
+	if (pid == getpid() && !procfs->is_foreign)
 		return kerf_fail(err, EINVAL, "-p: %d is the recorder itself", pid);
 	return pids_add(&scope->pids, pid) ? 0 : kerf_no_memory(err);
 }
@@ -60,17 +60,17 @@ static int add_each(struct scope *scope, const char *list, const char *option,
 	return 0;
 }
 
-int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs,
+int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs, struct procfs *own,
 	       struct kerf_err *err)
 {
 	scope->whole_system = targets->all || targets->users || targets->cgroup;
-	if ((scope->whole_system || targets->pids) && !procfs->has_our_pids)
+	if ((scope->whole_system || targets->pids) && !procfs->has_our_pids && !procfs->is_foreign)
 		return kerf_fail(
 			err, ENOENT,
 			"running processes are found through /proc, and it is not that of this PID namespace");
 	TRY(add_each(scope, targets->pids, "-p", add_pid, procfs, err));
 	TRY(add_each(scope, targets->users, "-u", add_user, procfs, err));
-	int r = targets->cgroup ? cgroup_open(procfs, targets->cgroup, &scope->cgroup, err) : 0;
+	int r = targets->cgroup ? cgroup_open(own, targets->cgroup, &scope->cgroup, err) : 0;
 	return r < 0 ? kerf_fail(err, -r, "--cgroup: %s", err->message) : 0;
 }
 

@@ -20,8 +20,8 @@ struct standing {
 	struct kerf_value cgroup;
 };
 
-/* Close the scope even if this fails. */
-int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs,
+/* own is the recorder's /proc, and procfs that of the processes. Close the scope even if this fails. */
+int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs, struct procfs *own,
 	       struct kerf_err *err);
 void scope_close(struct scope *scope);
 

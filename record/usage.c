@@ -1,6 +1,7 @@
 #include "record/usage.h"
 
 #include <time.h>
+#include <unistd.h>
 
 #define COARSE_TICKS 10
 
@@ -22,6 +23,17 @@ static int64_t read_clock(pid_t pid, enum cpu_clock which, int (*get)(clockid_t,
 int64_t usage_cpu_ns(pid_t pid)
 {
 	return read_clock(pid, EXACT, clock_gettime);
+}
+
+int64_t usage_of_ticks(int64_t ticks)
+{
+	return known_times(ticks, NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+struct ticks usage_ticks(const struct process_stat *stat)
+{
+	return (struct ticks){ usage_of_ticks(stat->user_ticks),
+			       usage_of_ticks(known_plus(stat->user_ticks, stat->system_ticks)) };
 }
 
 struct cpu_times usage_split(int64_t cpu_ns, struct ticks ticks)
@@ -58,34 +70,60 @@ static int64_t sched_value(const char *text, const char *key)
 	return number;
 }
 
-struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid)
+/* Not every kernel has the sched file, and the status file lacks migrations. */
+static void read_switches(struct procfs *procfs, pid_t pid, pid_t tid, struct thread_usage *usage)
+{
+	const char *text = procfs_read_task(procfs, pid, tid, "sched", PROCFS_SMALL);
+	usage->voluntary_switches = sched_value(text, "nr_voluntary_switches");
+	usage->involuntary_switches = sched_value(text, "nr_involuntary_switches");
+	usage->migrations = sched_value(text, "se.nr_migrations");
+	if (text)
+		return;
+	text = procfs_read_task(procfs, pid, tid, "status", PROCFS_SMALL);
+	usage->voluntary_switches = procfs_value(text, "voluntary_ctxt_switches:");
+	usage->involuntary_switches = procfs_value(text, "nonvoluntary_ctxt_switches:");
+}
+
+bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct thread_usage *before,
+		 struct thread_usage *ret)
 {
 	int64_t sched[3];
 	procfs_numbers(procfs_read_task(procfs, pid, tid, "schedstat", PROCFS_SMALL), sched, 3);
-	if (sched[2] == 0) /* never scheduled: a kernel that keeps no such figures says so too */
-		sched[0] = sched[1] = -1;
-	struct thread_usage usage = { .cpu_ns = sched[0], .runq_ns = sched[1] };
+	*ret = USAGE_UNKNOWN;
+	if (sched[2] > 0) { /* else never scheduled: a kernel that keeps no such figures says so too */
+		if (sched[0] == before->cpu_ns && sched[1] == before->runq_ns)
+			return false;
+		ret->cpu_ns = sched[0];
+		ret->runq_ns = sched[1];
+	}
 
 	/* Not /proc/PID/io, which takes in the children that the process has reaped. */
 	const char *text = procfs_read_task(procfs, pid, tid, "io", PROCFS_SMALL);
-	usage.read_bytes = procfs_value(text, "rchar:");
-	usage.write_bytes = procfs_value(text, "wchar:");
+	ret->read_bytes = procfs_value(text, "rchar:");
+	ret->write_bytes = procfs_value(text, "wchar:");
+	read_switches(procfs, pid, tid, ret);
+	return true;
+}
 
-	text = procfs_read_task(procfs, pid, tid, "sched", PROCFS_SMALL);
-	usage.voluntary_switches = sched_value(text, "nr_voluntary_switches");
-	usage.involuntary_switches = sched_value(text, "nr_involuntary_switches");
-	usage.migrations = sched_value(text, "se.nr_migrations");
+struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid)
+{
+	struct thread_usage usage;
+	usage_renew(procfs, pid, tid, &USAGE_UNKNOWN, &usage);
 	return usage;
+}
+
+#define EACH_FIGURE(DO)                                                                    \
+	DO(cpu_ns), DO(runq_ns), DO(read_bytes), DO(write_bytes), DO(voluntary_switches), \
+		DO(involuntary_switches), DO(migrations), DO(iowait_ns), DO(swap_ns)
+
+void usage_update(struct thread_usage *usage, const struct thread_usage *newer)
+{
+#define NEWEST(figure) .figure = newer->figure < 0 ? usage->figure : newer->figure
+	*usage = (struct thread_usage){ EACH_FIGURE(NEWEST) };
 }
 
 void usage_add(struct thread_usage *sum, const struct thread_usage *part)
 {
-	sum->cpu_ns = known_plus(sum->cpu_ns, part->cpu_ns);
-	sum->runq_ns = known_plus(sum->runq_ns, part->runq_ns);
-	sum->read_bytes = known_plus(sum->read_bytes, part->read_bytes);
-	sum->write_bytes = known_plus(sum->write_bytes, part->write_bytes);
-	sum->voluntary_switches = known_plus(sum->voluntary_switches, part->voluntary_switches);
-	sum->involuntary_switches =
-		known_plus(sum->involuntary_switches, part->involuntary_switches);
-	sum->migrations = known_plus(sum->migrations, part->migrations);
+#define SUM(figure) .figure = known_plus(sum->figure, part->figure)
+	*sum = (struct thread_usage){ EACH_FIGURE(SUM) };
 }

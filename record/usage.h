@@ -13,6 +13,10 @@ struct ticks {
 	int64_t user_ns, both_ns;
 };
 
+/* From the clock ticks that /proc counts in. */
+int64_t usage_of_ticks(int64_t ticks);
+struct ticks usage_ticks(const struct process_stat *stat);
+
 /* Splits an exact time as the ticks fell, as the kernel does for getrusage(). */
 struct cpu_times usage_split(int64_t cpu_ns, struct ticks ticks);
 
@@ -23,10 +27,10 @@ struct cpu_times usage_cpu_times(pid_t pid);
 /* What the kernel keeps for each thread alone. */
 struct thread_usage {
 	int64_t cpu_ns, runq_ns, read_bytes, write_bytes;
-	int64_t voluntary_switches, involuntary_switches, migrations;
+	int64_t voluntary_switches, involuntary_switches, migrations, iowait_ns, swap_ns;
 };
 
-#define USAGE_UNKNOWN ((struct thread_usage){ -1, -1, -1, -1, -1, -1, -1 })
+#define USAGE_UNKNOWN ((struct thread_usage){ -1, -1, -1, -1, -1, -1, -1, -1, -1 })
 
 static inline bool usage_has_any(const struct thread_usage *usage)
 {
@@ -35,6 +39,10 @@ static inline bool usage_has_any(const struct thread_usage *usage)
 }
 
 struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid);
+/* The same, but false, and quick, where the thread has not been on a CPU since before. */
+bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct thread_usage *before, struct thread_usage *ret);
+/* Takes over the figures that are known. */
+void usage_update(struct thread_usage *usage, const struct thread_usage *newer);
 void usage_add(struct thread_usage *sum, const struct thread_usage *part);
 
 /* A process's, over all its threads. */

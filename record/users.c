@@ -69,8 +69,12 @@ int user_become(const struct user *user, struct kerf_err *err)
 	if (take_groups(user) < 0 || setgid(user->gid) < 0 || setuid(user->uid) < 0)
 		return kerf_fail(err, errno, "--run-as: cannot become user %u: %m%s", user->uid,
 				 errno == EPERM ? "; that takes root" : "");
-	if (*user->name && (setenv("USER", user->name, 1) < 0 ||
-			    setenv("LOGNAME", user->name, 1) < 0 || setenv("HOME", user->home, 1) < 0))
+	/* Whoever has no entry must not be left with the recorder's home and name. */
+	unsetenv("USER");
+	unsetenv("LOGNAME");
+	if (setenv("HOME", *user->home ? user->home : "/", 1) < 0 ||
+	    (*user->name &&
+	     (setenv("USER", user->name, 1) < 0 || setenv("LOGNAME", user->name, 1) < 0)))
 		return kerf_no_memory(err);
 	return 0;
 }

@@ -67,7 +67,7 @@ struct task *workload_add_task(struct workload *workload, struct member *member,
 	if (!task)
 		return NULL;
 	*task = (struct task){
-		.tid = tid, .member = member, .since_ns = member->last_ns, .usage = USAGE_UNKNOWN
+		.tid = tid, .member = member, .since_ns = member->last_ns, .usage = USAGE_UNKNOWN, .sampled = USAGE_UNKNOWN
 	};
 	HASH_ADD_INT(workload->tasks, tid, task);
 	if (!task->hh.tbl)
@@ -135,15 +135,11 @@ void workload_forget_departed(struct workload *workload)
 	workload->departed[1] = TAKE(workload->departed[0], (struct slots){ 0 });
 }
 
-struct thread_usage workload_usage(struct procfs *procfs, const struct member *member)
+void workload_retire(struct task *task)
 {
-	struct thread_usage sum = member->of_ended_threads;
-	for (const struct task *task = member->tasks; task && usage_has_any(&sum);
-	     task = task->next) {
-		struct thread_usage part = task->stage == TASK_LIVING
-						   ? usage_of_thread(procfs, member->pid, task->tid)
-						   : task->usage;
-		usage_add(&sum, &part);
-	}
-	return sum;
+	struct thread_usage known = { 0 };
+	usage_update(&known, &task->sampled);
+	usage_update(&known, &task->usage);
+	usage_add(&task->member->sampled_of_ended, &known);
+	usage_add(&task->member->of_ended_threads, &task->usage);
 }

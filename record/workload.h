@@ -22,7 +22,10 @@ struct task {
 		TASK_EXITING, /* usage is all that will be known, or soon */
 		TASK_ENDED
 	} stage;
-	struct thread_usage usage;
+	struct thread_usage usage; /* at its end */
+	struct thread_usage sampled;
+	struct cpu_times times; /* of its last sample */
+	bool has_changed;	/* since then */
 	char comm[COMM_BYTES]; /* at its end; empty where unknown */
 	UT_hash_handle hh;
 };
@@ -40,6 +43,9 @@ struct member {
 	bool has_executed;
 	bool is_unmapped; /* for the perf engine: nothing has been mapped since its exec */
 	ino_t network;	  /* its namespace at its last exec; 0 where the engine does not tell */
+
+	int64_t start_ticks; /* as /proc has it; 0 until that is read */
+	struct thread_usage sampled_of_ended; /* its threads', as far as it is known */
 
 	/* What its exit will tell. */
 	struct thread_usage of_ended_threads; /* of all, once it has ended */
@@ -69,6 +75,7 @@ struct workload {
 	struct member *members;
 	uint64_t process_count, awaited_count;
 	int64_t lost_ns; /* when events were last lost; -1 for never */
+	int64_t looked_ns, newest_pids[2]; /* at the last look through /proc, and the one before */
 	const struct kerf_type *types[LIFE_TYPES];
 	/* The tids of threads that have lately ended in other PID namespaces: newer, and older. */
 	struct slots departed[2];
@@ -97,5 +104,5 @@ pid_t workload_tid_of(struct recorder *recorder, pid_t pid, pid_t ns_tid);
 /* Forgets the threads that had ended before the last call. */
 void workload_forget_departed(struct workload *workload);
 
-/* Over a process's threads, living and ended. */
-struct thread_usage workload_usage(struct procfs *procfs, const struct member *member);
+/* Counts what a thread has used among its process's ended threads. */
+void workload_retire(struct task *task);

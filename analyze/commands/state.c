@@ -76,13 +76,16 @@ static int put_variable(void *context, const struct variable *variable)
 	struct showing *s = context;
 	struct table *table = &s->call->table;
 	struct kerf_value keys[PATH_MAX_STEPS];
+	size_t count = variable_keys(variable, keys);
+	if (!s->call->argument_count && value_is_text(&keys[0], RECORDER_VARIABLE))
+		return 0;
 	s->any_variable = true;
 	if (is_passed_over(s, variable))
 		return 0;
 
 	s->is_contested |= variable->contested;
 	s->text.len = 0;
-	for (size_t i = 0, count = variable_keys(variable, keys); i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		key_spell(&s->text, &keys[i], !i);
 	if (s->call->input.is_folder)
 		table_put(table, value_string(s->replay->trace->path), NULL);

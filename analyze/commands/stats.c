@@ -34,7 +34,8 @@ static int ask_for_summary(struct call *call, struct stats *s)
 	TRY(survey_read(&s->survey, &call->input, &call->err));
 	for (size_t i = 0; i < s->survey.count; i++) {
 		const struct offer *offer = &s->survey.offers[i];
-		if (offer->kind != OFFER_VARIABLE || !offer->numeric)
+		if (offer->kind != OFFER_VARIABLE || !offer->numeric ||
+		    !strncmp(offer->text, RECORDER_VARIABLE ".", strlen(RECORDER_VARIABLE ".")))
 			continue;
 		if (s->questions.count == MAX_SUMMARIZED) {
 			left_out++;

@@ -4,6 +4,8 @@
 #include "analyze/model/replay.h"
 
 #define SURVEY_MAX_SHAPES 4096
+/* It describes the machine, and is shown only to those who name it. */
+#define RECORDER_VARIABLE "devtree"
 
 struct offer {
 	enum offer_kind {

@@ -8,6 +8,7 @@ struct field_plan {
 	struct pattern *pattern; /* NULL for a type that is not wanted */
 	int field;		 /* -1 to count events */
 	bool has_trails, by_process;
+	bool is_sparse; /* and a change is asked for: a key without a row in a sweep has one of 0 */
 };
 
 struct keyed_trail {
@@ -15,6 +16,11 @@ struct keyed_trail {
 	struct kerf_value key; /* in memory that follows this */
 	uint64_t hash;
 	struct keyed_trail *next; /* of the same process, whose first stands in by_process */
+
+	/* Of a sparse type's key. */
+	bool is_swept, has_row; /* the second in the sweep that is on */
+	int quiet_group;	/* where a change of 0 counts; -1 if it is not selected */
+	struct kerf_origin origin;
 };
 
 struct field_feed {
@@ -23,6 +29,9 @@ struct field_feed {
 	struct field_plan *plans; /* by type id */
 	size_t plan_capacity;
 	struct slots trails, by_process;
+	struct consumer sweeps;
+	bool has_swept_trails;
+	int64_t sweep_start_ns;				  /* of the last */
 	struct kerf_value key_parts[4 + KERF_MAX_FIELDS]; /* the type, the origin, and key fields */
 };
 
@@ -41,6 +50,7 @@ static int plan_field(struct measure *m, const struct kerf_type *type, struct fi
 	const struct kerf_field *field = &type->fields[plan->field];
 	const struct selection *s = &m->query->selection;
 	plan->has_trails = m->spec->change || (field->role == KERF_GAUGE && !m->spec->only_counted);
+	plan->is_sparse = m->spec->change && type_attribute(type, "sparse");
 	plan->by_process = type->keyed_by & (KERF_BY_PID | KERF_BY_TID) || s->each_process ||
 			   (has_app_pointer(type) && !s->global);
 	for (uint32_t i = 0; i < type->field_count; i++)
@@ -152,6 +162,58 @@ static void allow_for_fall(const struct kerf_field *field, const struct kerf_val
 		*previous = VALUE_ABSENT;
 }
 
+/* A row of unknowns ends its key's series. */
+static int note_row(struct field_feed *feed, struct keyed_trail *keyed,
+		    const struct subject *subject, const struct kerf_value *value)
+{
+	keyed->has_row = feed->has_swept_trails = true;
+	keyed->is_swept = value_is_number(value);
+	keyed->origin = subject->origin;
+	if (!keyed->is_swept)
+		keyed->trail.previous = VALUE_ABSENT;
+	return keyed->is_swept ? measure_place_zero(feed->measure, subject, &keyed->quiet_group)
+			       : 0;
+}
+
+static int bind_sweeps(void *context UNUSED, const struct kerf_type *type, bool *fields)
+{
+	int field = strcmp(type->name, "kerf:sweep") ? -1 : type_field(type, "duration_ns");
+	if (field >= 0)
+		fields[field] = true;
+	return field >= 0;
+}
+
+/* A key is looked at at the same point of each sweep, so that is when it was last unchanged. */
+static int end_sweep(struct field_feed *feed, const struct run *sweep)
+{
+	struct kerf_value duration = group_value(
+		sweep->group, type_field(sweep->group->type, "duration_ns"), sweep->event);
+	int64_t end_ns = run_time(sweep);
+	int64_t start_ns = end_ns - MIN(MAX(value_integer(&duration, 0), 0), KERF_MAX_TIME_NS / 2);
+	int64_t before_ns = TAKE(feed->sweep_start_ns, start_ns);
+	size_t at = 0;
+	for (struct keyed_trail *keyed;
+	     feed->has_swept_trails && (keyed = slots_next(&feed->trails, &at));) {
+		if (TAKE(keyed->has_row, false) || !keyed->is_swept)
+			continue;
+		int64_t since_ns = keyed->trail.previous_ns;
+		keyed->trail.previous_ns =
+			start_ns + MIN(MAX(since_ns - before_ns, 0), end_ns - start_ns);
+		struct subject subject = { .time_ns = end_ns, .origin = keyed->origin };
+		if (keyed->quiet_group >= 0)
+			TRY(measure_put_zero(feed->measure, &keyed->trail, &subject,
+					     keyed->quiet_group, since_ns));
+	}
+	return 0;
+}
+
+static int on_sweeps(void *context, const struct run *run)
+{
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+		TRY(end_sweep(context, &event));
+	return 0;
+}
+
 static int on_run(void *context, const struct run *run)
 {
 	struct field_feed *feed = context;
@@ -171,6 +233,8 @@ static int on_run(void *context, const struct run *run)
 			allow_for_fall(&run->group->type->fields[plan->field], &value, trail);
 		}
 		TRY(measure_put(m, trail, &subject, value, true));
+		if (plan->is_sparse)
+			TRY(note_row(feed, (struct keyed_trail *)trail, &subject, &value));
 	}
 	return 0;
 }
@@ -225,6 +289,9 @@ int field_feed_attach(struct measure *m)
 					    .context = feed };
 	replay->needs_processes |= m->spec->has_field;
 	replay_add(replay, &feed->consumer);
+	feed->sweeps = (struct consumer){ .bind = bind_sweeps, .run = on_sweeps, .context = feed };
+	if (m->spec->has_field && m->spec->change)
+		replay_add(replay, &feed->sweeps);
 	return 0;
 }
 

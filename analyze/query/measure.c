@@ -168,3 +168,31 @@ int measure_put(struct measure *m, struct trail *trail, const struct subject *su
 		hold(m, trail, &point, m->selected != before);
 	return 0;
 }
+
+static struct kerf_value zero_change(const struct measure *m)
+{
+	return m->spec->change == CHANGE_RATE ? value_float(0) : value_signed(0);
+}
+
+int measure_place_zero(struct measure *m, const struct subject *subject, int *ret_group)
+{
+	struct query *q = m->query;
+	struct kerf_value zero = zero_change(m);
+	struct reading reading;
+	*ret_group = -1;
+	if (selection_keeps(&q->selection, subject, &zero, &reading))
+		TRY(*ret_group = grouping_find(&q->grouping, &reading, q->selection.replay->err));
+	return 0;
+}
+
+int measure_put_zero(struct measure *m, const struct trail *trail, const struct subject *subject,
+		     int group, int64_t since_ns)
+{
+	static const struct reading nothing;
+	struct point point = {
+		subject,	 &nothing, m->spec->only_counted ? value_signed(1) : zero_change(m),
+		(uint32_t)group, since_ns, trail
+	};
+	m->changes++;
+	return measure_count(m, &point);
+}

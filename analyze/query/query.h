@@ -131,6 +131,10 @@ int measure_tally(struct measure *measure, uint32_t group, int64_t time_ns, stru
 /* A value of a variable or a field, of any kind. One that is not fresh only starts to hold. */
 int measure_put(struct measure *measure, struct trail *trail, const struct subject *subject,
 		struct kerf_value value, bool fresh);
+/* The group that a change of 0 of this subject would count in, or -1, and counting one there. */
+int measure_place_zero(struct measure *measure, const struct subject *subject, int *ret_group);
+int measure_put_zero(struct measure *measure, const struct trail *trail,
+		     const struct subject *subject, int group, int64_t since_ns);
 /* A number that has been selected. */
 int measure_count(struct measure *measure, const struct point *point);
 /* The trail's level ends here. */

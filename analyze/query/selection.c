@@ -265,7 +265,7 @@ int selection_review(const struct selection *s, bool about_processes)
 	if (engine && value_is_text(engine, "none") &&
 	    (about_processes || names_need_processes(&s->syntax.names)))
 		replay->input->voice->note(
-			"%s was recorded without an engine, so it has no fork, exec or exit but the command's",
+			"%s was recorded without an engine, so processes and their exits may be missing",
 			trace->name);
 
 	bool is_after = s->from.kind && s->from_ns > trace->end_ns,

@@ -176,7 +176,7 @@ setup_file() {
 	done
 	record --engine none -- sh -c 'app queues; app queues; true'
 	gives .count '[6]' kerf stats trace.kerf 'devices[*].queue' --global
-	mentions "$(kerf tree trace.kerf 2>&1)" "no fork, exec or exit but the command's"
+	mentions "$(kerf tree trace.kerf 2>&1)" "recorded without an engine"
 }
 
 @test "a process that is not being recorded cannot add events" {

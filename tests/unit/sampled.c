@@ -3,20 +3,24 @@
 #include "analyze/view/event_line.h"
 #include "tests/unit/support.h"
 
-struct buffer sampled_lines(unsigned kind, const char *text)
+struct buffer sampled_lines(unsigned kind, const char *const *texts)
 {
 	const struct system_kind *of = &system_kinds[kind];
-	struct sampling sampling = { .tick_ns = 10 * NS_PER_MS, .err = &err };
+	struct procfs nothing = { .fd = -1 };
+	AUTO(sampling_free) struct sampling sampling = {
+		.series.scales = of->scales, .procfs = &nothing, .sysfs = &nothing, .err = &err
+	};
 	AUTO_CLOSE int fd = memory_file(NULL, 0);
-	assert_ok(kerf_writer_open_fd(fd, 0, &sampling.writer, &err));
+	assert_ok(kerf_writer_open_fd(fd, 0, &sampling.series.writer, &err));
 	assert_ok(kerf_writer_add_type(
-		sampling.writer,
+		sampling.series.writer,
 		&(struct kerf_type){ .name = of->type_name,
 				     .fields = of->fields,
 				     .field_count = (uint32_t)of->field_count },
-		&sampling.type, &err));
-	assert_ok(of->parse(&sampling, text));
-	assert_ok(kerf_writer_close(sampling.writer, &err));
+		&sampling.series.type, &err));
+	for (; *texts; texts++, sampling.time_ns++)
+		assert_ok(of->parse(&sampling, *texts));
+	assert_ok(kerf_writer_close(sampling.series.writer, &err));
 
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct buffer lines = { 0 };

@@ -1,7 +1,7 @@
-/* The events that the sampler makes of a /proc file's text. */
+/* What the sampler makes of /proc files. */
 #pragma once
 
 #include "record/sources/sampler/system.h"
 
-/* A line for each event, as dump writes it. */
-struct buffer sampled_lines(unsigned kind, const char *text);
+/* The events of a sweep over each text in turn, as dump prints them. texts ends with NULL. */
+struct buffer sampled_lines(unsigned kind, const char *const *texts);

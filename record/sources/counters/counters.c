@@ -171,7 +171,7 @@ static int counters_open(struct recorder *r, void **ret, struct kerf_err *err)
 		return 0;
 	TRY(choose_ways(c, err));
 	return recorder_add_type(r, COUNTERS_SOURCE, "counter:read", fields, COUNT_OF(fields),
-				 KERF_BY_PID, &c->type, err);
+				 KERF_BY_PID | SPARSE, &c->type, err);
 }
 
 int counters_lose(struct counters *c, pid_t pid, int count, int64_t time_ns, struct kerf_err *err)

@@ -3,7 +3,6 @@
  * processes what a look at /proc now and then shows.
  */
 #include "format/cleanup.h"
-#include "record/census.h"
 #include "record/command.h"
 #include "record/life.h"
 
@@ -31,11 +30,6 @@ static int none_launched(void *engine, struct kerf_err *err)
 	return life_executed(r, when_now(r), member, &image, err);
 }
 
-static int none_collect(void *engine, struct kerf_err *err)
-{
-	return census_renew(engine, err);
-}
-
 static void none_close(void *engine UNUSED)
 {
 }
@@ -45,9 +39,7 @@ const struct engine_ops none_engine = {
 	.gives = "the command alone, and of running processes those that outlive a look at /proc",
 	.lacks = "forks, execs and exits",
 	.is_blind = true,
-	.poll_ns = 100 * NS_PER_MS,
 	.open = none_open,
 	.launched = none_launched,
-	.collect = none_collect,
 	.close = none_close,
 };

@@ -1,218 +1,228 @@
-/* The sampler: at each interval, a sweep over the system and the workload's processes. */
-#include <stdlib.h>
+/* The sampler: at each interval, a sweep over the system and the recorded processes. */
 #include <sys/timerfd.h>
 
 #include "format/cleanup.h"
+#include "record/census.h"
+#include "record/sources/sampler/devtree.h"
+#include "record/sources/sampler/groups.h"
+#include "record/sources/sampler/processes.h"
 #include "record/sources/sampler/system.h"
 
-/* A process whose CPU clock stands still is read at one sweep in so many. */
-#define ROTATION 16
-
-static const struct kerf_field process_fields[] = {
-	FIELD("state", KERF_STRING, KERF_PLAIN, NULL),
-	TOTAL("cpu_ns", "ns"),
-	TOTAL("user_ns", "ns"),
-	TOTAL("system_ns", "ns"),
-	TOTAL("runq_ns", "ns"),
-	TOTAL("iowait_ns", "ns"),
-	TOTAL("swap_ns", "ns"),
-	GAUGE("rss_bytes", "bytes"),
-	GAUGE("threads", NULL),
-	TOTAL("read_bytes", "bytes"),
-	TOTAL("write_bytes", "bytes"),
-};
+/* Of the processes whose CPU clocks stand still, each sweep reads so many, or one in so many. */
+#define LEAST_TURNS 8
+#define LONGEST_ROTATION 64
+/* A sweep that takes more work than this goes in slices, over so much of its interval. */
+#define SLICE_NS (4 * NS_PER_MS)
+#define SPREAD_PERCENT 80
 
 static const struct kerf_field sweep_fields[] = {
 	PLAIN("processes", NULL), /* how many were asked */
 	PLAIN("read", NULL),	  /* how many of those had their files read */
-	PLAIN("duration_ns", "ns"),
+	PLAIN("duration_ns", "ns"), PLAIN("cpu_ns", "ns"), TOTAL("recorder_cpu_ns", "ns"),
+};
+
+struct sweep {
+	bool is_on;
+	int64_t start_ns, work_ns;
+	uint64_t asked, read;
+	struct member *next;
+	unsigned slice, slices, size; /* the last in processes */
 };
 
 struct sampler {
 	struct recorder *recorder;
 	struct watch timer;
-	const struct kerf_type *system[SYSTEM_KINDS], *process, *sweep; /* NULL where off */
-	int64_t tick_ns, page_bytes, swept_ns;
+	struct procfs sysfs;
+	struct sampling system[SYSTEM_KINDS]; /* without a type where off */
+	struct groups groups;
+	struct process_sampler processes;
+	const struct kerf_type *sweep_type;
+
+	struct sweep sweep;
 	uint64_t sweeps;
+	int64_t tick_ns;       /* when the latest sweep was due */
+	int64_t usual_work_ns; /* of a sweep */
 };
 
-/* A process as it was last written. */
-struct seen {
-	int64_t clock_ns;
-	struct cpu_times times;
-	struct process_stat stat;
-	struct totals totals;
-};
+static int64_t cpu_time(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
 
 static int sample_system(struct sampler *s, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
-	struct sampling sampling = { .writer = r->writer, .tick_ns = s->tick_ns, .err = err };
 	const char *text = NULL, *file = "";
+	int64_t time_ns = 0;
 	for (size_t i = 0; i < SYSTEM_KINDS; i++) {
-		if (!(sampling.type = s->system[i]))
+		struct sampling *sampling = &s->system[i];
+		if (!sampling->series.type)
 			continue;
 		if (strcmp(file, system_kinds[i].file) != 0) {
 			file = system_kinds[i].file;
-			sampling.time_ns = recorder_now(r);
-			text = procfs_read(&r->procfs, file);
+			time_ns = recorder_now(r);
+			text = procfs_read(&r->system, file);
 		}
-		TRY(text ? system_kinds[i].parse(&sampling, text)
-			 : writer_add_loss(r->writer, SAMPLER_SOURCE, 1, sampling.time_ns,
-					   sampling.time_ns, NULL, err));
+		sampling->time_ns = time_ns;
+		sampling->err = err;
+		TRY(text ? system_kinds[i].parse(sampling, text)
+			 : writer_add_loss(r->writer, SAMPLER_SOURCE, 1, time_ns, time_ns, NULL,
+					   err));
+	}
+	return s->groups.series.type ? groups_sample(&s->groups, err) : 0;
+}
+
+static int begin_sweep(struct sampler *s, bool is_spread, struct kerf_err *err)
+{
+	struct recorder *r = s->recorder;
+	s->sweep = (struct sweep){ .is_on = true, .start_ns = recorder_now(r), .slices = 1 };
+	s->sweeps++;
+	if (r->options->proc) /* the name may stand for another folder by now */
+		recorder_reopen_proc(r);
+	TRY(sample_system(s, err));
+	TRY(r->engine->is_blind ? census_look(r, err) : 0);
+
+	bool has_work = s->processes.process || s->processes.thread ||
+			r->sources[SOURCE_COUNTERS] || r->engine->is_blind;
+	unsigned count = has_work ? HASH_COUNT(r->workload.members) : 0;
+	if (is_spread)
+		s->sweep.slices = (unsigned)MAX(MIN(s->usual_work_ns / SLICE_NS + 1, count), 1);
+	s->sweep.size = count / s->sweep.slices + 1;
+	s->sweep.next = has_work ? r->workload.members : NULL;
+	return 0;
+}
+
+/* The last slice takes all that are left. */
+static int visit_slice(struct sampler *s, struct kerf_err *err)
+{
+	struct sweep *sweep = &s->sweep;
+	uint64_t rotation =
+		MIN(HASH_COUNT(s->recorder->workload.members) / LEAST_TURNS + 1, LONGEST_ROTATION);
+	bool is_last = ++sweep->slice >= sweep->slices;
+	for (unsigned left = sweep->size; sweep->next && (is_last || left); left--) {
+		struct member *member = TAKE(sweep->next, sweep->next->hh.next);
+		bool its_turn = (hash_word(0, (uint32_t)member->pid) + s->sweeps) % rotation == 0;
+		int was_read = processes_visit(&s->processes, member, its_turn, err);
+		TRY(was_read);
+		sweep->asked++;
+		sweep->read += (uint64_t)was_read;
 	}
 	return 0;
 }
 
-/* The split is an estimate that can swing, but neither part may run backwards. */
-static struct cpu_times keep_rising(struct cpu_times now, const struct cpu_times *before)
-{
-	if (now.user_ns >= 0 && before->user_ns >= 0 && now.cpu_ns >= before->cpu_ns) {
-		now.system_ns =
-			MIN(MAX(now.system_ns, before->system_ns), now.cpu_ns - before->user_ns);
-		now.user_ns = now.cpu_ns - now.system_ns;
-	}
-	return now;
-}
-
-static int sample_process(struct sampler *s, struct member *member, struct seen *seen, bool ran,
-			  struct kerf_err *err)
+/* Does a slice, of a new sweep if none is on. */
+static int work(struct sampler *s, bool is_spread, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
-	struct process_stat stat;
-	int64_t time_ns = recorder_now(r);
-	if (!procfs_read_stat(&r->procfs, member->pid, 0, &stat))
-		return 0;
-	if (!ran && stat.state != 'R' && stat.state == seen->stat.state &&
-	    stat.rss_pages == seen->stat.rss_pages)
-		return 0;
-
-	struct thread_usage usage = workload_usage(&r->procfs, member);
-	seen->stat = stat;
-	seen->times = keep_rising(usage_cpu_times(member->pid), &seen->times);
-	seen->totals = (struct totals){ usage, known_plus(stat.minor_faults, stat.major_faults) };
-	seen->totals.usage.cpu_ns = seen->times.cpu_ns;
-	if (!s->process)
-		return 0;
-
-	/* A process whose first thread has ended shows no memory, however much it has. */
-	bool has_memory = stat.state != 'Z' && stat.state != 'X';
-	struct kerf_value values[] = {
-		value_text(&stat.state, 1),
-		value_if_known(seen->times.cpu_ns),
-		value_if_known(seen->times.user_ns),
-		value_if_known(seen->times.system_ns),
-		value_if_known(usage.runq_ns),
-		VALUE_ABSENT,
-		VALUE_ABSENT,
-		value_if_known(has_memory ? known_times(stat.rss_pages, s->page_bytes) : -1),
-		value_if_known(stat.threads),
-		value_if_known(usage.read_bytes),
-		value_if_known(usage.write_bytes),
-	};
-	struct kerf_origin origin = { member->pid, KERF_UNKNOWN, KERF_UNKNOWN };
-	return kerf_writer_add(r->writer, s->process, time_ns, &origin, values, err);
-}
-
-/* 1 if the process's files were read. */
-static int visit(struct sampler *s, struct member *member, struct kerf_err *err)
-{
-	struct seen *seen = member->data[SOURCE_SAMPLER];
-	if (!seen && !(seen = member->data[SOURCE_SAMPLER] = calloc(1, sizeof(*seen))))
-		return kerf_no_memory(err);
-
-	int64_t clock_ns = usage_cpu_ns(member->pid);
-	bool ran = TAKE(seen->clock_ns, clock_ns) != clock_ns;
-	bool its_turn = ((uint64_t)member->pid + s->sweeps) % ROTATION == 0;
-	bool is_read = s->process ? ran || its_turn || seen->stat.state == 'R'
-				  : ran && s->recorder->sources[SOURCE_COUNTERS];
-	if (is_read)
-		TRY(sample_process(s, member, seen, ran, err));
-
-	/* The command's counters may cover its descendants too. */
-	if (ran || member->is_command)
-		TRY(sources_sample(s->recorder, member,
-				   ran && seen->stat.state ? &seen->totals : NULL, err));
-	return is_read;
-}
-
-static int sweep(struct sampler *s, struct kerf_err *err)
-{
-	struct recorder *r = s->recorder;
-	uint64_t asked = 0, read = 0;
+	struct sweep *sweep = &s->sweep;
+	int64_t before_ns = cpu_time(CLOCK_THREAD_CPUTIME_ID);
 	TRY(engine_catch_up(r, err));
-	s->swept_ns = recorder_now(r);
-	s->sweeps++;
-	TRY(sample_system(s, err));
-	for (struct member *member = r->workload.members; member; member = member->hh.next) {
-		int was_read = visit(s, member, err);
-		if (was_read < 0)
-			return was_read;
-		asked++;
-		read += (uint64_t)was_read;
-	}
+	if (!sweep->is_on)
+		TRY(begin_sweep(s, is_spread, err));
+	if (!is_spread)
+		sweep->slices = 1;
+	TRY(visit_slice(s, err));
+	sweep->work_ns += cpu_time(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+	if (sweep->next)
+		return 0;
 
+	/* The first reads every process's files, and says little of the others. */
 	int64_t now_ns = recorder_now(r);
-	struct kerf_value values[] = { value_unsigned(asked), value_unsigned(read),
-				       value_if_known(now_ns - s->swept_ns) };
-	return kerf_writer_add(r->writer, s->sweep, now_ns, NULL, values, err);
+	sweep->is_on = false;
+	s->usual_work_ns = s->sweeps == 1
+				   ? sweep->work_ns / 32
+				   : s->usual_work_ns + (sweep->work_ns - s->usual_work_ns) / 4;
+	struct kerf_value values[] = { value_unsigned(sweep->asked), value_unsigned(sweep->read),
+				       value_if_known(now_ns - sweep->start_ns),
+				       value_if_known(sweep->work_ns),
+				       value_if_known(cpu_time(CLOCK_PROCESS_CPUTIME_ID)) };
+	return kerf_writer_add(r->writer, s->sweep_type, now_ns, NULL, values, err);
+}
+
+/* Times count from the first tick, so that no lateness adds up. */
+static int arm(struct sampler *s, struct kerf_err *err)
+{
+	int64_t interval_ns = s->recorder->options->interval_ns, after_ns = interval_ns;
+	if (s->sweep.is_on)
+		after_ns = interval_ns / 100 * SPREAD_PERCENT / s->sweep.slices * s->sweep.slice;
+	int64_t due_ns = s->recorder->origin_ns + s->tick_ns + after_ns;
+	struct itimerspec timer = { .it_value = { due_ns / NS_PER_S, due_ns % NS_PER_S } };
+	if (timerfd_settime(s->timer.fd, TFD_TIMER_ABSTIME, &timer, NULL) < 0)
+		return kerf_fail(err, errno, "cannot set the sampler's timer: %m");
+	return 0;
 }
 
 static int on_timer(void *context, struct kerf_err *err)
 {
 	struct sampler *s = context;
-	uint64_t ticks;
-	if (read(s->timer.fd, &ticks, sizeof(ticks)) != sizeof(ticks))
-		return 0;
+	struct recorder *r = s->recorder;
+	int64_t now_ns = recorder_now(r), interval_ns = r->options->interval_ns;
+	int64_t ticks = s->sweep.is_on ? 0 : MAX((now_ns - s->tick_ns) / interval_ns, 1);
 	if (ticks > 1)
-		TRY(writer_add_loss(s->recorder->writer, SAMPLER_SOURCE, (int64_t)ticks - 1,
-				    MAX(s->swept_ns, s->recorder->floor_ns),
-				    recorder_now(s->recorder), NULL, err));
-	return sweep(s, err);
+		TRY(writer_add_loss(r->writer, SAMPLER_SOURCE, ticks - 1,
+				    MAX(s->tick_ns + interval_ns, r->floor_ns), now_ns, NULL, err));
+	s->tick_ns += ticks * interval_ns;
+	TRY(work(s, true, err));
+	return arm(s, err);
 }
 
-static int add_system_type(struct sampler *s, size_t which, struct kerf_err *err)
+/* err says why. What an option has named is an error where it cannot be had. */
+static int do_without(struct recorder *r, const char *what, bool is_named, struct kerf_err *err)
+{
+	struct kerf_err why = *err;
+	if (is_named)
+		return kerf_fail(err, ENOENT, "cannot sample %s: %s", what, why.message);
+	return recorder_lack(r, what, why.message, err);
+}
+
+static int open_kind(struct sampler *s, size_t which, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
 	const struct system_kind *kind = &system_kinds[which];
-	struct kerf_err why;
-	if (procfs_read(&r->procfs, kind->file))
+	struct sampling *sampling = &s->system[which];
+	*sampling = (struct sampling){ .series = { .writer = r->writer, .scales = kind->scales },
+				       .procfs = &r->system,
+				       .sysfs = &s->sysfs };
+	if (procfs_read(&r->system, kind->file))
 		return recorder_add_type(r, SAMPLER_SOURCE, kind->type_name, kind->fields,
-					 kind->field_count, 0, &s->system[which], err);
+					 kind->field_count, kind->scales ? SPARSE : 0,
+					 &sampling->series.type, err);
 
-	int code =
-		error_describe(&why, r->procfs.fd < 0 ? ENOENT : errno, "/proc/%s: %m", kind->file);
-	if (r->options->sample_named)
-		return kerf_fail(err, code, "cannot sample %s: %s", kind->type_name, why.message);
-	return recorder_lack(r, kind->type_name, why.message, err);
+	error_describe(err, r->system.fd < 0 ? ENOENT : errno, "%s/%s: %m",
+		       r->options->proc ?: "/proc", kind->file);
+	/* Paging is only a part of mem. */
+	return do_without(r, kind->type_name, r->options->sample_named && which != SYSTEM_PAGING,
+			  err);
 }
 
-static int add_types(struct sampler *s, struct kerf_err *err)
+static int open_parts(struct sampler *s, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
+	unsigned parts = r->options->sample;
 	for (size_t i = 0; i < SYSTEM_KINDS; i++)
-		if (r->options->sample & system_kinds[i].part)
-			TRY(add_system_type(s, i, err));
+		if (parts & system_kinds[i].part)
+			TRY(open_kind(s, i, err));
 
-	if (r->options->sample & SAMPLE_PROC) {
-		static const char why[] = "no /proc of this PID namespace";
-		if (r->procfs.has_our_pids)
-			TRY(recorder_add_type(r, SAMPLER_SOURCE, "proc:sample", process_fields,
-					      COUNT_OF(process_fields), KERF_BY_PID, &s->process,
-					      err));
-		else if (r->options->sample_named)
-			return kerf_fail(err, ENOENT, "cannot sample processes: %s", why);
-		else
-			TRY(recorder_lack(r, "proc:sample", why, err));
+	int result = parts & SAMPLE_CGROUP ? groups_open(&s->groups, r, &s->sysfs, err) : 0;
+	TRY(result == -ENOENT ? do_without(r, "sys:cgroup", r->options->sample_named, err)
+			      : result);
+
+	s->processes.recorder = r;
+	if (r->procfs.has_our_pids || r->procfs.is_foreign) {
+		TRY(processes_open(&s->processes, r, err));
+	} else if (parts & (SAMPLE_PROC | SAMPLE_THREAD)) {
+		error_describe(err, ENOENT, "no /proc of this PID namespace");
+		TRY(do_without(r, "proc:sample", r->options->sample_named, err));
 	}
 	return recorder_add_type(r, SAMPLER_SOURCE, "kerf:sweep", sweep_fields,
-				 COUNT_OF(sweep_fields), 0, &s->sweep, err);
+				 COUNT_OF(sweep_fields), 0, &s->sweep_type, err);
 }
 
 static int sampler_open(struct recorder *r, void **ret, struct kerf_err *err)
 {
-	int64_t interval_ns = r->options->interval_ns;
-	if (!interval_ns)
+	if (!r->options->interval_ns)
 		return 0;
 	struct sampler *s = *ret = malloc(sizeof(*s));
 	if (!s)
@@ -221,32 +231,57 @@ static int sampler_open(struct recorder *r, void **ret, struct kerf_err *err)
 		.recorder = r,
 		.timer = { timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC), on_timer,
 			   s },
-		.tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK),
-		.page_bytes = sysconf(_SC_PAGESIZE),
+		.groups.files.fd = -1,
 	};
+	procfs_open(&s->sysfs, r->options->sys ?: "/sys");
+	if (s->sysfs.fd < 0 && r->options->sys)
+		return kerf_fail(err, ENOENT, "--sys: %s is no folder that can be read",
+				 r->options->sys);
 	TRY(loop_add(r->loop, &s->timer, err));
-	return add_types(s, err);
+	return open_parts(s, err);
 }
 
 static int sampler_start(void *source, struct kerf_err *err)
 {
 	struct sampler *s = source;
-	int64_t interval_ns = s->recorder->options->interval_ns;
-	struct timespec interval = { interval_ns / NS_PER_S, interval_ns % NS_PER_S };
-	if (timerfd_settime(s->timer.fd, 0, &(struct itimerspec){ interval, interval }, NULL) < 0)
-		return kerf_fail(err, errno, "cannot start the sampler's timer: %m");
-	return sweep(s, err);
+	struct recorder *r = s->recorder;
+	TRY(devtree_write(r, &s->sysfs, r->options->sample, err));
+	TRY(work(s, false, err));
+
+	/* The first sweep may take longer than an interval, and that is no loss. */
+	int64_t now_ns = recorder_now(r);
+	s->tick_ns = now_ns - s->sweep.start_ns < r->options->interval_ns / 2 ? s->sweep.start_ns
+									      : now_ns;
+	return arm(s, err);
+}
+
+static int sampler_changed(void *source, struct member *member, enum member_change change,
+			   struct kerf_err *err UNUSED)
+{
+	struct sampler *s = source;
+	if (change == MEMBER_EXECUTED)
+		processes_executed(member);
+	if ((change == MEMBER_ENDED || change == MEMBER_LEFT) && s->sweep.next == member)
+		s->sweep.next = member->hh.next;
+	return 0;
 }
 
 /* So that even a short recording has the system's change from its start to its end. */
 static int sampler_finish(void *source, struct kerf_err *err)
 {
-	return sweep(source, err);
+	struct sampler *s = source;
+	if (s->sweep.is_on)
+		TRY(work(s, false, err));
+	return work(s, false, err);
 }
 
 static void sampler_close(void *source)
 {
 	struct sampler *s = source;
+	for (size_t i = 0; i < SYSTEM_KINDS; i++)
+		sampling_free(&s->system[i]);
+	groups_close(&s->groups);
+	procfs_close(&s->sysfs);
 	cleanup_close(&s->timer.fd);
 	free(s);
 }
@@ -254,6 +289,7 @@ static void sampler_close(void *source)
 const struct source_ops sampler_source = {
 	.open = sampler_open,
 	.start = sampler_start,
+	.changed = sampler_changed,
 	.finish = sampler_finish,
 	.close = sampler_close,
 };
