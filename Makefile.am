@@ -170,7 +170,7 @@ endif
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/engines.md doc/format.md doc/instrumenting.md \
 	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/queries.md \
-	doc/recording.md doc/tutorial.md
+	doc/recording.md doc/sampling.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -211,7 +211,8 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
 	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
 	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/record.bats tests/cli/sampler.bats tests/cli/tree.bats \
+	tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
@@ -231,7 +232,7 @@ bench: tests/stage.stamp
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/family tests/workloads/load tests/workloads/plugin \
+	tests/workloads/app tests/workloads/effort tests/workloads/family tests/workloads/plugin \
 	tests/workloads/processes tests/workloads/service tests/workloads/stress \
 	tests/workloads/write_trace
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \

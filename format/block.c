@@ -25,6 +25,7 @@ void block_header_encode(struct buffer *out, const struct block_header *header, 
 	buffer_varint(out, (uint64_t)header->last_ns - (uint64_t)header->first_ns);
 	buffer_varint(out, (uint64_t)header->floor_ns - (uint64_t)header->last_ns);
 	buffer_varint(out, header->late);
+	buffer_varint(out, header->primer);
 	buffer_varint(out, header->type_count);
 	for (uint32_t i = 0, next = 0; i < header->type_count; i++) {
 		buffer_varint(out, header->counts[i].type - next);
@@ -118,6 +119,7 @@ int block_header_decode(const uint8_t *bytes, struct block_header *ret, struct k
 	ret->last_ns = take_later(&c, ret->first_ns);
 	ret->floor_ns = take_later(&c, ret->last_ns);
 	ret->late = cursor_count(&c, BLOCK_MAX_ROWS);
+	ret->primer = cursor_varint(&c);
 	take_counts(&c, ret);
 	if (ret->late > ret->rows || ret->body_bytes > BLOCK_MAX_BODY_BYTES ||
 	    (ret->sequence | ret->events_before) >> 62)

@@ -40,6 +40,7 @@ struct block_header {
 	int64_t floor_ns; /* later blocks have no event before this, but for late ones */
 	uint32_t rows;	  /* the sum of counts */
 	uint32_t late;	  /* so many rows at the start */
+	uint64_t primer;  /* the id of the one that its frames need; 0 for none */
 	uint32_t type_count;
 	struct block_count *counts; /* by rising type id; the caller's, with room for the most */
 };

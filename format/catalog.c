@@ -9,6 +9,7 @@
 enum record_tag {
 	RECORD_TYPE = 1,
 	RECORD_FACT = 2,
+	RECORD_PRIMER = 3,
 };
 
 void catalog_free(struct catalog *catalog)
@@ -18,6 +19,7 @@ void catalog_free(struct catalog *catalog)
 	free(catalog->types);
 	free(catalog->facts);
 	slots_free(&catalog->fact_places);
+	buffer_free(&catalog->primer);
 	arena_free(&catalog->arena);
 	*catalog = (struct catalog){ 0 };
 }
@@ -252,6 +254,26 @@ static int decode_fact(struct catalog *catalog, struct cursor record, struct ker
 	return 0;
 }
 
+int catalog_encode_primer(struct buffer *out, uint64_t id, const struct buffer *bytes,
+			  struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer record = { 0 };
+	buffer_varint(&record, id);
+	buffer_counted(&record, bytes->data, bytes->len);
+	return put_record(out, RECORD_PRIMER, &record, "a primer", err);
+}
+
+static int decode_primer(struct catalog *catalog, struct cursor record, struct kerf_err *err)
+{
+	uint64_t id = cursor_varint(&record);
+	struct cursor bytes = cursor_counted(&record, CATALOG_MAX_PRIMER_BYTES);
+	TRY(cursor_check(&record, "a primer", err));
+	catalog->primer_id = id;
+	catalog->primer.len = 0;
+	buffer_add(&catalog->primer, bytes.base, bytes.len);
+	return buffer_check(&catalog->primer, err);
+}
+
 int catalog_decode(struct catalog *catalog, const void *records, size_t len, struct kerf_err *err)
 {
 	struct cursor c = cursor_over(records, len);
@@ -266,6 +288,8 @@ int catalog_decode(struct catalog *catalog, const void *records, size_t len, str
 			TRY(decode_type(catalog, record, err));
 		else if (tag == RECORD_FACT)
 			TRY(decode_fact(catalog, record, err));
+		else if (tag == RECORD_PRIMER)
+			TRY(decode_primer(catalog, record, err));
 	}
 	return 0;
 }

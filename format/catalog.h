@@ -11,6 +11,7 @@
 
 #define CATALOG_MAX_FACTS 65536
 #define CATALOG_MAX_BYTES (64u << 20)
+#define CATALOG_MAX_PRIMER_BYTES 16384
 
 struct fact {
 	const char *name;
@@ -23,6 +24,8 @@ struct catalog {
 	struct fact *facts;
 	size_t fact_count, fact_capacity, fact_bytes;
 	struct slots fact_places;
+	uint64_t primer_id; /* of the latest; 0 for none */
+	struct buffer primer;
 	struct arena arena;
 };
 
@@ -33,6 +36,8 @@ int catalog_encode_type(struct buffer *out, const struct kerf_type *type, uint32
 			struct kerf_err *err);
 int catalog_encode_fact(struct buffer *out, const char *name, const struct kerf_value *value,
 			struct kerf_err *err);
+int catalog_encode_primer(struct buffer *out, uint64_t id, const struct buffer *bytes,
+			  struct kerf_err *err);
 
 /* Takes in records. A known type is passed over, and a fact replaces one of its name. */
 int catalog_decode(struct catalog *catalog, const void *records, size_t len, struct kerf_err *err);

@@ -33,6 +33,7 @@ static int pack_frame(struct packer *packer, size_t from, size_t to, struct buff
 	if (!packed)
 		return kerf_no_memory(err);
 
+	ZSTD_CCtx_refPrefix(packer->zstd, packer->primer.base, packer->primer.len);
 	size_t len = ZSTD_compress2(packer->zstd, packed, room, packer->raw.data + from, to - from);
 	if (ZSTD_isError(len))
 		return kerf_fail(err, ENOMEM, "cannot compress: %s", ZSTD_getErrorName(len));
@@ -75,7 +76,7 @@ int packer_finish(struct packer *packer, int level, struct buffer *body, struct 
 			       packer->raw.len > ONE_FRAME_BYTES ? 7 : 0);
 	body->len = 0;
 	int r = pack_frames(packer, body, err);
-	packer->raw.len = packer->cuts.len = 0;
+	packer->raw.len = packer->cuts.len = packer->primer.len = 0;
 	return r < 0 ? r : buffer_check(body, err);
 }
 
@@ -147,6 +148,7 @@ int unpacker_read(struct unpacker *unpacker, size_t offset, size_t len, struct c
 			break;
 		if (!frame->packed)
 			continue;
+		ZSTD_DCtx_refPrefix(unpacker->zstd, unpacker->primer.base, unpacker->primer.len);
 		size_t got =
 			ZSTD_decompressDCtx(unpacker->zstd, unpacker->raw + frame->raw_offset,
 					    frame->raw_bytes, frame->packed, frame->packed_bytes);

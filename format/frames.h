@@ -2,7 +2,8 @@
  * A block's body: its raw bytes, cut into zstd frames.
  *
  * A small body is one frame. A large one is cut at its columns and byte planes, so that each gets
- * its own entropy tables and a reader expands only the frames that hold what it wants.
+ * its own entropy tables and a reader expands only the frames that hold what it wants. A tiny one
+ * has too little in it to compress, and is set against a primer: the raw bytes of an earlier one.
  */
 #pragma once
 
@@ -16,6 +17,7 @@
 struct packer {
 	struct buffer raw;
 	struct buffer cuts, packed;
+	struct cursor primer; /* borrowed, for the next body alone; empty for none */
 	ZSTD_CCtx *zstd;
 };
 
@@ -31,6 +33,7 @@ struct unpacker {
 	uint32_t frame_count;
 	uint8_t *raw;
 	size_t raw_bytes;
+	struct cursor primer; /* borrowed; the caller sets it for each body */
 	ZSTD_DCtx *zstd;
 };
 

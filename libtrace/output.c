@@ -8,12 +8,18 @@
 #include "libtrace/transpose.h"
 
 #define ZSTD_LEVEL 1
+#define PRIMED_LEVEL 16 /* it finds matches of three bytes */
 #define CATALOG_BLOCK_BYTES (256u << 10)
 
 /* A checkpoint follows so many bytes or so much time, but takes at most this share of a file. */
 #define CHECKPOINT_EVERY_BYTES (1u << 20)
 #define CHECKPOINT_EVERY_NS (10 * NS_PER_S)
 #define CHECKPOINT_SHARE 32
+
+/* Of the blocks with fewer raw bytes, this one is the first primer, and then one in so many. */
+#define TINY_BYTES 2048
+#define FIRST_PRIMER 4
+#define PRIMER_EVERY 128
 
 struct output {
 	int fd;
@@ -26,6 +32,7 @@ struct output {
 	struct buffer body, block;
 	struct keeper *keeper;
 	struct index index;
+	uint64_t tiny_blocks;
 	struct {
 		uint64_t end_offset, bytes;
 		int64_t time_ns;
@@ -101,6 +108,7 @@ static int put_block(struct output *o, enum block_kind kind, const struct kerf_b
 	TRY(buffer_check(&o->body, err));
 	TRY(buffer_check(&o->block, err));
 	header->sequence++;
+	header->primer = 0;
 	return write_all(o, &o->block, err);
 }
 
@@ -117,11 +125,31 @@ static int put_catalog(struct output *o, const struct buffer *records, unsigned 
 	return 0;
 }
 
+/* Makes the raw bytes of the block that is being written the primer, and writes that first. */
+static int renew_primer(struct output *o, struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer record = { 0 };
+	TRY(catalog_encode_primer(&record, o->catalog.primer_id + 1, &o->packer.raw, err));
+	TRY(catalog_decode(&o->catalog, record.data, record.len, err));
+	o->packer.raw.len = o->packer.cuts.len = 0;
+	TRY(put_catalog(o, &record, 2, err));
+	buffer_add(&o->packer.raw, o->catalog.primer.data, o->catalog.primer.len);
+	return 0;
+}
+
+/* The block has floor_ns, and any catalog before it the earlier one. */
 static int put_batch(struct output *o, enum block_kind kind, const struct kerf_batch *batch,
-		     struct kerf_err *err)
+		     int64_t floor_ns, struct kerf_err *err)
 {
 	TRY(batch_encode(&o->packer, batch, &o->transposer.arena, err));
-	TRY(packer_finish(&o->packer, ZSTD_LEVEL, &o->body, err));
+	if (kind == BLOCK_EVENTS && batch->rows && o->packer.raw.len < TINY_BYTES) {
+		if (++o->tiny_blocks % PRIMER_EVERY == FIRST_PRIMER)
+			TRY(renew_primer(o, err));
+		o->header.primer = o->catalog.primer_id;
+		o->packer.primer = cursor_over(o->catalog.primer.data, o->catalog.primer.len);
+	}
+	o->header.floor_ns = floor_ns;
+	TRY(packer_finish(&o->packer, o->header.primer ? PRIMED_LEVEL : ZSTD_LEVEL, &o->body, err));
 	return put_block(o, kind, batch, err);
 }
 
@@ -134,6 +162,8 @@ static int put_whole_catalog(struct output *o, struct kerf_err *err)
 					&catalog->facts[i].held.value, err));
 	for (size_t i = 0; i < catalog->type_count; i++)
 		TRY(catalog_encode_type(&records, catalog->types[i], (uint32_t)i, err));
+	if (catalog->primer_id)
+		TRY(catalog_encode_primer(&records, catalog->primer_id, &catalog->primer, err));
 	return put_catalog(o, &records, 1, err);
 }
 
@@ -145,7 +175,7 @@ static int put_checkpoint(struct output *o, struct kerf_err *err)
 	TRY(keeper_describe(o->keeper, &o->catalog, entry.time_ns, &rows, err));
 	TRY(transpose(&o->transposer, &o->catalog, &rows, 0, &batch, err));
 	TRY(put_whole_catalog(o, err));
-	TRY(put_batch(o, BLOCK_CHECKPOINT, &batch, err));
+	TRY(put_batch(o, BLOCK_CHECKPOINT, &batch, entry.time_ns, err));
 
 	o->checkpoint.end_offset = o->offset;
 	o->checkpoint.bytes = o->offset - entry.offset;
@@ -173,8 +203,7 @@ static int put_events(struct output *o, const struct parcel *parcel, size_t *pla
 
 	*place += batch.rows;
 	int64_t next_ns = *place < rows->count ? rows->refs[*place].time_ns : parcel->floor_ns;
-	o->header.floor_ns = MAX(o->header.floor_ns, next_ns);
-	TRY(put_batch(o, BLOCK_EVENTS, &batch, err));
+	TRY(put_batch(o, BLOCK_EVENTS, &batch, MAX(o->header.floor_ns, next_ns), err));
 	o->header.events_before += batch.rows;
 
 	for (uint32_t i = 0; i < batch.group_count; i++)

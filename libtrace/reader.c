@@ -109,6 +109,8 @@ static int take_rows(struct kerf_reader *r, struct job *job)
 		wanted[i].fields = r->known[id].fields;
 		any |= wanted[i].fields != NULL;
 	}
+	if (header->primer && header->primer != r->catalog.primer_id)
+		return kerf_fail(&job->err, EBADMSG, "the primer that it needs is lost");
 	count_events(r, header, 1);
 	if (header->kind == BLOCK_CHECKPOINT)
 		any &= TAKE(r->resuming, false) || r->keep_checkpoints;
@@ -122,7 +124,13 @@ static int take_rows(struct kerf_reader *r, struct job *job)
 	job->header.counts = (struct block_count *)arena_text(
 		&job->arena, header->counts, header->type_count * sizeof(*header->counts));
 	job->body = arena_text(&job->arena, r->scanner.body, header->body_bytes);
-	return job->header.counts && job->body ? 1 : kerf_no_memory(&job->err);
+	size_t primer_bytes = header->primer ? r->catalog.primer.len : 0;
+	job->unpacker.primer = cursor_over(
+		arena_text(&job->arena, buffer_string(&r->catalog.primer), primer_bytes),
+		primer_bytes);
+	return job->header.counts && job->body && job->unpacker.primer.base
+		       ? 1
+		       : kerf_no_memory(&job->err);
 }
 
 /* Sets what would be lost with the scanner's block, should it not decode. */

@@ -145,6 +145,11 @@ bool writer_is_behind(const struct kerf_writer *w)
 	return holds(w, BEHIND_BLOCKS);
 }
 
+bool writer_is_empty(const struct kerf_writer *w)
+{
+	return !w->rows.count && !w->dropped.count && !w->new_records.len;
+}
+
 bool writer_output_is_full(struct kerf_writer *w)
 {
 	return courier_is_full(w->courier);

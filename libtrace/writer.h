@@ -11,6 +11,7 @@ struct writer_totals {
 
 /* Whether events are piling up, for a slow output or for want of kerf_writer_advance(). */
 bool writer_is_behind(const struct kerf_writer *writer);
+bool writer_is_empty(const struct kerf_writer *writer);
 bool writer_output_is_full(struct kerf_writer *writer);
 
 bool writer_has_fact(const struct kerf_writer *writer, const char *name);

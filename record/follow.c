@@ -8,6 +8,8 @@
 #include "record/command.h"
 #include "record/life.h"
 
+/* Without events, a reader is told the time once in so many flushes. */
+#define IDLE_FLUSHES 2
 #define RENEW_NS (750 * NS_PER_MS)
 /* The kernel stamps an event a moment before an engine can have it. */
 #define ENGINE_LAG_NS (20 * NS_PER_MS)
@@ -39,9 +41,7 @@ static int check_launch(void *context, struct kerf_err *err)
 static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_err *err)
 {
 	struct recorder *r = f->recorder;
-	if (flush)
-		f->flush_ns = now_ns + r->options->flush_ns;
-	struct settled settled = { .floor_ns = now_ns, .again_ns = f->flush_ns };
+	struct settled settled = { .floor_ns = now_ns, .again_ns = INT64_MAX };
 	if (r->engine->poll_ns) {
 		TRY(r->engine->collect(r->engine_state, err));
 		settled.floor_ns -= ENGINE_LAG_NS;
@@ -52,15 +52,21 @@ static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_e
 		TRY(census_renew(r, err));
 	}
 	TRY(sources_drain(r, now_ns, &settled, err));
-	r->settle_ns = settled.again_ns;
 	r->floor_ns = MAX(r->floor_ns, settled.floor_ns);
-	if (!flush)
-		return kerf_writer_advance(r->writer, settled.floor_ns, err);
 
-	/* A flush that a full output would pass over is tried again soon. */
-	if (writer_output_is_full(r->writer))
-		r->settle_ns = MIN(r->settle_ns, f->flush_ns = now_ns + 10 * NS_PER_MS);
-	return kerf_writer_flush(r->writer, settled.floor_ns, err);
+	/* The wait for a flush starts with the first event, which keeps a sweep in one block. */
+	int64_t idle_until_ns = f->flushed_ns + IDLE_FLUSHES * r->options->flush_ns;
+	if (writer_is_empty(r->writer) && now_ns < idle_until_ns) {
+		f->flush_ns = MIN(now_ns + r->options->flush_ns, idle_until_ns);
+	} else if (flush) {
+		/* A flush that a full output would pass over is tried again soon. */
+		f->flushed_ns = now_ns;
+		f->flush_ns = now_ns + (writer_output_is_full(r->writer) ? 10 * NS_PER_MS
+									 : r->options->flush_ns);
+		TRY(kerf_writer_flush(r->writer, settled.floor_ns, err));
+	}
+	r->settle_ns = MIN(settled.again_ns, f->flush_ns);
+	return kerf_writer_advance(r->writer, settled.floor_ns, err);
 }
 
 static int take_turn(struct following *f, struct kerf_err *err)

@@ -20,7 +20,7 @@ struct following {
 	struct kerf_err err;
 
 	struct watch launch;
-	int64_t flush_ns, renewed_ns;
+	int64_t flush_ns, flushed_ns, renewed_ns;
 };
 
 /*

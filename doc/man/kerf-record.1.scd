@@ -36,7 +36,11 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 	A label to store in the trace.
 
 *-i* _TIME_, *--sample* _LIST_
-	The time between samples (100ms; 0 for none), and what to sample: cpu, mem, disk, net, proc.
+	The time between samples (100ms; 0 for none), and what to sample: cpu, mem, disk, net,
+	pressure, cgroup, proc, thread.
+
+*--proc* _DIR_, *--sys* _DIR_
+	Where procfs and sysfs are, as in a container that watches its host.
 
 *--engine* auto|bpf|ptrace|perf|ftrace|none
 	How processes are followed; auto takes the first that can run, and *kerf doctor* tells why the
@@ -47,6 +51,12 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 
 *--buffer* _SIZE_, *--on-full* drop|wait
 	Each thread's ring (4M), and what *KERF*() does when it is full.
+
+*--no-app*
+	Leave *KERF*() events out, and running programs as they are.
+
+*--flush* _TIME_
+	Write events out this often, and not every 750ms.
 
 *-q*, *-v*, *--log* _FILE_
 	Fewer or more messages, and a file for them.
@@ -62,4 +72,4 @@ not found.
 
 # SEE ALSO
 
-*kerf*(1), and _recording.md_ and _engines.md_ in _share/doc/kerf_.
+*kerf*(1), and _recording.md_, _engines.md_ and _sampling.md_ in _share/doc/kerf_.

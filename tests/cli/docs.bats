@@ -26,6 +26,7 @@ run_page() {
 @test "the pages on recording and on the commands" {
 	run_page doc/recording.md
 	run_page doc/engines.md
+	run_page doc/sampling.md
 	run_page doc/commands.md
 }
 

@@ -163,6 +163,17 @@ static void a_missing_block_is_noticed(void **state UNUSED)
 	assert_mentions(o.message.message, "20 events are lost between 0.019000 s and 0.039000 s");
 }
 
+static void a_block_whose_primer_is_lost_is_reported(void **state UNUSED)
+{
+	/* Both copies stand just before its first use, and the checkpoint brings it back. */
+	const struct block_place *block = nth_of_events(3);
+	assert_int_equal(block->header.primer, 1);
+	AUTO(buffer_free) struct buffer bad = spliced(block[-2].offset, 2 * block[-2].bytes, NULL, 0);
+	struct outcome o = read_trace(bad.data, bad.len);
+	assert_mentions(o.message.message, "primer");
+	assert_true(o.events == EVENTS - EVENTS_A_BLOCK && o.reported_lost == EVENTS_A_BLOCK);
+}
+
 static void a_doubled_block_counts_once(void **state UNUSED)
 {
 	const struct block_place *block = nth_of_events(1);
@@ -218,20 +229,35 @@ static void what_is_no_trace_is_told_apart(void **state UNUSED)
 	assert_int_equal(read_trace("some text that is no trace\n", 27).failure, -EILSEQ);
 }
 
+static struct cursor raw_bytes_of(const struct block_place *block, const struct catalog *catalog,
+				  struct arena *arena)
+{
+	AUTO(unpacker_free) struct unpacker unpacker = { 0 };
+	struct cursor raw;
+	if (block->header.primer)
+		unpacker.primer = cursor_over(catalog->primer.data, catalog->primer.len);
+	assert_ok(unpacker_open(&unpacker, whole.data + block->offset + block->header.header_bytes,
+				block->header.body_bytes, arena, &err));
+	assert_ok(unpacker_read(&unpacker, 0, unpacker.raw_bytes, &raw, &err));
+	return raw;
+}
+
 /* With its checksums made right, so that the decoders are reached. */
 static struct buffer with_raw_bytes_changed(const struct block_place *block)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO(unpacker_free) struct unpacker unpacker = { 0 };
+	AUTO(catalog_free) struct catalog catalog = { 0 };
 	AUTO(packer_free) struct packer packer = { 0 };
 	AUTO(buffer_free) struct buffer body = { 0 }, bytes = { 0 };
 	struct block_count counts[BLOCK_MAX_TYPES];
 	struct block_header header = { .counts = counts };
-	struct cursor raw;
+	for (const struct block_place *before = blocks; block->header.primer && before < block; before++)
+		if (before->header.kind == BLOCK_CATALOG) {
+			struct cursor records = raw_bytes_of(before, &catalog, &arena);
+			assert_ok(catalog_decode(&catalog, records.base, records.len, &err));
+		}
+	struct cursor raw = raw_bytes_of(block, &catalog, &arena);
 	assert_ok(block_header_decode((const uint8_t *)whole.data + block->offset, &header, &err));
-	assert_ok(unpacker_open(&unpacker, whole.data + block->offset + header.header_bytes,
-				header.body_bytes, &arena, &err));
-	assert_ok(unpacker_read(&unpacker, 0, unpacker.raw_bytes, &raw, &err));
 
 	buffer_add(&packer.raw, raw.base, raw.len);
 	for (uint64_t changes = 1 + random_below(3); changes; changes--)
@@ -280,6 +306,7 @@ int main(void)
 		cmocka_unit_test(any_cut_gives_every_whole_block),
 		cmocka_unit_test(bytes_cut_out_of_a_block_do_not_cost_the_next),
 		cmocka_unit_test(a_missing_block_is_noticed),
+		cmocka_unit_test(a_block_whose_primer_is_lost_is_reported),
 		cmocka_unit_test(a_doubled_block_counts_once),
 		cmocka_unit_test(another_recording_is_not_mixed_in),
 		cmocka_unit_test(what_needs_a_newer_reader_is_refused_by_name),

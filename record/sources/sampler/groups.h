@@ -7,7 +7,7 @@
 struct groups {
 	struct recorder *recorder;
 	struct procfs *sysfs;
-	struct series series;
+	struct series_table series;
 	struct procfs files; /* of the topmost */
 	struct buffer name;  /* of the one that is being read */
 	size_t top_len;	     /* of the topmost's */

@@ -106,7 +106,7 @@ static int write_sample(const struct process_sampler *s, const struct kerf_origi
 }
 
 static int sample_threads(const struct process_sampler *s, struct member *member,
-			  struct kerf_err *err)
+			  const struct seen *seen, struct kerf_err *err)
 {
 	struct recorder *r = s->recorder;
 	for (struct task *task = member->tasks; task; task = task->next) {
@@ -120,6 +120,8 @@ static int sample_threads(const struct process_sampler *s, struct member *member
 		struct ticks ticks = usage_ticks(&stat);
 		keep_rising(&task->times,
 			    usage_split(usage.cpu_ns < 0 ? ticks.both_ns : usage.cpu_ns, ticks));
+		if (member->thread_total == 1 && member->of_ended_threads.cpu_ns == 0)
+			task->times = seen->times; /* whose ticks are finer */
 		figures_add_delays(r, task->tid, &usage);
 		TRY(write_sample(s, &origin, time_ns, &stat, &task->times, &usage, err));
 	}
@@ -142,7 +144,7 @@ static int sample(const struct process_sampler *s, struct member *member, struct
 		TRY(write_sample(s, &origin, time_ns, &seen->stat, &seen->times, &totals.usage,
 				 err));
 	if (s->thread)
-		TRY(sample_threads(s, member, err));
+		TRY(sample_threads(s, member, seen, err));
 	return ran ? sources_sample(r, member, &totals, err) : 0;
 }
 

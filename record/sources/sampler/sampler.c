@@ -12,7 +12,7 @@
 #define LEAST_TURNS 8
 #define LONGEST_ROTATION 64
 /* A sweep that takes more work than this goes in slices, over so much of its interval. */
-#define SLICE_NS (4 * NS_PER_MS)
+#define SLICE_NS (8 * NS_PER_MS)
 #define SPREAD_PERCENT 80
 
 static const struct kerf_field sweep_fields[] = {

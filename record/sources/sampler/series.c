@@ -10,7 +10,7 @@ struct kept {
 	struct kerf_value flag, name; /* the second in memory that follows this */
 };
 
-void series_free(struct series *s)
+void series_free(struct series_table *s)
 {
 	size_t at = 0;
 	for (struct kept *kept; (kept = slots_next(&s->rows, &at));)
@@ -18,7 +18,7 @@ void series_free(struct series *s)
 	slots_free(&s->rows);
 }
 
-static struct kept *find(const struct series *s, const struct kerf_value *name)
+static struct kept *find(const struct series_table *s, const struct kerf_value *name)
 {
 	SLOTS_FOR_EACH (slot, &s->rows, value_hash(0, name))
 		if (!value_compare(&((struct kept *)slot->item)->name, name))
@@ -26,13 +26,13 @@ static struct kept *find(const struct series *s, const struct kerf_value *name)
 	return NULL;
 }
 
-static size_t count_numbers(const struct series *s)
+static size_t count_numbers(const struct series_table *s)
 {
 	uint32_t last = s->type->field_count - 1;
 	return last - (s->type->fields[last].kind == KERF_BOOL);
 }
 
-static int write_row(const struct series *s, int64_t time_ns, const struct kept *kept,
+static int write_row(const struct series_table *s, int64_t time_ns, const struct kept *kept,
 		     bool is_known, struct kerf_err *err)
 {
 	struct kerf_value values[SERIES_MAX_NUMBERS + 2] = { kept->name };
@@ -44,7 +44,7 @@ static int write_row(const struct series *s, int64_t time_ns, const struct kept 
 	return kerf_writer_add(s->writer, s->type, time_ns, NULL, values, err);
 }
 
-static struct kept *add(struct series *s, const struct kerf_value *name)
+static struct kept *add(struct series_table *s, const struct kerf_value *name)
 {
 	AUTO_FREE struct kept *kept = calloc(1, sizeof(*kept) + value_extent(name));
 	if (!kept || !slots_add(&s->rows, value_hash(0, name), kept))
@@ -55,7 +55,7 @@ static struct kept *add(struct series *s, const struct kerf_value *name)
 }
 
 /* False if a total has fallen in a way that no wrap of 32 bits explains. */
-static bool count_wraps(const struct series *s, struct kept *kept, const int64_t *numbers)
+static bool count_wraps(const struct series_table *s, struct kept *kept, const int64_t *numbers)
 {
 	for (size_t i = 0; i < count_numbers(s); i++) {
 		int64_t before = kept->numbers[i];
@@ -69,7 +69,7 @@ static bool count_wraps(const struct series *s, struct kept *kept, const int64_t
 	return true;
 }
 
-int series_put(struct series *s, int64_t time_ns, const struct series_row *row,
+int series_put(struct series_table *s, int64_t time_ns, const struct series_row *row,
 	       struct kerf_err *err)
 {
 	size_t bytes = count_numbers(s) * sizeof(*row->numbers);
@@ -93,13 +93,13 @@ int series_put(struct series *s, int64_t time_ns, const struct series_row *row,
 	return 1;
 }
 
-int64_t series_last(const struct series *s, struct kerf_value name, size_t place)
+int64_t series_last(const struct series_table *s, struct kerf_value name, size_t place)
 {
 	const struct kept *kept = find(s, &name);
 	return kept ? kept->numbers[place] : -1;
 }
 
-int series_end_round(struct series *s, int64_t time_ns, struct kerf_err *err)
+int series_end_round(struct series_table *s, int64_t time_ns, struct kerf_err *err)
 {
 	size_t at = 0;
 	for (struct kept *kept; (kept = slots_next(&s->rows, &at));) {

@@ -10,7 +10,7 @@
 #define SERIES_MAX_NUMBERS 20
 
 /* Starts with its first three fields set, and the others zero. */
-struct series {
+struct series_table {
 	struct kerf_writer *writer;
 	const struct kerf_type *type; /* its name, then numbers, and perhaps a flag */
 	const int64_t *scales;	      /* from the file's units, for each number; 0 for 1 */
@@ -18,7 +18,7 @@ struct series {
 	uint64_t round;
 };
 
-void series_free(struct series *series);
+void series_free(struct series_table *series);
 
 /* A row as the file has it: -1 for a number that it lacks. */
 struct series_row {
@@ -30,9 +30,9 @@ struct series_row {
 };
 
 /* 1 if the row is new or has changed, and so was written. */
-int series_put(struct series *series, int64_t time_ns, const struct series_row *row,
+int series_put(struct series_table *series, int64_t time_ns, const struct series_row *row,
 	       struct kerf_err *err);
 /* A number as it was last put; -1 where there is none. */
-int64_t series_last(const struct series *series, struct kerf_value name, size_t place);
+int64_t series_last(const struct series_table *series, struct kerf_value name, size_t place);
 /* Ends the series that have had no row since the last call, each with a row of unknowns. */
-int series_end_round(struct series *series, int64_t time_ns, struct kerf_err *err);
+int series_end_round(struct series_table *series, int64_t time_ns, struct kerf_err *err);

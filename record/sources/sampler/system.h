@@ -16,9 +16,10 @@ enum {
 
 #define CPU_TIMES 8
 
-/* One kind's, from one sweep to the next. Starts with its first three fields set, and the others zero. */
+/* One kind's, from one sweep to the next. Starts with its first three fields set, and the others
+ * zero. */
 struct sampling {
-	struct series series;
+	struct series_table series;
 	struct procfs *procfs, *sysfs;
 	int64_t time_ns;
 	int64_t (*cpus)[CPU_TIMES]; /* by number: the ticks that were last written */
