@@ -233,7 +233,7 @@ static int on_run(void *context, const struct run *run)
 			allow_for_fall(&run->group->type->fields[plan->field], &value, trail);
 		}
 		TRY(measure_put(m, trail, &subject, value, true));
-		if (plan->is_sparse)
+		if (trail && plan->is_sparse)
 			TRY(note_row(feed, (struct keyed_trail *)trail, &subject, &value));
 	}
 	return 0;

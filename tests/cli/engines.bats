@@ -1,5 +1,5 @@
 # One suite of process trees under every engine, and what each engine does when it cannot keep up.
-# shellcheck source=tests/cli/common.bash disable=SC2016,SC2154
+# shellcheck source=tests/cli/common.bash disable=SC2016,SC2030,SC2031,SC2154
 source "$BATS_TEST_DIRNAME/common.bash"
 
 setup_file() {
