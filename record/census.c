@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "format/cleanup.h"
+#include "record/command.h"
 #include "record/figures.h"
 #include "record/inspect.h"
 
@@ -92,9 +93,10 @@ static void measure_past(struct recorder *r, struct member *member, const struct
 	if (r->engine->is_blind && r->workload.looked_ns && past->started_ns.kind != KERF_ABSENT &&
 	    past->started_ns.i >= r->workload.looked_ns - usage_of_ticks(1)) {
 		past->times = (struct cpu_times){ 0 };
-		past->usage = (struct thread_usage){ .runq_ns = MIN(past->usage.runq_ns, 0),
-						     .read_bytes = MIN(past->usage.read_bytes, 0),
-						     .write_bytes = MIN(past->usage.write_bytes, 0) };
+		past->usage =
+			(struct thread_usage){ .runq_ns = MIN(past->usage.runq_ns, 0),
+					       .read_bytes = MIN(past->usage.read_bytes, 0),
+					       .write_bytes = MIN(past->usage.write_bytes, 0) };
 	}
 }
 
@@ -102,6 +104,8 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 		 struct kerf_err *err)
 {
 	struct workload *w = &r->workload;
+	if (pid == r->launcher.pid && command_runs(r)) /* it starts when it is released */
+		return 0;
 	int result = attach(r, pid, pid, err);
 	bool has_first = result != -ESRCH; /* else the other threads may go on without it */
 	if (has_first && result)
@@ -146,8 +150,9 @@ int census_consider(struct recorder *r, pid_t pid, int64_t time_ns, struct kerf_
 static int search_system(struct recorder *r, int64_t time_ns, struct kerf_err *err)
 {
 	AUTO(pids_free) struct pids pids = { 0 };
-	if (!(r->scope.cgroup.path && !r->procfs.is_foreign ? cgroup_list(&r->scope.cgroup, &pids)
-				   : pids_add_listed(&pids, &r->procfs, 0)))
+	if (!(r->scope.cgroup.path && !r->procfs.is_foreign
+		      ? cgroup_list(&r->scope.cgroup, &pids)
+		      : pids_add_listed(&pids, &r->procfs, 0)))
 		return kerf_no_memory(err);
 
 	/* After the listing, so that none whose fork the engine has seen is taken as present. */
@@ -173,7 +178,8 @@ static int adopt_in_tree(struct recorder *r, pid_t pid, bool is_named, struct ke
 {
 	struct process_stat stat;
 	TRY(engine_catch_up(r, err));
-	if ((pid == getpid() && !r->procfs.is_foreign) || workload_task(&r->workload, pid) || !read_stat(r, pid, &stat))
+	if ((pid == getpid() && !r->procfs.is_foreign) || workload_task(&r->workload, pid) ||
+	    !read_stat(r, pid, &stat))
 		return 0;
 	int result = adopt(r, pid, &stat, r->engine->is_blind ? recorder_now(r) : 0, err);
 	return is_named ? result : forgo(r, result, err);
@@ -232,7 +238,7 @@ static int search_named(struct recorder *r, struct kerf_err *err)
 		if (member && !r->launcher.pid)
 			workload_await(&r->workload, member);
 	}
-	if (r->workload.process_count == (r->launcher.pid != 0))
+	if (!r->workload.process_count)
 		return kerf_fail(err, ESRCH, "-p: process %d has ended", named->list[0]);
 	return 0;
 }
@@ -268,7 +274,8 @@ int census_drop_gone(struct recorder *r, struct kerf_err *err)
 {
 	struct workload *w = &r->workload;
 	AUTO(pids_free) struct pids gone = { 0 };
-	if (r->engine->stops || has_sweeps(r) || !(r->engine->is_blind || w->lost_ns >= 0 || r->options->wait_all))
+	if (r->engine->stops || has_sweeps(r) ||
+	    !(r->engine->is_blind || w->lost_ns >= 0 || r->options->wait_all))
 		return 0;
 	for (const struct member *member = w->members; member; member = member->hh.next)
 		if (is_gone(r, member) && !pids_add(&gone, member->pid))
@@ -284,9 +291,7 @@ int census_drop_gone(struct recorder *r, struct kerf_err *err)
 		if (!r->engine->is_blind && w->lost_ns < 0)
 			TRY(life_lose(r, 1, member->last_ns, err));
 		TRY(life_vanished(r, when, member,
-				  r->engine->is_blind ? BETWEEN_LOOKS
-						      : "its exit was lost",
-				  err));
+				  r->engine->is_blind ? BETWEEN_LOOKS : "its exit was lost", err));
 	}
 	return 0;
 }

@@ -122,8 +122,6 @@ static int begin(struct following *f, struct kerf_err *err)
 
 	/* Only now, as the kernel can take many ms to turn its counters on. */
 	r->origin_ns = monotonic_ns();
-	if (r->launcher.pid)
-		TRY(life_forked(r, when_now(r), NULL, r->launcher.pid, r->launcher.pid, err));
 	TRY(census_take(r, err));
 	TRY(sources_start(r, err));
 
@@ -131,12 +129,14 @@ static int begin(struct following *f, struct kerf_err *err)
 	TRY(kerf_writer_flush(r->writer, 0, err));
 	TRY(writer_await_output(r->writer, err));
 	f->flush_ns = recorder_now(r) + r->options->flush_ns;
-	f->stage = RELEASED;
-	if (r->launcher.pid)
+	if (r->launcher.pid) {
+		TRY(life_forked(r, when_now(r), NULL, r->launcher.pid, r->launcher.pid, err));
+		f->stage = RELEASED;
 		launcher_release(&r->launcher);
-	else
-		begin_running(f);
-	if (!r->launcher.pid && !r->options->duration_ns && isatty(STDERR_FILENO))
+		return 0;
+	}
+	begin_running(f);
+	if (!r->options->duration_ns && isatty(STDERR_FILENO))
 		message_say("recording to %s; Ctrl-C ends it", f->destination->name);
 	return 0;
 }
