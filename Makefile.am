@@ -1,5 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
+	$(filter -I%,$(NCURSES_CFLAGS))
 AM_CFLAGS = $(KERF_CFLAGS)
 ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
@@ -21,7 +22,8 @@ libcore_la_SOURCES = \
 	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
 	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
 	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
-	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/rows.c libtrace/rows.h \
+	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h \
+	libtrace/rows.c libtrace/rows.h \
 	libtrace/scanner.c libtrace/scanner.h libtrace/thread.c libtrace/thread.h \
 	libtrace/transpose.c libtrace/transpose.h libtrace/writer.c libtrace/writer.h \
 	libtrace/state/assigner.c libtrace/state/assigner.h libtrace/state/checkpoint.h \
@@ -161,16 +163,31 @@ libanalyze_a_SOURCES = \
 	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
 	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
 	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
-	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
+	analyze/commands/top.c analyze/commands/top.h analyze/commands/top_live.c \
+	analyze/commands/top_print.c analyze/commands/top_read.c analyze/model/digest.c \
+	analyze/model/digest.h analyze/model/history.c analyze/model/history.h \
+	analyze/model/meter.c analyze/model/meter.h analyze/model/program_name.c \
+	analyze/model/program_name.h analyze/model/sweeps.c analyze/model/sweeps.h \
+	analyze/model/vitals.c analyze/model/vitals.h analyze/view/top_cells.c \
+	analyze/view/top_cells.h
+if DASHBOARD
+libanalyze_a_SOURCES += \
+	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \
+	analyze/view/dashboard_charts.c analyze/view/dashboard_keys.c analyze/view/screen.c \
+	analyze/view/screen.h
+else
+libanalyze_a_SOURCES += analyze/commands/top_no_dashboard.c
+endif
 kerf_SOURCES = analyze/main.c
-kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la -lm
+kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) -lm
 endif
 
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/engines.md doc/format.md doc/instrumenting.md \
 	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/queries.md \
-	doc/recording.md doc/sampling.md doc/tutorial.md
+	doc/recording.md doc/sampling.md doc/top.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -212,7 +229,8 @@ cli_tests = \
 	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
 	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
 	tests/cli/record.bats tests/cli/sampler.bats tests/cli/tree.bats \
-	tests/cli/tree_view.bats
+	tests/cli/tree_view.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
+	tests/cli/top_live.bats
 TESTS += $(cli_tests)
 endif
 
@@ -234,11 +252,12 @@ bench: tests/stage.stamp
 workloads = \
 	tests/workloads/app tests/workloads/effort tests/workloads/family tests/workloads/plugin \
 	tests/workloads/processes tests/workloads/service tests/workloads/stress \
-	tests/workloads/write_trace
+	tests/workloads/write_trace tests/workloads/busy
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/processes.bash tests/cli/staged.bash tests/cli/family.jq \
+	tests/cli/sweeps.bash tests/model/top.py \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
 	tests/model/selection.py tests/model/traces.py tests/model/variables.py tests/cli/run \

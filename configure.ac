@@ -34,6 +34,8 @@ AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed: install uthash-
 PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [],
 	[AC_MSG_ERROR([libtraceevent is needed: install libtraceevent-dev])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_dashboard=yes],
+	[have_dashboard="no (install libncurses-dev)"])
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 
 # The BPF programs take the kernel's pointers to be as wide as their own.
@@ -70,6 +72,7 @@ AC_SUBST([PC_RPATH])
 
 AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
 AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
+AM_CONDITIONAL([DASHBOARD], [test "$have_dashboard" = yes])
 AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
 AM_CONDITIONAL([MANUAL_PAGES], [test -n "$SCDOC"])
@@ -83,6 +86,7 @@ AS_IF([test -n "$SCDOC"], [manual_pages=yes], [manual_pages="no (install scdoc)"
 AC_MSG_NOTICE([Kerf $VERSION
   prefix:          $prefix
   analyzer:        $enable_analyzer
+  dashboard:       $have_dashboard
   BPF engine:      $have_bpf
   static recorder: $enable_static_recorder
   manual pages:    $manual_pages

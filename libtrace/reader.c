@@ -1,4 +1,6 @@
 /* A reader: it takes blocks from the scanner, keeps the catalog, and queues what is wanted. */
+#include "libtrace/reader.h"
+
 #include <fcntl.h>
 
 #include "format/cleanup.h"
@@ -240,6 +242,12 @@ void kerf_reader_select(struct kerf_reader *r,
 {
 	r->wants = wants;
 	r->context = context;
+}
+
+void reader_set_wait(struct kerf_reader *r, int (*wait)(void *context, int fd), void *context)
+{
+	r->scanner.wait = wait;
+	r->scanner.wait_context = context;
 }
 
 void kerf_reader_window(struct kerf_reader *r, int64_t from_ns, int64_t until_ns)

@@ -39,6 +39,9 @@ static int fill(struct scanner *s, size_t len, struct kerf_err *err)
 		char *end = buffer_reserve(&s->window, room);
 		if (!end)
 			return kerf_no_memory(err);
+		int waited = s->wait ? s->wait(s->wait_context, s->fd) : 0;
+		if (waited < 0)
+			return kerf_fail(err, -waited, "cannot be read: %m");
 		ssize_t got = read(s->fd, end, room);
 		if (got < 0 && errno != EINTR)
 			return kerf_fail(err, errno == EBADMSG ? EIO : errno, "cannot be read: %m");

@@ -6,6 +6,8 @@
 
 struct scanner {
 	int fd;
+	int (*wait)(void *context, int fd); /* may be NULL; see reader_set_wait() */
+	void *wait_context;
 	int64_t origin; /* where the trace starts in a regular file; -1 in any other */
 	struct buffer window;
 	size_t at;	 /* in the window */

@@ -116,7 +116,9 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 		TRY(option < 0 ? option : take_option(call, option, optarg));
 	}
 
-	int has_file = command->takes && !(command->takes & TAKES_NO_FILE);
+	int has_file = command->takes && !(command->takes & TAKES_NO_FILE) &&
+		       (optind < argc || !(command->takes & TAKES_FILE_OR_NONE));
+	call->input.voice = &voice;
 	call->arguments = argv + optind + has_file;
 	call->argument_count = argc - optind - has_file;
 	if (call->argument_count < command->least_arguments)

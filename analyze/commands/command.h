@@ -22,6 +22,7 @@ enum {
 	TAKES_BY = 4,
 	TAKES_EVERY = 8,
 	TAKES_NO_FILE = 16,
+	TAKES_FILE_OR_NONE = 32, /* without one, its input has no trace */
 	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
 };
 
@@ -56,8 +57,8 @@ struct command {
 };
 
 extern const struct command record_command, doctor_command, emit_command, info_command,
-	check_command, list_command, dump_command, tree_command, explain_command, state_command,
-	stats_command, hist_command, plot_command;
+	check_command, list_command, dump_command, tree_command, explain_command, top_command,
+	state_command, stats_command, hist_command, plot_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);

@@ -17,15 +17,10 @@ enum {
 static int start_recorder(pid_t *ret_pid, FILE **ret, struct kerf_err *err)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0 || (*ret_pid = fork()) < 0)
+	if (pipe2(ends, O_CLOEXEC) < 0)
 		return kerf_fail(err, errno, "cannot start the recorder: %m");
-	if (*ret_pid == 0) {
-		dup2(ends[1], STDOUT_FILENO);
-		recorder_exec((char *[]){ NULL, "--doctor", NULL }, err);
-		terminal_note("%s", err->message);
-		_exit(1);
-	}
-	close(ends[1]);
+	AUTO_CLOSE int write_end = ends[1];
+	TRY(recorder_start((char *[]){ NULL, "--doctor", NULL }, write_end, ret_pid, err));
 	return (*ret = fdopen(ends[0], "r")) ? 0 : kerf_no_memory(err);
 }
 
@@ -63,7 +58,6 @@ static int run(struct call *call)
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		table_column(&call->table, keys[i], NULL, 0);
 
-	signal(SIGCHLD, SIG_DFL);
 	TRY(start_recorder(&pid, &findings, &call->err));
 	for (size_t capacity = 0; getline(&line, &capacity, findings) > 0;)
 		put_finding(&call->table, &out, line);

@@ -1,5 +1,7 @@
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 
 #include "analyze/commands/command.h"
 #include "analyze/commands/recorder.h"
@@ -19,7 +21,28 @@ int recorder_exec(char **argv, struct kerf_err *err)
 		execv(path, argv);
 	}
 	execvp(RECORDER, argv);
-	return kerf_fail(err, errno, "cannot run " RECORDER ": %m; it belongs beside kerf or in PATH");
+	return kerf_fail(err, errno,
+			 "cannot run " RECORDER ": %m; it belongs beside kerf or in PATH");
+}
+
+int recorder_start(char **argv, int output_fd, pid_t *ret, struct kerf_err *err)
+{
+	signal(SIGCHLD, SIG_DFL);
+	pid_t parent = getpid(), pid = fork();
+	if (pid < 0)
+		return kerf_fail(err, errno, "cannot start the recorder: %m");
+	if (pid > 0) {
+		*ret = pid;
+		return 0;
+	}
+
+	signal(SIGTERM, SIG_DFL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (output_fd >= 0)
+		dup2(output_fd, STDOUT_FILENO);
+	if (getppid() == parent && recorder_exec(argv, err) < 0)
+		terminal_note("%s", err->message);
+	_exit(EXIT_NO_RECORDER);
 }
 
 static int run(struct call *call)

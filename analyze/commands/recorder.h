@@ -1,7 +1,11 @@
 /* Running kerf-record, which does the work of the commands that are about this machine. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "format/error.h"
 
 /* Becomes the recorder, whose name it puts into argv[0]. It returns only if that fails. */
 int recorder_exec(char **argv, struct kerf_err *err);
+/* The same in a child that does not outlive this process. output_fd may be -1 to share ours. */
+int recorder_start(char **argv, int output_fd, pid_t *ret, struct kerf_err *err);

@@ -95,6 +95,15 @@ int input_open(struct input *input, const char *path, const struct voice *voice,
 	return 0;
 }
 
+int input_adopt(struct input *input, int fd, const char *name, struct kerf_err *err)
+{
+	int r = add_trace(input,
+			  (struct trace){ .path = "-", .name = name, .fd = fd, .offset = -1 }, err);
+	if (r < 0)
+		close(fd);
+	return r;
+}
+
 void input_close(struct input *input)
 {
 	for (size_t i = 0; i < input->count; i++) {

@@ -35,6 +35,9 @@ struct input {
 /* path is borrowed. Close the input even if this fails. */
 int input_open(struct input *input, const char *path, const struct voice *voice,
 	       struct kerf_err *err);
+/* Adds a pipe to an input that has its voice set. It takes fd even if it fails, and borrows name.
+ */
+int input_adopt(struct input *input, int fd, const char *name, struct kerf_err *err);
 void input_close(struct input *input);
 
 /* Makes a pipe readable more than once, through a temporary file. Call it before any reading. */

@@ -31,6 +31,13 @@ command's options, with examples.
 	unless *--no-fold* is given. It takes *--depth* _N_, *--sort* _KEY_, *--columns* _LIST_ and
 	*--threads*, and gives totals under *--by*.
 
+*top* [_FILE_]
+	Sums up each *-s* _N_ samples as least, mean and greatest, for the system and the *-n* _N_
+	busiest processes; *--sort* _COLUMN_ chooses others, and *--show* adds _disk_, _net_, _mem_ or
+	_pressure_. Without a file it samples this machine every *-i* _TIME_, or only *-p* _PID_ or
+	*-u* _USER_, until *-d* _TIME_, *-c* _N_ summaries or Ctrl-C, and *-o* _FILE_ records too.
+	*-t* gives a dashboard, in which *?* lists the keys.
+
 *dump*, *state* [_PATH_]
 	Show every event, and the variables at *--at* _TIME_.
 
@@ -56,5 +63,5 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 
 # SEE ALSO
 
-*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language
-and _processes.md_ has *tree* and *explain*.
+*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
+_processes.md_ has *tree* and *explain*, and _top.md_ has *top*.

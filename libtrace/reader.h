@@ -1,0 +1,11 @@
+/* What Kerf's own programs can ask of a reader, beyond kerf-file.h. */
+#pragma once
+
+#include "libtrace/kerf-file.h"
+
+/*
+ * wait() is called before each read, and returns once fd has bytes or has ended. On a pipe, every
+ * whole block that has come has been handed over by then. A negative errno ends the reading with
+ * it.
+ */
+void reader_set_wait(struct kerf_reader *reader, int (*wait)(void *context, int fd), void *context);
