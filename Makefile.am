@@ -22,15 +22,14 @@ libcore_la_SOURCES = \
 	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
 	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
 	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
-	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h \
-	libtrace/rows.c libtrace/rows.h \
-	libtrace/scanner.c libtrace/scanner.h libtrace/thread.c libtrace/thread.h \
-	libtrace/transpose.c libtrace/transpose.h libtrace/writer.c libtrace/writer.h \
-	libtrace/state/assigner.c libtrace/state/assigner.h libtrace/state/checkpoint.h \
-	libtrace/state/checkpoint_read.c libtrace/state/checkpoint_write.c \
-	libtrace/state/processes.c libtrace/state/processes.h libtrace/state/scan.c \
-	libtrace/state/scan.h libtrace/state/statement.c libtrace/state/statement.h \
-	libtrace/state/variables.c libtrace/state/variables.h
+	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c \
+	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c \
+	libtrace/thread.h libtrace/transpose.c libtrace/transpose.h libtrace/writer.c \
+	libtrace/writer.h libtrace/state/assigner.c libtrace/state/assigner.h \
+	libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
+	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
+	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
+	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
 libcore_la_LIBADD = $(DEPS_LIBS)
 libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
@@ -127,50 +126,49 @@ libanalyze_a_SOURCES = \
 	analyze/commands/questions.h analyze/commands/record.c analyze/commands/recorder.h \
 	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
 	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
-	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/top.c analyze/commands/top.h analyze/commands/top_live.c \
+	analyze/commands/top_print.c analyze/commands/top_read.c analyze/commands/tree.c \
+	analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
 	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
 	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
 	analyze/model/activity.c analyze/model/activity.h analyze/model/bulk.c \
 	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
-	analyze/model/explanation.c analyze/model/explanation.h \
-	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
-	analyze/model/fold.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
-	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
-	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
-	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
-	analyze/model/pattern.c analyze/model/pattern.h analyze/model/replay.c \
-	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h \
-	analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
+	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
+	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
+	analyze/model/history.h analyze/model/input.c analyze/model/input.h \
+	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
+	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
+	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
+	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
+	analyze/model/pattern.h analyze/model/program_name.c analyze/model/program_name.h \
+	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
+	analyze/model/scopes.h analyze/model/serial.c analyze/model/serial.h \
+	analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c \
+	analyze/model/survey.h analyze/model/sweeps.c analyze/model/sweeps.h \
 	analyze/model/tree.c analyze/model/tree.h analyze/model/tree_events.h \
 	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
-	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
-	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
-	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
-	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
-	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
-	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
-	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
-	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
-	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
-	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
-	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
-	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
-	analyze/query/variable_feed.c analyze/view/chart.c analyze/view/chart.h \
-	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
-	analyze/view/event_line.h analyze/view/finding_text.c analyze/view/finding_text.h \
-	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
-	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
-	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
-	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/model/vitals.c analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h \
+	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
+	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
+	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
+	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
+	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
+	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
+	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
+	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
+	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
+	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
+	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
+	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
+	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
+	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
+	analyze/view/finding_text.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
+	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
 	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
-	analyze/commands/top.c analyze/commands/top.h analyze/commands/top_live.c \
-	analyze/commands/top_print.c analyze/commands/top_read.c analyze/model/digest.c \
-	analyze/model/digest.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/meter.c analyze/model/meter.h analyze/model/program_name.c \
-	analyze/model/program_name.h analyze/model/sweeps.c analyze/model/sweeps.h \
-	analyze/model/vitals.c analyze/model/vitals.h analyze/view/top_cells.c \
-	analyze/view/top_cells.h
+	analyze/view/top_cells.c analyze/view/top_cells.h
 if DASHBOARD
 libanalyze_a_SOURCES += \
 	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \
@@ -228,9 +226,9 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
 	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
 	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/sampler.bats tests/cli/tree.bats \
-	tests/cli/tree_view.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
-	tests/cli/top_live.bats
+	tests/cli/record.bats tests/cli/sampler.bats tests/cli/top.bats \
+	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
+	tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
@@ -250,18 +248,17 @@ bench: tests/stage.stamp
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/effort tests/workloads/family tests/workloads/plugin \
-	tests/workloads/processes tests/workloads/service tests/workloads/stress \
-	tests/workloads/write_trace tests/workloads/busy
+	tests/workloads/app tests/workloads/busy tests/workloads/effort tests/workloads/family \
+	tests/workloads/plugin tests/workloads/processes tests/workloads/service \
+	tests/workloads/stress tests/workloads/write_trace
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
-	tests/cli/processes.bash tests/cli/staged.bash tests/cli/family.jq \
-	tests/cli/sweeps.bash tests/model/top.py \
+	tests/cli/processes.bash tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
-	tests/model/selection.py tests/model/traces.py tests/model/variables.py tests/cli/run \
-	tests/bench/emit.c tests/bench/events tests/bench/lttng_events.h tests/bench/probe.c \
-	tests/bench/sampler tests/bench/storm tests/bench/trees tests/bench/trees.c \
-	tests/workloads/scopes.cc tests/workloads/scenario.h libtrace/kerf-file.sym \
-	libtrace/emit/kerf.sym
+	tests/model/selection.py tests/model/top.py tests/model/traces.py \
+	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/events \
+	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \
+	tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
+	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

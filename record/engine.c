@@ -12,6 +12,8 @@ static int open_engine(struct recorder *r, const struct engine_ops *engine, stru
 {
 	if (r->procfs.is_foreign && !engine->is_blind)
 		return kerf_fail(err, ENOTSUP, "--proc has other pids");
+	if (engine->stops && r->options->no_stop && !r->options->engine)
+		return kerf_fail(err, ENOTSUP, "--no-stop");
 	return engine->open(r, &r->engine_state, err);
 }
 
@@ -43,8 +45,9 @@ static int open_first(struct recorder *r, struct buffer *reasons, struct kerf_er
 		}
 		message_detail("not the %s engine: %s", (*engine)->name, err->message);
 		if (strcmp(TAKE(before, *err).message, err->message) != 0)
-			buffer_printf(reasons, "%s%s: %.*s", reasons->len ? ", " : "", (*engine)->name,
-				      engine_reason_len(err->message), err->message);
+			buffer_printf(reasons, "%s%s: %.*s", reasons->len ? ", " : "",
+				      (*engine)->name, engine_reason_len(err->message),
+				      err->message);
 	}
 	return kerf_fail(err, -result, "no engine can do this (%s); see 'kerf doctor'",
 			 buffer_string(reasons));

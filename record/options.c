@@ -32,6 +32,7 @@ static const char help[] =
 	"      --cpus LIST      run the command on these CPUs, as in 0-3,8\n"
 	"What:\n"
 	"      --engine NAME    how processes are followed: auto, bpf, ptrace, perf, ftrace or none\n"
+	"      --no-stop        auto passes over ptrace, which stops processes and keeps debuggers out\n"
 	"      --no-argv        leave command lines out, as they can hold secrets\n"
 	"  -i, --interval TIME  between samples (100ms); 0 for none\n"
 	"      --sample LIST    of cpu,mem,disk,net,pressure,cgroup,proc,thread, or none. Unasked,\n"
@@ -85,6 +86,7 @@ enum {
 	OPT_APP,
 	OPT_NO_APP,
 	OPT_FLUSH,
+	OPT_NO_STOP,
 	/* From here on, as -h, only for the command line. */
 	OPT_CONFIG,
 	OPT_NO_CONFIG,
@@ -103,6 +105,7 @@ static const struct option table[] = {
 	{ "run-as", required_argument, NULL, OPT_RUN_AS },
 	{ "cpus", required_argument, NULL, OPT_CPUS },
 	{ "engine", required_argument, NULL, OPT_ENGINE },
+	{ "no-stop", no_argument, NULL, OPT_NO_STOP },
 	{ "argv", no_argument, NULL, OPT_ARGV },
 	{ "no-argv", no_argument, NULL, OPT_NO_ARGV },
 	{ "interval", required_argument, NULL, 'i' },
@@ -234,6 +237,8 @@ static void keep_option(int option, const char *value, struct options *o)
 
 	if (option == OPT_ENGINE)
 		o->engine = strcmp(value, "auto") ? value : NULL;
+	else if (option == OPT_NO_STOP)
+		o->no_stop = true;
 	else if (option == 'a')
 		o->targets.all = true;
 	else if (option == OPT_WAIT_ALL || option == OPT_NO_WAIT_ALL)

@@ -53,11 +53,12 @@ struct options {
 	struct tag *tags; /* a later one replaces an earlier one with its key */
 
 	const char *engine; /* NULL for auto */
+	bool no_stop;
 	int64_t interval_ns;
 	unsigned sample; /* sample_part bits */
 	bool sample_named;
 	const char *proc, *sys; /* NULL for the usual places */
-	const char *counters; /* NULL for the default */
+	const char *counters;	/* NULL for the default */
 	int64_t ring_bytes;
 	bool wait_when_full, no_app;
 	int64_t flush_ns;

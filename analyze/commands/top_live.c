@@ -34,8 +34,9 @@ static int start(struct top *top, const char *path, int output_fd, pid_t *ret)
 		{ "--sample", is_stream ? sample : NULL },
 		{ "--flush", is_stream ? flush : NULL },
 	};
-	const char *argv[2 * COUNT_OF(pairs) + 6] = { NULL, "-q", "--no-config", "--no-app" };
-	size_t count = 4;
+	const char *argv[2 * COUNT_OF(pairs) + 7] = { NULL, "-q", "--no-config", "--no-app",
+						      "--no-stop" };
+	size_t count = 5;
 	if (!top->pids && !top->users)
 		argv[count++] = "-a";
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)

@@ -44,7 +44,8 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 
 *--engine* auto|bpf|ptrace|perf|ftrace|none
 	How processes are followed; auto takes the first that can run, and *kerf doctor* tells why the
-	others cannot. A debugger or a setuid program does not work under ptrace.
+	others cannot. A debugger or a setuid program does not work under ptrace, which
+	*--no-stop* makes auto pass over.
 
 *-c* _LIST_
 	The counters, or none.

@@ -195,6 +195,8 @@ overflows() {
 	"${as_user[@]}" kerf record -q -- true
 	holds '.[0] | .engine == "ptrace" and (.engine_reason | startswith("bpf: "))' kerf info trace.kerf
 	needs_engine perf
+	"${as_user[@]}" kerf record -q --no-stop -- true
+	gives .engine '["perf"]' kerf info trace.kerf
 	run --separate-stderr -4 "${as_user[@]}" strace -f -o /dev/null -e trace=none kerf record -- sh -c '/bin/true; exit 4'
 	mentions "$stderr" "already traces the command"
 	gives '[.comm, .exit_code]' '[["sh",4],["true",null]]' kerf tree trace.kerf
