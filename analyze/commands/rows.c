@@ -5,11 +5,31 @@
 
 #include "format/text.h"
 
+/* Of "2031-05-06T03:12:45.123456789+02:00", and of its parts "2031-05-06T" and "03:12:45.123456".
+ */
+#define WALL_WIDTH 35
+#define DATE_WIDTH 11
+#define TIME_OF_DAY_WIDTH 15
+#define WIDE_TERMINAL 160
+
 struct short_text rows_lost_text(struct lost lost)
 {
 	struct short_text out;
 	snprintf(out.text, sizeof(out.text), "%s%" PRIu64, lost.more ? "over " : "", lost.count);
 	return lost.more && !lost.count ? (struct short_text){ "some" } : out;
+}
+
+static bool is_one(struct lost lost)
+{
+	return lost.count == 1 && !lost.more;
+}
+
+struct short_text rows_lost_events(struct lost lost)
+{
+	struct short_text out;
+	snprintf(out.text, sizeof(out.text), "%.30s event%s", rows_lost_text(lost).text,
+		 is_one(lost) ? "" : "s");
+	return out;
 }
 
 void rows_put_lost(struct table *table, struct lost lost)
@@ -26,7 +46,7 @@ void rows_time_columns(struct call *call, const char *key, const char *title)
 		table_column(&call->table, "wall", title, COLUMN_LEFT);
 }
 
-void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns)
+static void put_time(struct call *call, const struct trace *trace, int64_t time_ns, bool is_short)
 {
 	/* To the microsecond, or as fine as the intervals are. */
 	char shown[40] = "-";
@@ -44,8 +64,29 @@ void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns
 	if (call->query.selection.wall) {
 		struct short_text wall = time_ns == TIME_UNKNOWN ? (struct short_text){ "" }
 								 : wall_show(&trace->wall, time_ns);
-		table_put(&call->table, value_string(*wall.text ? wall.text : NULL), NULL);
+		const char *text = *wall.text ? wall.text : NULL;
+		table_put(&call->table,
+			  text && is_short ? value_text(text + DATE_WIDTH, TIME_OF_DAY_WIDTH)
+					   : value_string(text),
+			  NULL);
 	}
+}
+
+void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns)
+{
+	put_time(call, trace, time_ns, false);
+}
+
+size_t rows_short_wall_width(void)
+{
+	return (terminal_columns() ?: SIZE_MAX) < WIDE_TERMINAL ? TIME_OF_DAY_WIDTH : WALL_WIDTH;
+}
+
+void rows_put_short_time(struct call *call, const struct trace *trace, int64_t time_ns)
+{
+	put_time(call, trace, time_ns,
+		 call->query.selection.wall && call->table.format == TABLE_TEXT &&
+			 rows_short_wall_width() < WALL_WIDTH);
 }
 
 static const char *key_word(const struct call *call, unsigned key)
@@ -140,6 +181,6 @@ void rows_note_losses(const struct trace *trace, const struct sources *sources, 
 	struct lost lost = { 0 };
 	losses_sum(&trace->losses, sources, KERF_UNKNOWN, from_ns, to_ns, &lost);
 	if (lost_any(lost))
-		terminal_note("%s: %s events that this rests on are lost", trace->name,
-			      rows_lost_text(lost).text);
+		terminal_note("%s: %s that this rests on %s lost", trace->name,
+			      rows_lost_events(lost).text, is_one(lost) ? "is" : "are");
 }

@@ -7,12 +7,18 @@
 
 /* "0" or "12"; "some" or "over 12" where an unknown number is lost as well. */
 struct short_text rows_lost_text(struct lost lost);
+/* "1 event", "over 12 events". */
+struct short_text rows_lost_events(struct lost lost);
 /* In CSV and JSON, an unknown number makes the whole unknown. */
 void rows_put_lost(struct table *table, struct lost lost);
 
 /* A time, and under --wall its wall time too. */
 void rows_time_columns(struct call *call, const char *key, const char *title);
 void rows_put_time(struct call *call, const struct trace *trace, int64_t time_ns);
+/* The same in a crowded table: text on a narrow terminal has only the time of day. */
+void rows_put_short_time(struct call *call, const struct trace *trace, int64_t time_ns);
+/* How many columns a wall time takes there. */
+size_t rows_short_wall_width(void);
 
 /* The keys of --by. One that would clash with a name in taken, which ends with NULL, gets by_ in
  * front. */
