@@ -93,6 +93,7 @@ static int add_under(struct selection *s, const char *root, struct kerf_err *err
 	*under = (struct under){ is_pid ? strtoll(root, NULL, 10) : -1, is_pid ? NULL : root,
 				 s->unders };
 	s->unders = under;
+	s->comm_word = under->comm ?: s->comm_word;
 	return 0;
 }
 
@@ -121,7 +122,7 @@ int selection_option(struct selection *s, const char *name, const char *value, s
 	if (!strcmp(name, "pid") || !strcmp(name, "cpu"))
 		return add_numbers(s, *name == 'p' ? &s->pids : &s->cpus, name, value, err);
 	if (!strcmp(name, "comm"))
-		return add_like(s, &s->comms, "comm", value, err);
+		return add_like(s, &s->comms, "comm", s->comm_word = value, err);
 	if (!strcmp(name, "type"))
 		return add_like(s, &s->types, "event", s->type_word = value, err);
 	if (!strcmp(name, "cgroup"))

@@ -13,6 +13,7 @@ struct selection {
 	struct condition *pids, *comms, *cgroups, *cpus, *types; /* any of each may hold */
 	struct condition *where; /* all of the above and more, after selection_complete() */
 	const char *type_word;	 /* the last --type */
+	const char *comm_word;	 /* the last --comm, or --under with a name */
 	struct under *unders;
 	struct pairing *during;
 
