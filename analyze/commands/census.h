@@ -3,6 +3,8 @@
 
 #include "analyze/commands/command.h"
 #include "analyze/model/tree.h"
+#include "format/text.h"
+#include "format/units.h"
 
 /* Starts as { 0 }, but for the first four. */
 struct census {
@@ -13,7 +15,10 @@ struct census {
 
 	struct tree tree;
 	const struct trace *trace;
-	uint64_t first_id; /* ids go on from one trace of a folder to the next */
+	uint64_t first_id;	  /* ids go on from one trace of a folder to the next */
+	struct short_text status; /* of the process that is being selected */
+	struct nearest programs;  /* to the name that the selection gives */
+	bool has_program;	  /* some program has that name */
 };
 
 /* Fails if no trace has a selected process. */
@@ -21,3 +26,5 @@ int census_run(struct census *census);
 
 /* Why a process that exited can lack its figures, as the end of a sentence. */
 void census_put_why_unknown(const struct tree *tree, struct buffer *out);
+/* Adds a sentence if the trace may lack processes for want of an engine. */
+void census_put_missed(const struct tree *tree, struct buffer *out);

@@ -7,8 +7,9 @@ enum {
 	OPT_PATH = OWN_OPTION
 };
 
-/* About what the other columns of --path take. */
+/* About what the other columns of --path take, and what of that a time. */
 #define FIGURES_WIDTH 44
+#define TIME_WIDTH 12
 #define LEAST_COMMAND_WIDTH 20
 
 static void start_links(struct call *call)
@@ -34,15 +35,16 @@ static int put_links(const struct census *census, const struct explanation *e)
 	struct table *t = &call->table;
 	AUTO(buffer_free) struct buffer command = { 0 };
 	size_t columns = terminal_columns();
-	size_t room = columns ? MAX(columns, FIGURES_WIDTH + LEAST_COMMAND_WIDTH) - FIGURES_WIDTH
-			      : SIZE_MAX;
+	size_t taken = FIGURES_WIDTH +
+		       (call->query.selection.wall ? rows_short_wall_width() - TIME_WIDTH : 0);
+	size_t room = columns ? MAX(columns, taken + LEAST_COMMAND_WIDTH) - taken : SIZE_MAX;
 	for (size_t i = 0; i < e->path.count; i++) {
 		uint32_t place = e->path.links[i].place;
 		const struct tree_node *node = place == TREE_NONE ? NULL : e->tree->nodes[place];
 		struct spent spent = link_spent(&e->path, &e->activity, i);
 		if (call->input.is_folder)
 			table_put(t, value_string(census->trace->path), NULL);
-		rows_put_time(call, census->trace, e->path.links[i].from_ns);
+		rows_put_short_time(call, census->trace, e->path.links[i].from_ns);
 		table_put(t, value_signed(spent_length_ns(&spent)), "ns");
 		table_put(t,
 			  value_if_known(spent.unknown_ns && !spent.running_ns ? -1
@@ -67,6 +69,7 @@ static int take_trace(struct census *census)
 {
 	struct call *call = census->call;
 	AUTO(explanation_free) struct explanation e = { 0 };
+	tree_keep_main_execs(&census->tree);
 	TRY(explanation_make(&e, &census->tree, &call->err));
 	if (call_option(call, OPT_PATH))
 		return put_links(census, &e);

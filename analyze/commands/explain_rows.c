@@ -37,6 +37,8 @@ enum cell {
 	CELL_ALONE,
 	CELL_BY_TASK_CLOCK,
 	CELL_WITHOUT_CPU,
+	CELL_BY_WORKLOAD,
+	CELL_MISSES,
 	CELL_LOST,
 	CELLS
 };
@@ -72,6 +74,8 @@ static const char *const keys[CELLS] = {
 	"alone_ns",
 	"cpu_from_task_clock",
 	"cpu_unknown",
+	"cpu_from_workload",
+	"misses_processes",
 	"lost",
 };
 
@@ -161,14 +165,17 @@ static void put_summary(struct writing *w)
 	set_spent(w, &e->all);
 	set_number(w, CELL_CPU, e->cpu_ns);
 	set_number(w, CELL_PROCESSES, (int64_t)e->tree->count);
-	set_number(w, CELL_FAILED, e->failed || !e->without_status ? (int64_t)e->failed : -1);
+	set_number(w, CELL_FAILED,
+		   e->failed || explanation_knows_failures(e) ? (int64_t)e->failed : -1);
 	set_number(w, CELL_CPUS, e->tree->cpus);
 	set(w, CELL_CPUS_USED,
 	    e->cpu_ns >= 0 && e->wall_ns ? value_float((double)e->cpu_ns / (double)e->wall_ns)
 					 : VALUE_ABSENT);
-	set_number(w, CELL_ALONE, e->serial.alone_ns);
+	set_number(w, CELL_ALONE, e->tree->misses_children ? -1 : e->serial.alone_ns);
 	set_number(w, CELL_BY_TASK_CLOCK, e->by_task_clock);
 	set_number(w, CELL_WITHOUT_CPU, e->without_cpu);
+	set(w, CELL_BY_WORKLOAD, value_bool(e->by_workload));
+	set(w, CELL_MISSES, value_bool(e->tree->misses_processes));
 	set(w, CELL_LOST, e->tree->lost.more ? VALUE_ABSENT : value_unsigned(e->tree->lost.count));
 	put_row(w, "summary");
 }
@@ -209,7 +216,9 @@ static void put_times(struct writing *w)
 		set_number(w, CELL_FROM, explanation_interval_ns(e, i));
 		set_number(w, CELL_TO, explanation_interval_ns(e, i + 1));
 		set(w, CELL_CPUS_USED,
-		    e->cpu_ns < 0 ? VALUE_ABSENT : value_float(round(e->cpus_used[i] * 1e4) / 1e4));
+		    !explanation_has_intervals(e)
+			    ? VALUE_ABSENT
+			    : value_float(round(e->cpus_used[i] * 1e4) / 1e4));
 		put_row(w, "cpus");
 	}
 	for (const struct path_share *s = e->shares; s < e->shares + e->share_count; s++) {

@@ -66,20 +66,24 @@ static void put_heading(struct screen *s)
 		text_shorten(&s->out, start, WIDTH);
 		buffer_text(&s->out, "\n");
 	}
-	if (node_at(s, 0)->size == e->tree->count) {
-		process_put_command(&s->out, e->tree, node_at(s, 0)->exec, WIDTH);
+	bool has_command = e->tree->command != TREE_NONE;
+	if (has_command || node_at(s, 0)->size == e->tree->count) {
+		process_put_command(&s->out, e->tree,
+				    has_command ? e->tree->given : node_at(s, 0)->exec, WIDTH);
 		buffer_text(&s->out, "\n");
 	}
 	buffer_text(&s->out, bold ? TERMINAL_PLAIN : "");
 
 	prose_amount(&s->text, e->wall_ns, "ns");
 	buffer_text(&s->text, " of wall time, ");
-	if (e->cpu_ns >= 0) {
-		buffer_text(&s->text,
-			    e->without_cpu || e->by_sample || e->unended ? "at least " : "");
+	bool is_partial = !e->by_workload && (e->without_cpu || e->by_sample || e->unended ||
+					      e->tree->misses_processes);
+	if (e->cpu_ns > 0 || (!e->cpu_ns && !is_partial)) {
+		buffer_text(&s->text, is_partial ? "at least " : "");
 		prose_amount(&s->text, e->cpu_ns, "ns");
 		buffer_text(&s->text, " of CPU time, ");
 	}
+	buffer_text(&s->text, e->tree->misses_processes ? "at least " : "");
 	prose_processes(&s->text, e->tree->count);
 	if (s->census->call->query.selection.wall ||
 	    e->activity.from_ns > e->wall_ns / EXPLAIN_INTERVALS) {
@@ -101,8 +105,15 @@ static void put_findings(struct screen *s)
 		prose_wrap(&s->out, lead, &s->text, WIDTH);
 		buffer_text(&s->out, is_red ? TERMINAL_PLAIN : "");
 	}
-	buffer_text(&s->out,
-		    s->e->finding_count ? "\n" : "No one step, program or wait stands out.\n\n");
+	if (s->e->tree->misses_children)
+		buffer_text(
+			&s->out,
+			"Where the time went is unknown, as the trace lacks the command's children.\n");
+	else if (!s->e->finding_count)
+		buffer_text(&s->out, s->e->wall_ns < EXPLAIN_LEAST_NS
+					     ? "This is too short for any finding.\n"
+					     : "No one step, program or wait stands out.\n");
+	buffer_text(&s->out, "\n");
 }
 
 static void put_cpus(struct screen *s)
@@ -110,7 +121,11 @@ static void put_cpus(struct screen *s)
 	static const char *const levels[] = { "·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	const struct explanation *e = s->e;
 	double peak = 0;
-	if (e->cpu_ns < 0 || !e->wall_ns)
+	if (e->by_workload && e->wall_ns) {
+		buffer_printf(&s->text, "%.1f on average", (double)e->cpu_ns / (double)e->wall_ns);
+		put_item(s, "CPUs in use");
+	}
+	if (!explanation_has_intervals(e) || !e->wall_ns)
 		return;
 	for (size_t i = 0; i < EXPLAIN_INTERVALS; i++)
 		peak = MAX(peak, e->cpus_used[i]);
@@ -286,7 +301,7 @@ static void put_failures(struct screen *s)
 		buffer_text(&s->text, ": ");
 		say_programs(s, BY_FAILURES);
 	} else {
-		buffer_text(&s->text, e->without_status || e->unended ? "none known" : "none");
+		buffer_text(&s->text, explanation_knows_failures(e) ? "none" : "none known");
 	}
 	put_item(s, "Failed");
 }
@@ -306,16 +321,21 @@ static void put_unknowns(struct screen *s)
 {
 	const struct explanation *e = s->e;
 	if (lost_any(e->tree->lost))
+		buffer_printf(&s->text, "The trace lost %s of processes, so any figure may be off.",
+			      rows_lost_events(e->tree->lost).text);
+	census_put_missed(e->tree, &s->text);
+	if (e->by_workload)
 		buffer_printf(&s->text,
-			      "The trace lost %s events of processes, so any figure may be off.",
-			      rows_lost_text(e->tree->lost).text);
+			      "%sThe total CPU time is the whole workload's task-clock counter.",
+			      s->text.len ? " " : "");
 	if (say_some(s, "The status of ", e->without_status, " is unknown: ")) {
 		census_put_why_unknown(e->tree, &s->text);
 		buffer_text(&s->text, ".");
 	}
 	say_some(s, "The CPU time of ", e->by_task_clock, " is that of the task-clock counter.");
 	say_some(s, "The CPU time of ", e->by_sample, " is that of the last sample.");
-	say_some(s, "The CPU time of ", e->without_cpu, " is unknown, and left out.");
+	say_some(s, "The CPU time of ", e->without_cpu,
+		 e->by_workload ? " is unknown." : " is unknown, and left out.");
 	say_some(s, "The trace lacks the arguments of ", e->without_argv,
 		 ", so repeats may be missed.");
 	say_some(s, "The recorder lost sight of ", e->unended, ".");
@@ -331,7 +351,8 @@ int explain_print_screen(const struct census *census, const struct explanation *
 	put_findings(&s);
 	put_cpus(&s);
 	put_path(&s);
-	put_alone(&s);
+	if (!e->tree->misses_children)
+		put_alone(&s);
 	put_programs(&s);
 	put_failures(&s);
 	put_unknowns(&s);

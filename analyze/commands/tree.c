@@ -20,9 +20,10 @@ struct printing {
 
 	/* Over all the traces. */
 	struct crowd all;
-	uint64_t present, unread;
+	uint64_t present, found_late, unread;
+	int64_t workload_cpu_ns; /* of those that have such a count */
 	struct lost lost;
-	struct buffer why_unread, why_unended;
+	struct buffer why_unread, why_unended, missed;
 };
 
 static int add_to_group(struct printing *p, const struct tree_node *node)
@@ -39,11 +40,18 @@ static int take_trace(struct census *census)
 {
 	struct printing *p = (struct printing *)census;
 	const struct tree *tree = &census->tree;
+	if (census->call->table.format == TABLE_TEXT)
+		tree_estimate_cpu(&census->tree);
+	if (!p->missed.len)
+		census_put_missed(tree, &p->missed);
+	p->workload_cpu_ns = amount_add(p->workload_cpu_ns, MAX(tree->workload_cpu_ns, 0));
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct tree_node *node = tree->nodes[i];
 		crowd_add(&p->all, node);
-		p->present += node->was_present;
-		if (node->fate == FATE_EXITED && node->usage[USAGE_CPU] < 0 && !p->unread++)
+		if (node->was_present)
+			++*(node_start_ns(node) > 0 ? &p->found_late : &p->present);
+		if (node->fate == FATE_EXITED &&
+		    (node->usage[USAGE_CPU] < 0 || node->cpu_estimated) && !p->unread++)
 			census_put_why_unknown(tree, &p->why_unread);
 		if (node->fate == FATE_LOST && !p->why_unended.len &&
 		    node->details->lost_reason.kind)
@@ -92,10 +100,12 @@ static int put_groups(struct printing *p)
 static void describe_totals(const struct printing *p, struct buffer *text)
 {
 	const struct crowd *all = &p->all;
+	bool is_partial = sum_is_partial(&all->own, USAGE_CPU) || all->running || p->missed.len;
 	prose_processes(text, all->count);
-	if (all->own.usage[USAGE_CPU] >= 0) {
-		bool is_partial = sum_is_partial(&all->own, USAGE_CPU) || all->running;
-		buffer_text(text, is_partial ? ", at least " : ", ");
+	if (all->own.usage[USAGE_CPU] > 0 || (!all->own.usage[USAGE_CPU] && !is_partial)) {
+		buffer_text(text, is_partial		   ? ", at least "
+				  : all->own.cpu_estimated ? ", about "
+							   : ", ");
 		prose_amount(text, all->own.usage[USAGE_CPU], "ns");
 		buffer_text(text, " of CPU time");
 	}
@@ -108,6 +118,44 @@ static void describe_totals(const struct printing *p, struct buffer *text)
 		buffer_printf(text,
 			      ", %" PRIu64 " already running (figures since the recorder met them)",
 			      p->present);
+	if (p->found_late)
+		buffer_printf(text, ", %" PRIu64 " started meanwhile and found later",
+			      p->found_late);
+}
+
+static void put_unknowns(struct printing *p, struct buffer *out, struct buffer *text, size_t width)
+{
+	if (p->missed.len)
+		prose_wrap(out, "", &p->missed, width);
+	if (p->unread) {
+		buffer_text(text, "The usage of ");
+		prose_processes(text, p->unread);
+		buffer_printf(text, " is unknown: %s.%s", buffer_string(&p->why_unread),
+			      p->all.own.cpu_estimated
+				      ? " ~ marks CPU time from the task-clock counter."
+				      : "");
+		prose_wrap(out, "", text, width);
+	}
+	if (p->workload_cpu_ns > 0) {
+		buffer_text(text, "The whole workload used ");
+		prose_amount(text, p->workload_cpu_ns, "ns");
+		buffer_text(text, " of CPU time, by its task-clock counter.");
+		prose_wrap(out, "", text, width);
+	}
+	if (p->all.unended) {
+		buffer_text(text, "The recorder lost sight of ");
+		prose_processes(text, p->all.unended);
+		if (p->why_unended.len)
+			buffer_printf(text, " (%s%s)", p->all.unended > 1 ? "the first: " : "",
+				      buffer_string(&p->why_unended));
+		buffer_text(text, ".");
+		prose_wrap(out, "", text, width);
+	}
+	if (lost_any(p->lost)) {
+		buffer_printf(text, "The trace lost %s of processes, so some may be missing.",
+			      rows_lost_events(p->lost).text);
+		prose_wrap(out, "", text, width);
+	}
 }
 
 static int print_footer(struct printing *p)
@@ -116,25 +164,7 @@ static int print_footer(struct printing *p)
 	size_t width = terminal_columns() ?: SIZE_MAX;
 	describe_totals(p, &text);
 	prose_wrap(&out, "", &text, width);
-	if (p->unread) {
-		buffer_printf(&text, "What %" PRIu64 " used is unknown: %s.", p->unread,
-			      buffer_string(&p->why_unread));
-		prose_wrap(&out, "", &text, width);
-	}
-	if (p->all.unended) {
-		buffer_printf(&text,
-			      "How %" PRIu32 " ended is unknown: the recorder lost sight of them",
-			      p->all.unended);
-		buffer_printf(&text, p->why_unended.len ? " (the first: %s)." : ".%s",
-			      buffer_string(&p->why_unended));
-		prose_wrap(&out, "", &text, width);
-	}
-	if (lost_any(p->lost)) {
-		buffer_printf(&text,
-			      "The trace lost %s events of processes, so some may be missing.",
-			      rows_lost_text(p->lost).text);
-		prose_wrap(&out, "", &text, width);
-	}
+	put_unknowns(p, &out, &text, width);
 	if (p->rows.has_folded) {
 		buffer_text(
 			&text,
@@ -197,6 +227,7 @@ static int run(struct call *call)
 	free(p.groups);
 	buffer_free(&p.why_unread);
 	buffer_free(&p.why_unended);
+	buffer_free(&p.missed);
 	return r;
 }
 
@@ -215,7 +246,7 @@ const struct command tree_command = {
 	.summary = "who ran, and what did each use?",
 	.help = "Shows each process under its parent, with its own figures and the totals that include its\n"
 		"descendants. As text, a tree of over 50 is folded. --by gives totals in place of the tree.\n"
-		"--where and --by can name duration, argv, filename and the fields of proc:exit.\n\n"
+		"--where and --by can name elapsed, status, argv, filename and the fields of proc:exit.\n\n"
 		"  --depth N           only so many levels below the root\n"
 		"  --sort KEY          siblings by start, pid or comm, or the largest first: elapsed, cpu,\n"
 		"                      total_cpu, max_rss, read, write, processes, failed, ...\n"
@@ -226,7 +257,7 @@ const struct command tree_command = {
 		"  kerf tree trace.kerf\n"
 		"  kerf tree trace.kerf --under make --depth 2 --sort total_cpu\n"
 		"  kerf tree trace.kerf --by comm\n"
-		"  kerf tree trace.kerf --where 'duration > 1s || exit_code != 0' --columns +user,runq\n"
+		"  kerf tree trace.kerf --where 'elapsed > 1s || status != 0' --columns +user,runq\n"
 		"  kerf tree trace.kerf --json | jq .counters\n",
 	.takes = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY,
 	.options = options,

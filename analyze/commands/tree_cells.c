@@ -139,30 +139,34 @@ static void put_start(struct tree_columns *c, const struct tree_line *line, int 
 	int64_t start_ns = line->node ? node_start_ns(line->node) : line->row->crowd.first_ns;
 	if (line->thread && line->row->crowd.count == 1)
 		start_ns = line->thread->start_ns;
-	rows_put_time(c->census->call, c->census->trace, start_ns);
+	rows_put_short_time(c->census->call, c->census->trace, start_ns);
 }
 
-/* Text marks a lower bound. */
-static void put_amount(struct tree_columns *c, int64_t amount, bool is_partial, const char *unit)
+/* Text marks a lower bound, or else an estimate. A lower bound of nothing says nothing. */
+static void put_amount(struct tree_columns *c, int64_t amount, bool is_partial, bool is_estimate,
+		       const char *unit)
 {
-	if (amount < 0 || !is_partial || !is_text(c)) {
+	if (is_partial && !amount && is_text(c))
+		amount = -1;
+	if (amount < 0 || !(is_partial || is_estimate) || !is_text(c)) {
 		table_put(table_of(c), value_if_known(amount), unit);
 		return;
 	}
-	buffer_printf(&c->text, "≥%s", units_show(amount, unit).text);
+	buffer_printf(&c->text, "%s%s", is_partial ? "≥" : "~", units_show(amount, unit).text);
 	table_put_as(table_of(c), VALUE_ABSENT, buffer_string(&c->text));
 }
 
 static void put_elapsed(struct tree_columns *c, const struct tree_line *line, int part UNUSED)
 {
 	const struct crowd *crowd = &line->row->crowd;
-	put_amount(c, crowd->seen_ns, crowd->unended, "ns");
+	put_amount(c, crowd->seen_ns, crowd->unended, false, "ns");
 }
 
 static void put_usage(struct tree_columns *c, const struct sum *sum, int part)
 {
 	bool is_size = part == USAGE_READ || part == USAGE_WRITE || part == USAGE_MAX_RSS;
-	put_amount(c, sum->usage[part], sum_is_partial(sum, part), is_size ? "bytes" : "ns");
+	put_amount(c, sum->usage[part], sum_is_partial(sum, part),
+		   part == USAGE_CPU && sum->cpu_estimated, is_size ? "bytes" : "ns");
 }
 
 static void put_own(struct tree_columns *c, const struct tree_line *line, int part)

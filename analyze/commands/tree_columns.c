@@ -43,6 +43,8 @@ static const struct tree_column *find_column(const char *name, size_t len, unsig
 
 int tree_columns_order(const char *name, struct fold_order *ret, struct kerf_err *err)
 {
+	if (!strcmp(name, "time") || !strcmp(name, "duration"))
+		name = "elapsed";
 	const struct tree_column *column =
 		find_column(name, strlen(name), IS_SORTED, "key of --sort", err);
 	if (!column)
@@ -61,7 +63,10 @@ static bool is_usual(const struct tree_columns *c, const struct tree_column *col
 		return column->flags & IN_GROUP_TEXT;
 	if (call->query.selection.wall && !strcmp(column->key, "start_ns"))
 		return true;
-	return column->least_width && column->least_width <= (terminal_columns() ?: UINT_MAX);
+	size_t taken =
+		call->query.selection.wall && column->least_width > 1 ? rows_short_wall_width() : 0;
+	return column->least_width &&
+	       column->least_width + taken <= (terminal_columns() ?: UINT_MAX);
 }
 
 static void add_column(struct tree_columns *c, const struct tree_column *column, size_t place)

@@ -12,6 +12,8 @@
 #define PIPELINE_SLACK_NS (2 * NS_PER_MS)
 /* Samples tell how a stretch passed once it is this long. */
 #define SAMPLED_STRETCH_NS (200 * NS_PER_MS)
+/* A recording that does not wait for orphans still sees those that end this soon. */
+#define ORPHAN_GRACE_NS (20 * NS_PER_MS)
 
 void activity_close(struct activity *a)
 {
@@ -28,9 +30,8 @@ int64_t activity_total(const struct activity *a, uint32_t place, enum usage_part
 	int64_t total = node->usage[part];
 	if (total >= 0)
 		return total;
-	if (part == USAGE_CPU && a->task_clock >= 0 && a->task_clock < node->counter_count &&
-	    node->counts[a->task_clock].is_read)
-		total = node->counts[a->task_clock].count;
+	if (part == USAGE_CPU)
+		total = node_task_clock_ns(a->tree, node);
 	return d && d->sample_count ? MAX(total, d->samples[d->sample_count - 1].usage[part])
 				    : total;
 }
@@ -95,6 +96,28 @@ struct spent spent_of(int64_t length_ns, int64_t cpu_ns, int64_t runq_ns)
 	spent.waiting_ns = MIN(MAX(runq_ns, 0), length_ns - spent.running_ns);
 	*(cpu_ns < 0 || runq_ns < 0 ? &spent.unknown_ns : &spent.asleep_ns) =
 		length_ns - spent.running_ns - spent.waiting_ns;
+	spent.blind_ns = cpu_ns < 0 ? spent.unknown_ns : 0;
+	return spent;
+}
+
+struct spent activity_doubt(const struct activity *a, uint32_t place, int64_t from_ns,
+			    int64_t to_ns, struct spent spent)
+{
+	const struct tree_node *node = a->tree->nodes[place];
+	bool has_exited = node->fate == FATE_EXITED;
+	if (a->tree->misses_children) {
+		spent.unknown_ns += TAKE(spent.asleep_ns, 0);
+		spent.blind_ns = spent.unknown_ns;
+	}
+	if (node->fate == FATE_RUNNING || (has_exited && node->usage[USAGE_CPU] >= 0))
+		return spent;
+
+	int64_t tail_ns = MAX(to_ns - MAX(from_ns, node_sampled_ns(node)), 0),
+		doubted_ns = MIN(tail_ns, spent.asleep_ns);
+	spent.asleep_ns -= doubted_ns;
+	spent.unknown_ns += doubted_ns;
+	if (!has_exited || node_task_clock_ns(a->tree, node) < 0)
+		spent.blind_ns = MAX(spent.blind_ns, MIN(tail_ns, spent.unknown_ns));
 	return spent;
 }
 
@@ -105,6 +128,7 @@ void spent_add(struct spent *sum, struct spent more)
 	sum->asleep_ns = amount_add(sum->asleep_ns, more.asleep_ns);
 	sum->unknown_ns = amount_add(sum->unknown_ns, more.unknown_ns);
 	sum->cpu_ns = amount_add(sum->cpu_ns, more.cpu_ns);
+	sum->blind_ns = amount_add(sum->blind_ns, more.blind_ns);
 }
 
 struct spent activity_spent(const struct activity *a, uint32_t place, int64_t from_ns,
@@ -124,7 +148,8 @@ struct spent activity_spent(const struct activity *a, uint32_t place, int64_t fr
 			used[part] =
 				MIN(prorate(used[part], length_ns, a->own_ns[place]), length_ns);
 	}
-	return spent_of(length_ns, used[USAGE_CPU], used[USAGE_RUNQ]);
+	return activity_doubt(a, place, from_ns, to_ns,
+			      spent_of(length_ns, used[USAGE_CPU], used[USAGE_RUNQ]));
 }
 
 static uint8_t find_traits(const struct activity *a, uint32_t place)
@@ -133,9 +158,11 @@ static uint8_t find_traits(const struct activity *a, uint32_t place)
 	int64_t end_ns = activity_end_ns(a, place), cpu_ns = activity_total(a, place, USAGE_CPU);
 	double life_ns = (double)(end_ns - node->first_ns);
 	bool stays = node->fate == FATE_RUNNING && !node->is_command;
+	if (stays && node->pid == a->tree->recorder_pid)
+		return TRAIT_BYSTANDER | TRAIT_IDLE;
 	return (activity_is_busy(a, place, node->first_ns, end_ns) ? TRAIT_BUSY : 0) |
 	       ((double)cpu_ns > PARALLEL_SHARE * life_ns ? TRAIT_PARALLEL : 0) |
-	       (stays && (double)cpu_ns < IDLE_SHARE * life_ns ? TRAIT_BYSTANDER : 0);
+	       (stays && (double)cpu_ns < IDLE_SHARE * life_ns ? TRAIT_BYSTANDER | TRAIT_IDLE : 0);
 }
 
 /*
@@ -151,6 +178,7 @@ static void find_wait(struct activity *a, uint32_t place, uint32_t sibling)
 		return;
 	struct spent spent = spent_of(node_seen_ns(node), activity_total(a, place, USAGE_CPU),
 				      activity_total(a, place, USAGE_RUNQ));
+	spent = activity_doubt(a, place, node->first_ns, node->last_ns, spent);
 	int64_t beside_ns = other->last_ns - node->first_ns;
 	if (beside_ns > 0 && spent.asleep_ns > beside_ns / 2 &&
 	    spent.asleep_ns <= beside_ns + beside_ns / 100 + PIPELINE_SLACK_NS)
@@ -184,8 +212,32 @@ static bool is_sleeper(const struct activity *a, uint32_t place)
 		runq_ns = activity_share(a, place, USAGE_RUNQ);
 	/* Where its waits for a CPU are unknown, they may be most of what looks like sleep. */
 	double share = runq_ns < 0 ? IDLE_SHARE : SLEEPER_SHARE;
-	return cpu_ns >= 0 &&
-	       (double)cpu_ns + (double)MAX(runq_ns, 0) < share * (double)a->own_ns[place];
+	struct spent spent =
+		activity_doubt(a, place, a->from_ns, MIN(activity_end_ns(a, place), a->to_ns),
+			       spent_of(a->own_ns[place], cpu_ns, runq_ns));
+	return (double)spent_off_cpu_ns(&spent) > (1 - share) * (double)a->own_ns[place];
+}
+
+/* Only the command's orphans count, where there is one. */
+static void find_orphans(struct activity *a, uint32_t root)
+{
+	const struct tree *tree = a->tree;
+	for (uint32_t place = root + 1; place < tree_end_of(tree, root); place++)
+		if (activity_end_ns(a, place) - ORPHAN_GRACE_NS > activity_end_ns(a, root) &&
+		    activity_end_ns(a, place) > activity_end_ns(a, tree->nodes[place]->above))
+			a->traits[place] |= TRAIT_ORPHAN;
+}
+
+static void study_roots(struct activity *a)
+{
+	if (a->tree->command != TREE_NONE) {
+		find_orphans(a, a->tree->command);
+		return;
+	}
+	TREE_FOR_CHILDREN (root, a->tree, TREE_NONE) {
+		find_orphans(a, root);
+		a->is_open_ended |= a->tree->nodes[root]->fate == FATE_RUNNING;
+	}
 }
 
 static int compare_times(const void *one, const void *other, void *context)
@@ -225,10 +277,6 @@ int activity_open(struct activity *a, const struct tree *tree, struct kerf_err *
 	a->by_end = calloc(tree->count, sizeof(*a->by_end));
 	if (!a->woke_ns || !a->own_ns || !a->traits || !a->by_end)
 		return kerf_no_memory(err);
-	a->task_clock = (int)tree->counter_count - 1;
-	while (a->task_clock >= 0 &&
-	       !value_is_text(&tree->counter_names[a->task_clock], "task-clock"))
-		a->task_clock--;
 	find_window(a);
 
 	/* The ends borrow an array, which sorts faster than the nodes do. */
@@ -241,5 +289,6 @@ int activity_open(struct activity *a, const struct tree *tree, struct kerf_err *
 		study_children(a, place);
 		a->traits[place] |= is_sleeper(a, place) ? TRAIT_SLEEPER : 0;
 	}
+	study_roots(a);
 	return 0;
 }

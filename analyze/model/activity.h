@@ -6,7 +6,8 @@
 /* How a stretch of time passed. The first four add up to its length. */
 struct spent {
 	int64_t running_ns, waiting_ns, asleep_ns, unknown_ns; /* waiting is for a CPU */
-	int64_t cpu_ns; /* above running_ns where threads ran at once */
+	int64_t cpu_ns;	  /* above running_ns where threads ran at once */
+	int64_t blind_ns; /* of unknown_ns: not even known to have been off the CPU */
 };
 
 /* Starts as { 0 }. Processes are given by their places in the tree. */
@@ -14,7 +15,7 @@ struct activity {
 	const struct tree *tree;
 	int64_t from_ns, to_ns; /* the time that is asked about, within that of the processes */
 	int64_t horizon_ns;	/* where those end that outlive the recording */
-	int task_clock;		/* the place of that counter, or -1 */
+	bool is_open_ended; /* there is no command, and the recording did not wait for its roots */
 
 	int64_t *woke_ns; /* its start, or the end of a sibling that it seems to have waited for */
 	int64_t *own_ns;  /* of that time: when it lived without a child at work */
@@ -27,6 +28,9 @@ enum trait {
 	TRAIT_PARALLEL = 2,  /* it used several CPUs itself */
 	TRAIT_SLEEPER = 4,   /* asleep for most of its own time */
 	TRAIT_BYSTANDER = 8, /* it outlives the recording, and it and its children idle */
+	TRAIT_IDLE = 16,     /* it outlives the recording and idles, or is the recorder */
+	TRAIT_ORPHAN =
+		32, /* it outlives its parent and its root, and the recording waited for it */
 };
 
 int activity_open(struct activity *activity, const struct tree *tree, struct kerf_err *err);
@@ -62,6 +66,9 @@ bool activity_is_busy(const struct activity *activity, uint32_t place, int64_t f
 /* For a stretch in which it did not wait for a child. */
 struct spent activity_spent(const struct activity *activity, uint32_t place, int64_t from_ns,
 			    int64_t to_ns);
+/* Makes unknown what seems to be sleep, but may lie in a stretch that no figure of it covers. */
+struct spent activity_doubt(const struct activity *activity, uint32_t place, int64_t from_ns,
+			    int64_t to_ns, struct spent spent);
 /* For a stretch in which it used so much; either may be -1. */
 struct spent spent_of(int64_t length_ns, int64_t cpu_ns, int64_t runq_ns);
 void spent_add(struct spent *sum, struct spent more);
@@ -70,6 +77,12 @@ static inline int64_t spent_length_ns(const struct spent *spent)
 {
 	return amount_add(amount_add(spent->running_ns, spent->waiting_ns),
 			  amount_add(spent->asleep_ns, spent->unknown_ns));
+}
+
+/* When it is known not to have run, and not known to have waited for a CPU. */
+static inline int64_t spent_off_cpu_ns(const struct spent *spent)
+{
+	return amount_add(spent->asleep_ns, spent->unknown_ns - spent->blind_ns);
 }
 
 /* amount * part / whole. */

@@ -4,14 +4,18 @@
 
 /* Whether a parent was busy cannot be told for a child that lived less than this. */
 #define LEAST_JUDGED_NS (10 * NS_PER_MS)
+/* A subtree is light if its CPU time is less than this share of its life. */
+#define LIGHT_SHARE 0.25
 
 struct search {
 	const struct activity *activity;
 	struct critical_path *path;
-	/* Each process's children, the last to end first. The roots come after the last place. */
+	/* Each process's children, the last to end first. Roots and orphans come after the last
+	 * place. */
 	uint32_t *latest, *next;
 	double *cpu_ns; /* with descendants */
 	int64_t now_ns;
+	bool has_work; /* some process is no bystander */
 };
 
 static void search_free(struct search *s)
@@ -45,8 +49,11 @@ static void list_children(struct search *s)
 	const struct tree *tree = a->tree;
 	memset(s->latest, 0xff, (tree->count + 1) * sizeof(*s->latest));
 	for (size_t i = 0; i < tree->count; i++) {
-		uint32_t place = a->by_end[i], *first = children_of(s, tree->nodes[place]->above);
+		uint32_t place = a->by_end[i];
+		uint32_t *first = children_of(
+			s, a->traits[place] & TRAIT_ORPHAN ? TREE_NONE : tree->nodes[place]->above);
 		s->next[place] = TAKE(*first, place);
+		s->has_work |= !(a->traits[place] & TRAIT_BYSTANDER);
 	}
 	for (uint32_t place = (uint32_t)tree->count; place--;) {
 		int64_t cpu_ns = activity_total(a, place, USAGE_CPU);
@@ -67,7 +74,12 @@ static bool is_awaited(const struct search *s, uint32_t parent, uint32_t child)
 {
 	const struct activity *a = s->activity;
 	int64_t from_ns = a->woke_ns[child], to_ns = activity_end_ns(a, child);
-	if (to_ns > s->now_ns || a->tree->nodes[child]->first_ns >= s->now_ns)
+	/* One whose end went unseen may have ended at any time after its last sample. */
+	const struct tree_node *own = a->tree->nodes[child];
+	if ((node_is_unended(own) ? node_sampled_ns(own) : to_ns) > s->now_ns ||
+	    own->first_ns >= s->now_ns)
+		return false;
+	if (a->is_open_ended && a->traits[child] & TRAIT_BYSTANDER && s->has_work)
 		return false;
 	if (parent == TREE_NONE || leads_to_command(s, child))
 		return true;
@@ -89,8 +101,8 @@ static bool is_likelier(const struct search *s, uint32_t place, uint32_t other)
 	return s->cpu_ns[place] > s->cpu_ns[other];
 }
 
-/* Takes the child that a process last waited for off its list; TREE_NONE if there is none. */
-static uint32_t take_awaited(struct search *s, uint32_t parent)
+/* Takes the last child that a process may have waited for off its list; or TREE_NONE. */
+static uint32_t take_latest(struct search *s, uint32_t parent)
 {
 	const struct activity *a = s->activity;
 	uint32_t *first = children_of(s, parent), best = TREE_NONE;
@@ -102,6 +114,33 @@ static uint32_t take_awaited(struct search *s, uint32_t parent)
 			best = *first;
 	}
 	return best;
+}
+
+/* Whether a child is light, and those left on the list that ended during its life used more. */
+static bool is_outdone(const struct search *s, uint32_t parent, uint32_t child)
+{
+	const struct activity *a = s->activity;
+	int64_t from_ns = a->tree->nodes[child]->first_ns;
+	double lead_ns = s->cpu_ns[child];
+	if (lead_ns >= LIGHT_SHARE * (double)(activity_end_ns(a, child) - from_ns))
+		return false;
+	for (uint32_t other = *children_of(s, parent);
+	     other != TREE_NONE && lead_ns >= 0 && activity_end_ns(a, other) > from_ns;
+	     other = s->next[other])
+		lead_ns -= s->cpu_ns[other];
+	return lead_ns < 0;
+}
+
+/* Where no end waited for anything, the path keeps to the busiest. */
+static uint32_t take_awaited(struct search *s, uint32_t parent)
+{
+	const struct activity *a = s->activity;
+	bool is_free = a->is_open_ended &&
+		       (parent == TREE_NONE || a->tree->nodes[parent]->fate == FATE_RUNNING);
+	uint32_t child = take_latest(s, parent);
+	while (is_free && child != TREE_NONE && is_outdone(s, parent, child))
+		child = take_latest(s, parent);
+	return child;
 }
 
 /* Gives a process the time from from_ns up to where the search has come. */
@@ -129,6 +168,10 @@ static void walk_back(struct search *s)
 		} else if (place != TREE_NONE) {
 			step_back(s, place, a->woke_ns[place]);
 			place = a->tree->nodes[place]->above;
+			/* An orphan may have started after the end of its nearest selected
+			 * ancestor. */
+			if (place != TREE_NONE)
+				step_back(s, TREE_NONE, activity_end_ns(a, place));
 		} else {
 			step_back(s, place, a->from_ns);
 		}

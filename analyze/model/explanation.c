@@ -63,9 +63,7 @@ static void spread_settle(const struct spread *spread, double *ret)
 static void count_unknowns(struct explanation *e, uint32_t place, int64_t cpu_ns)
 {
 	const struct tree_node *node = e->tree->nodes[place];
-	int clock = e->activity.task_clock;
-	bool has_clock = clock >= 0 && clock < node->counter_count && node->counts[clock].is_read &&
-			 node->counts[clock].count >= 0;
+	bool has_clock = node_task_clock_ns(e->tree, node) >= 0;
 	if (node->usage[USAGE_CPU] < 0)
 		++*(has_clock ? &e->by_task_clock : cpu_ns >= 0 ? &e->by_sample : &e->without_cpu);
 	e->without_status += node->fate == FATE_EXITED && node->exit_code < 0 && node->signal < 0;
@@ -83,14 +81,28 @@ static void count_process(struct explanation *e, uint32_t place)
 	int64_t own_ns = a->own_ns[place];
 
 	/* Threads add up here, so that running is the CPU time. */
-	spent_add(&e->all, spent_of(MAX(own_ns, amount_add(MAX(cpu_ns, 0), MAX(runq_ns, 0))),
-				    cpu_ns, runq_ns));
+	struct spent spent =
+		spent_of(MAX(own_ns, amount_add(MAX(cpu_ns, 0), MAX(runq_ns, 0))), cpu_ns, runq_ns);
+	spent_add(&e->all, activity_doubt(a, place, a->from_ns,
+					  MIN(activity_end_ns(a, place), a->to_ns), spent));
 	if (node->fate == FATE_EXITED && !node->was_present &&
 	    node_seen_ns(node) < EXPLAIN_BRIEF_NS) {
 		e->brief++;
 		e->brief_cpu_ns = amount_add(e->brief_cpu_ns, MAX(cpu_ns, 0));
 	}
 	count_unknowns(e, place, cpu_ns);
+}
+
+/* The count is of the command and its descendants, so it fits no other selection. */
+static void use_workload_count(struct explanation *e)
+{
+	const struct tree *tree = e->tree;
+	bool is_whole = tree->command == 0 && tree->nodes[0]->size == tree->seen_count &&
+			tree->from_ns <= tree->first_ns && tree->to_ns >= tree->last_ns;
+	e->by_workload = is_whole && tree->workload_cpu_ns >= 0 &&
+			 (tree->misses_processes || e->without_cpu || e->by_sample);
+	if (e->by_workload)
+		e->cpu_ns = MAX(e->cpu_ns, tree->workload_cpu_ns);
 }
 
 int explanation_make(struct explanation *e, const struct tree *tree, struct kerf_err *err)
@@ -105,13 +117,15 @@ int explanation_make(struct explanation *e, const struct tree *tree, struct kerf
 		spread_usage(e, place, USAGE_RUNQ, &wanted);
 	}
 	e->cpu_ns = e->without_cpu == tree->count ? -1 : e->all.cpu_ns;
+	use_workload_count(e);
 	spread_settle(&used, e->cpus_used);
 	spread_settle(&wanted, e->cpus_wanted);
 
 	TRY(explanation_find_programs(e, err));
 	TRY(explanation_find_repeats(e, err));
 	TRY(critical_path_find(&e->path, &e->activity, err));
-	TRY(serial_find(&e->serial, &e->activity, &e->path, err));
+	if (!tree->misses_children)
+		TRY(serial_find(&e->serial, &e->activity, &e->path, err));
 	TRY(explanation_share_path(e, err));
 	explanation_conclude(e);
 	return 0;

@@ -54,6 +54,8 @@ struct finding {
 	const struct serial_step *step; /* of a serial one */
 };
 
+/* No finding but a failure is about less time than this. */
+#define EXPLAIN_LEAST_NS (20 * NS_PER_MS)
 /* A process is brief if it lives less than this. */
 #define EXPLAIN_BRIEF_NS (10 * NS_PER_MS)
 
@@ -64,6 +66,7 @@ struct explanation {
 	int64_t wall_ns;
 
 	int64_t cpu_ns;	  /* -1 for unknown */
+	bool by_workload; /* that is the whole workload's count, as the processes' own fall short */
 	struct spent all; /* of every process, but for the time that it waited for its children */
 	uint32_t failed, running, unended, brief;
 	int64_t brief_cpu_ns;
@@ -99,6 +102,17 @@ void explanation_free(struct explanation *e);
 static inline int64_t explanation_interval_ns(const struct explanation *e, size_t interval)
 {
 	return e->activity.from_ns + prorate(e->wall_ns, (int64_t)interval, EXPLAIN_INTERVALS);
+}
+
+/* Whether cpus_used has any meaning. */
+static inline bool explanation_has_intervals(const struct explanation *e)
+{
+	return e->cpu_ns >= 0 && !e->by_workload && !e->tree->misses_children;
+}
+
+static inline bool explanation_knows_failures(const struct explanation *e)
+{
+	return !e->without_status && !e->unended && !e->tree->misses_processes;
 }
 
 /* What follows is for the files that make one. */

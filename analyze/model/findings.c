@@ -1,4 +1,5 @@
 /* What stands out in an explanation, and in which order. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "analyze/model/explanation.h"
@@ -9,12 +10,14 @@
 #define LONG_SHARE 0.2
 /* With this share of them in use, the CPUs count as full. */
 #define FULL_SHARE 0.85
+/* A step that spans this share of the wall time is the workload as a whole. */
+#define WHOLE_SHARE 0.9
 #define MOST_STEPS 3
 #define LEAST_BRIEF 100
 
 static bool has_share(const struct explanation *e, int64_t time_ns, double share)
 {
-	return time_ns > 0 && (double)time_ns >= share * (double)e->wall_ns;
+	return time_ns >= EXPLAIN_LEAST_NS && (double)time_ns >= share * (double)e->wall_ns;
 }
 
 static struct finding *add(struct explanation *e, enum finding_kind kind, int64_t time_ns,
@@ -37,16 +40,33 @@ static bool has_failed(const struct explanation *e, uint32_t place)
 	       e->tree->nodes[place]->last_ns <= e->activity.to_ns;
 }
 
-/* TREE_NONE if no child failed. */
-static uint32_t last_failed_child(const struct explanation *e, uint32_t place)
+/* A shell passes its child's death by a signal on as a status. */
+static bool ended_by(const struct tree_node *node, int signal)
+{
+	return node->signal == signal || node->exit_code == 128 + signal;
+}
+
+/* A writer dies when its reader has had enough, and a Ctrl-C reaches parent and child alike. */
+static bool is_harmless(const struct tree_node *child, const struct tree_node *parent)
+{
+	return ended_by(child, SIGPIPE) || (child->signal > 0 && child->signal == parent->signal) ||
+	       (ended_by(child, SIGINT) && ended_by(parent, SIGINT));
+}
+
+/* The last child to fail, unless the parent went on to start another; or TREE_NONE. */
+static uint32_t find_cause(const struct explanation *e, uint32_t place)
 {
 	struct tree_node *const *nodes = e->tree->nodes;
 	uint32_t last = TREE_NONE;
-	TREE_FOR_CHILDREN (child, e->tree, place)
-		if (has_failed(e, child) &&
+	int64_t last_start_ns = INT64_MIN;
+	TREE_FOR_CHILDREN (child, e->tree, place) {
+		last_start_ns = MAX(last_start_ns, nodes[child]->first_ns);
+		if (has_failed(e, child) && nodes[child]->last_ns <= nodes[place]->last_ns &&
+		    !is_harmless(nodes[child], nodes[place]) &&
 		    (last == TREE_NONE || nodes[child]->last_ns >= nodes[last]->last_ns))
 			last = child;
-	return last;
+	}
+	return last != TREE_NONE && last_start_ns <= nodes[last]->last_ns ? last : TREE_NONE;
 }
 
 /* Of the command, or where that is not selected, of a lone root. */
@@ -64,8 +84,15 @@ static void find_failure(struct explanation *e)
 		    root);
 	finding->from_ns = node->first_ns;
 	finding->to_ns = node->last_ns;
-	for (uint32_t below = root; (below = last_failed_child(e, below)) != TREE_NONE;)
+	for (uint32_t below = root; (below = find_cause(e, below)) != TREE_NONE;)
 		finding->cause = below;
+}
+
+/* Where nothing waited for it, a process that sleeps on through the recording holds nothing up. */
+static bool merely_stays(const struct explanation *e, uint32_t place, const struct spent *spent)
+{
+	return e->activity.is_open_ended && e->tree->nodes[place]->fate == FATE_RUNNING &&
+	       spent_off_cpu_ns(spent) > spent_length_ns(spent) / 2;
 }
 
 static void find_steps(struct explanation *e)
@@ -74,6 +101,8 @@ static void find_steps(struct explanation *e)
 		const struct serial_step *step = &e->serial.steps[i];
 		if (!has_share(e, spent_length_ns(&step->spent), LEAST_SHARE))
 			return;
+		if (merely_stays(e, step->place, &step->spent))
+			continue;
 		struct finding *finding =
 			add(e, FINDING_SERIAL, spent_length_ns(&step->spent), step->place);
 		finding->processes = step->processes;
@@ -128,7 +157,9 @@ static int64_t time_as(const struct explanation *e, const struct path_share *sha
 {
 	int64_t length_ns = spent_length_ns(&share->spent);
 	bool sleeps = share->spent.asleep_ns > length_ns / 2;
-	if (share->kind > SHARE_PROGRAM || sleeps != (kind == FINDING_ASLEEP) || is_told(e, share))
+	if (share->kind > SHARE_PROGRAM || sleeps != (kind == FINDING_ASLEEP) ||
+	    is_told(e, share) || e->activity.traits[share->place] & TRAIT_IDLE ||
+	    merely_stays(e, share->place, &share->spent))
 		return 0;
 	if (sleeps)
 		return share->spent.asleep_ns;
@@ -165,7 +196,7 @@ static void find_cpu_limits(struct explanation *e)
 	for (size_t i = 0; i < EXPLAIN_INTERVALS; i++)
 		wanted[is_full(e, i)] += e->cpus_wanted[i];
 	int64_t full_ns = full_time_ns(e, e->activity.from_ns, e->activity.to_ns);
-	if (has_share(e, full_ns, LEADING_SHARE)) {
+	if (explanation_has_intervals(e) && has_share(e, full_ns, LEADING_SHARE)) {
 		struct finding *finding = add(e, FINDING_BUSY, full_ns, e->programs[0].place);
 		finding->processes = e->programs[0].processes;
 		finding->spent.cpu_ns = e->programs[0].usage[USAGE_CPU];
@@ -197,12 +228,18 @@ static void find_waste(struct explanation *e)
 	}
 }
 
-static int tier(const struct explanation *e, const struct finding *finding)
+/* Brief processes that use most of the CPU time come before the step that only says they ran. */
+static int tier(const struct explanation *e, const struct finding *f)
 {
-	if (finding->kind == FINDING_FAILED)
+	if (f->kind == FINDING_FAILED)
 		return 0;
-	return finding->kind == FINDING_SERIAL && has_share(e, finding->time_ns, LEADING_SHARE) ? 1
-												: 2;
+	if (f->kind == FINDING_BRIEF && f->spent.cpu_ns > e->cpu_ns / 2)
+		return 2;
+	if (f->kind != FINDING_SERIAL || !has_share(e, f->time_ns, LEADING_SHARE))
+		return 4;
+	bool is_all_brief = has_share(e, f->to_ns - f->from_ns, WHOLE_SHARE) &&
+			    f->time_ns / e->tree->nodes[f->place]->size < EXPLAIN_BRIEF_NS;
+	return is_all_brief ? 3 : 1;
 }
 
 static int compare_findings(const void *a, const void *b, void *context)
@@ -214,6 +251,8 @@ static int compare_findings(const void *a, const void *b, void *context)
 void explanation_conclude(struct explanation *e)
 {
 	find_failure(e);
+	if (e->tree->misses_children)
+		return;
 	find_steps(e);
 	find_in_shares(e, FINDING_LONG);
 	find_in_shares(e, FINDING_ASLEEP);

@@ -47,7 +47,8 @@ void serial_free(struct serial *serial)
 static void count_worker(struct sweep *s, uint32_t place, int sign)
 {
 	uint8_t traits = s->activity->traits[place];
-	if (!s->is_alive[place] || (s->children[place] && !(traits & TRAIT_BUSY)))
+	if (!s->is_alive[place] || traits & TRAIT_IDLE ||
+	    (s->children[place] && !(traits & TRAIT_BUSY)))
 		return;
 	struct workers change = { (uint64_t)sign * (traits & TRAIT_PARALLEL ? 2 : 1),
 				  (uint64_t)sign * place };
@@ -151,7 +152,7 @@ static bool is_step(const struct sweep *s, uint32_t place)
 
 	double parents_ns = (double)s->alone_ns[above];
 	int64_t life_ns = activity_within(a, a->woke_ns[above], activity_end_ns(a, above));
-	return parents_ns < SERIAL_SHARE * (double)life_ns ||
+	return a->traits[above] & TRAIT_IDLE || parents_ns < SERIAL_SHARE * (double)life_ns ||
 	       (alone_ns >= OUTSTANDING_SHARE * parents_ns && !is_one_of_a_series(s, place));
 }
 

@@ -15,6 +15,7 @@ static void sum_add_process(struct sum *sum, const struct tree_node *node)
 		sum->partial |= (node->usage[i] < 0 || node_is_unended(node)) << i;
 	}
 	sum->failed += node_failed(node);
+	sum->cpu_estimated |= node->cpu_estimated;
 }
 
 void sum_add(struct sum *sum, const struct sum *more)
@@ -23,6 +24,7 @@ void sum_add(struct sum *sum, const struct sum *more)
 		sum->usage[i] = combine(i, sum->usage[i], more->usage[i]);
 	sum->failed += more->failed;
 	sum->partial |= more->partial;
+	sum->cpu_estimated |= more->cpu_estimated;
 }
 
 void crowd_add(struct crowd *crowd, const struct tree_node *node)
@@ -41,6 +43,7 @@ struct sum *sums_of_subtrees(const struct tree *tree)
 	struct sum *sums = calloc(tree->count + 1, sizeof(*sums));
 	for (uint32_t place = (uint32_t)tree->count; sums && place--;) {
 		sums[place] = SUM_EMPTY;
+		sums[place].partial = tree->misses_processes ? UINT8_MAX : 0;
 		sum_add_process(&sums[place], tree->nodes[place]);
 		TREE_FOR_CHILDREN (child, tree, place)
 			sum_add(&sums[place], &sums[child]);

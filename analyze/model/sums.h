@@ -8,6 +8,7 @@ struct sum {
 	int64_t usage[USAGE_PARTS];
 	uint32_t failed;
 	uint8_t partial; /* a bit for each part that is only a lower bound */
+	bool cpu_estimated;
 };
 
 #define SUM_EMPTY ((struct sum){ .usage = { [0 ... USAGE_PARTS - 1] = -1 } })

@@ -41,6 +41,11 @@ static const char *const field_names[FIELD_KINDS] = {
 	[FIELD_COMM] = "comm",
 };
 
+const char *tree_usage_name(enum usage_part part)
+{
+	return field_names[part];
+}
+
 void tree_free(struct tree *tree)
 {
 	if (tree->reading) {
@@ -98,6 +103,8 @@ static int take_event(struct tree *tree, const struct run *event)
 		tree_take_sweep(tree, event);
 		return 0;
 	}
+	if (kind == EVENT_COUNTER && run_origin(event)->pid == KERF_UNKNOWN)
+		return tree_take_counter(tree, NULL, event);
 	const struct process *process =
 		replay_process(tree->reading->replay, run_origin(event)->pid);
 	if (!process)
@@ -158,7 +165,7 @@ static int close_node(struct tree *tree, const struct process *process, const st
 	if (exit)
 		TRY(tree_take_exit(tree, node, exit));
 	else
-		tree_settle_usage(tree, node);
+		TRY(tree_settle_usage(tree, node));
 
 	int selected = tree->select ? tree->select(tree->context, node, process, exit) : 1;
 	node->selected = selected > 0;
@@ -195,6 +202,7 @@ static int read_facts(struct tree *tree, const struct replay *replay)
 		if (tree->nodes[i]->pid == command_pid) {
 			tree->nodes[i]->is_command = true;
 			tree->nodes[i]->parent_unknown = false;
+			TRY(tree_keep_given(tree, tree->nodes[i], replay));
 			break;
 		}
 
@@ -203,6 +211,10 @@ static int read_facts(struct tree *tree, const struct replay *replay)
 	losses_sum(&replay->trace->losses, &(struct sources){ { "process" }, 1, false },
 		   KERF_UNKNOWN, INT64_MIN, tree->to_ns, &tree->lost);
 	tree->engine = replay_fact(replay, "engine");
+	tree->recorder_pid = number_fact(replay, "recorder_pid");
+	tree->misses_children = tree->misses_processes = value_is_text(&tree->engine, "none");
+	for (size_t i = 0; tree->misses_children && i < tree->count; i++)
+		tree->misses_children = !tree->nodes[i]->was_present;
 	return value_keep(&tree->engine, &tree->arena) ? tree_name_users(tree, replay)
 						       : kerf_no_memory(replay->err);
 }
@@ -223,6 +235,7 @@ int tree_attach(struct tree *tree, struct replay *replay)
 	if (!(tree->reading = reading))
 		return kerf_no_memory(replay->err);
 	tree->name_count = 1;
+	tree->workload_cpu_ns = tree->task_clock = -1;
 	reading->replay = replay;
 	reading->sweeps_ns[0] = reading->sweeps_ns[1] = reading->sweep_end_ns = TIME_UNKNOWN;
 	reading->consumer = (struct consumer){ .bind = on_bind,

@@ -92,7 +92,8 @@ struct tree_node {
 	uint32_t group;		      /* for the selector */
 	int32_t pid, exit_code;	      /* -1 for unknown */
 	int16_t signal;
-	uint8_t counter_count;
+	uint8_t counter_count : 7;
+	bool cpu_estimated : 1; /* see tree_estimate_cpu() */
 	uint8_t fate : 2;
 	bool start_seen : 1;
 	bool has_executed : 1; /* else its exec is its parent's */
@@ -120,10 +121,16 @@ struct tree {
 
 	struct kerf_value counter_names[TREE_MAX_COUNTERS];
 	size_t counter_count;
-	uint32_t name_count; /* one above the largest name of a program */
+	int task_clock;		 /* the place of that counter, or -1 */
+	int64_t workload_cpu_ns; /* by a task clock for all processes together, or -1 */
+	uint32_t name_count;	 /* one above the largest name of a program */
 	struct kerf_value engine;
-	int64_t cpus;	  /* that the workload may use; -1 for unknown */
-	struct lost lost; /* events of processes */
+	int64_t cpus;		       /* that the workload may use; -1 for unknown */
+	struct lost lost;	       /* events of processes */
+	int64_t recorder_pid;	       /* -1 for unknown */
+	const struct tree_exec *given; /* the command as it was given; NULL if there is none */
+	bool misses_processes;	       /* without an engine, any may have had unseen children */
+	bool misses_children;	       /* and nothing looked for any but the command */
 
 	struct tree_reading *reading;
 	struct tree_details *details;
@@ -140,6 +147,16 @@ int tree_attach(struct tree *tree, struct replay *replay);
 int tree_arrange(struct tree *tree, struct kerf_err *err);
 void tree_free(struct tree *tree);
 
+/* Gives those whose CPU time is unknown that of their task clock. */
+void tree_estimate_cpu(struct tree *tree);
+/*
+ * Makes each process's exec the image in which it spent most of its own time, and forgets the later
+ * ones. That may be the image that it had from its parent.
+ */
+void tree_keep_main_execs(struct tree *tree);
+/* That of its field in proc:exit. */
+const char *tree_usage_name(enum usage_part part);
+
 /* exec may be NULL. The value is valid until the next call on this tree. */
 struct kerf_value tree_argv(const struct tree *tree, const struct tree_exec *exec);
 
@@ -150,6 +167,14 @@ const struct tree_exec **tree_list_earlier(const struct tree_exec *exec, size_t 
 static inline struct kerf_value exec_part(const struct tree_exec *exec, enum image_part part)
 {
 	return exec ? exec->program->image.parts[part] : VALUE_ABSENT;
+}
+
+/* The exec that was in force at a time: this one, or one before it. exec may be NULL. */
+static inline const struct tree_exec *exec_at(const struct tree_exec *exec, int64_t time_ns)
+{
+	while (exec && exec->earlier && exec->time_ns > time_ns)
+		exec = exec->earlier;
+	return exec;
 }
 
 /* False also where one is not known in full. */
@@ -176,6 +201,15 @@ static inline bool node_is_unended(const struct tree_node *node)
 	return node->fate == FATE_LOST || node->fate == FATE_UNKNOWN;
 }
 
+/* -1 for unknown. */
+static inline int64_t node_task_clock_ns(const struct tree *tree, const struct tree_node *node)
+{
+	int place = tree->task_clock;
+	return place >= 0 && place < node->counter_count && node->counts[place].is_read
+		       ? node->counts[place].count
+		       : -1;
+}
+
 /* Negative for one that started before the recording; or TIME_UNKNOWN. */
 static inline int64_t node_start_ns(const struct tree_node *node)
 {
@@ -192,6 +226,13 @@ static inline int64_t node_end_ns(const struct tree_node *node)
 static inline int64_t node_seen_ns(const struct tree_node *node)
 {
 	return node->last_ns - node->first_ns;
+}
+
+/* The time of its last kept sample, or else its first. */
+static inline int64_t node_sampled_ns(const struct tree_node *node)
+{
+	const struct tree_details *d = node->details;
+	return d && d->sample_count ? d->samples[d->sample_count - 1].time_ns : node->first_ns;
 }
 
 /* Its peak memory, or failing that the largest that was sampled; -1 for unknown. */

@@ -80,13 +80,16 @@ struct tree_details *tree_details(struct tree *tree, struct tree_node *node);
 int tree_take_present(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_exit(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_sample(struct tree *tree, struct tree_node *node, const struct run *event);
+/* node is NULL for a count of the whole workload. */
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_thread(struct tree *tree, struct tree_node *node, const struct run *event);
 void tree_take_sweep(struct tree *tree, const struct run *event);
 /* For a process that is over without an exit, or outlives the trace. */
-void tree_settle_usage(const struct tree *tree, struct tree_node *node);
+int tree_settle_usage(struct tree *tree, struct tree_node *node);
 
 /* Notes a process's new image. Then the state has it without the argv, which takes most room. */
 int tree_take_image(struct tree *tree, struct tree_node *node, struct process *process,
 		    int64_t time_ns, bool argv_cut, struct kerf_err *err);
+int tree_keep_given(struct tree *tree, const struct tree_node *command,
+		    const struct replay *replay);
 int tree_name_users(struct tree *tree, const struct replay *replay);

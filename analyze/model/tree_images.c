@@ -4,6 +4,8 @@
 
 /* A word is packed as its length in one byte, or else as this and four more, and its text. */
 #define LONG_WORD UINT8_MAX
+/* On a busy machine, merely to get to the next exec can take nearly this long. */
+#define LEAST_MAIN_NS (50 * NS_PER_MS)
 
 static bool is_program(const struct tree_program *program, const struct kerf_value *parts)
 {
@@ -150,6 +152,66 @@ int tree_take_image(struct tree *tree, struct tree_node *node, struct process *p
 	program->image.refs++;
 	free(TAKE(process->image, &program->image));
 	return 0;
+}
+
+int tree_keep_given(struct tree *tree, const struct tree_node *command, const struct replay *replay)
+{
+	struct kerf_value argv = replay_fact(replay, "command");
+	tree->given = exec_at(command->exec, INT64_MIN);
+	if (!tree->given || packed_bytes(&argv) <= 0)
+		return 0;
+	struct tree_exec *exec = new_exec(tree, &argv);
+	if (!exec)
+		return kerf_no_memory(replay->err);
+	exec->program = tree->given->program;
+	tree->given = exec;
+	return 0;
+}
+
+/* Of a stretch of its life: all for a busy process, and else the time without a child. */
+static int64_t own_time_ns(const struct tree *tree, uint32_t place, int64_t from_ns, int64_t to_ns)
+{
+	const struct tree_node *node = tree->nodes[place];
+	int64_t own_ns = 0;
+	if (MAX(node->usage[USAGE_CPU], node_task_clock_ns(tree, node)) > node_seen_ns(node) / 2)
+		return to_ns - from_ns;
+	TREE_FOR_CHILDREN (child, tree, place) {
+		own_ns += MAX(MIN(tree->nodes[child]->first_ns, to_ns) - from_ns, 0);
+		from_ns = MAX(from_ns, tree->nodes[child]->last_ns);
+	}
+	return own_ns + MAX(to_ns - from_ns, 0);
+}
+
+static void keep_main_exec(const struct tree *tree, uint32_t place)
+{
+	struct tree_node *node = tree->nodes[place];
+	int64_t most_ns = LEAST_MAIN_NS, to_ns = node->last_ns;
+	for (const struct tree_exec *exec = node->exec; exec; exec = exec->earlier) {
+		int64_t from_ns = MIN(MAX(exec->time_ns, node->first_ns), to_ns);
+		int64_t own_ns =
+			to_ns - from_ns > most_ns ? own_time_ns(tree, place, from_ns, to_ns) : 0;
+		if (own_ns > most_ns) {
+			node->exec = exec;
+			most_ns = own_ns;
+		}
+		to_ns = from_ns;
+	}
+
+	const struct tree_node *parent = node->above == TREE_NONE ? NULL : tree->nodes[node->above];
+	if (to_ns - node->first_ns > most_ns && !node->was_present && parent && parent->exec &&
+	    parent->id == node->parent_id &&
+	    own_time_ns(tree, place, node->first_ns, to_ns) > most_ns) {
+		node->exec = exec_at(parent->exec, node->first_ns);
+		node->has_executed = false;
+	}
+}
+
+void tree_keep_main_execs(struct tree *tree)
+{
+	/* Children first, while their parents have all their execs. */
+	for (uint32_t place = (uint32_t)tree->count; place--;)
+		if (tree->nodes[place]->has_executed)
+			keep_main_exec(tree, place);
 }
 
 int tree_name_users(struct tree *tree, const struct replay *replay)

@@ -4,6 +4,7 @@
 
 /* A sample that is this small a part of the time so far joins the one before it. */
 #define SAMPLE_RESOLUTION 1024
+#define TASK_CLOCK "task-clock"
 
 static int no_memory(const struct tree *tree)
 {
@@ -49,6 +50,8 @@ int tree_take_present(struct tree *tree, struct tree_node *node, const struct ru
 	for (int i = 0; i < USAGE_MAX_RSS; i++)
 		details->before[i] =
 			MAX(event_number(tree, event, i), details->started_ns >= 0 ? 0 : -1);
+	if (details->started_ns >= 0 && !details->before[USAGE_CPU])
+		node->first_ns = MIN(node->first_ns, details->started_ns);
 	node->was_present = true;
 	node->parent_unknown = event_number(tree, event, FIELD_PARENT_PID) < 0;
 	return 0;
@@ -125,26 +128,51 @@ int tree_take_sample(struct tree *tree, struct tree_node *node, const struct run
 	return tree->keeps_samples ? keep_sample(tree, node, run_time(event)) : 0;
 }
 
+/* For one whose final figures are missing: a sweep that passed over it is as good as a sample. */
+static int keep_sweep(struct tree *tree, struct tree_node *node, int64_t swept_ns)
+{
+	const struct tree_details *d = node->details;
+	bool is_later = d && d->sample_count && swept_ns > d->samples[d->sample_count - 1].time_ns;
+	return is_later ? keep_sample(tree, node, swept_ns) : 0;
+}
+
 int tree_take_exit(struct tree *tree, struct tree_node *node, const struct run *event)
 {
 	read_usage(tree, node, event);
 	node->usage[USAGE_MAX_RSS] = event_number(tree, event, USAGE_MAX_RSS);
 	node->exit_code = (int32_t)MIN(event_number(tree, event, FIELD_EXIT_CODE), INT32_MAX);
 	node->signal = (int16_t)MIN(event_number(tree, event, FIELD_SIGNAL), INT16_MAX);
+	if (node->usage[USAGE_CPU] < 0)
+		return keep_sweep(tree, node, tree->reading->sweeps_ns[0]);
 	bool is_sampled = node->details && node->details->sample_count;
-	return is_sampled && node->usage[USAGE_CPU] >= 0 ? keep_sample(tree, node, run_time(event))
-							 : 0;
+	return is_sampled ? keep_sample(tree, node, run_time(event)) : 0;
 }
 
-void tree_settle_usage(const struct tree *tree, struct tree_node *node)
+int tree_settle_usage(struct tree *tree, struct tree_node *node)
 {
+	/* It may have been gone by the last sweep, and not yet missed. */
+	if (node_is_unended(node))
+		TRY(keep_sweep(tree, node, tree->reading->sweeps_ns[1]));
+
 	/* One that was swept, and has no sample, has not run since the recorder met it. */
 	if (!node->was_present || node->usage[USAGE_CPU] >= 0 ||
 	    tree->reading->sweeps_ns[0] <= node->first_ns)
-		return;
+		return 0;
 	for (int i = 0; i < USAGE_MAX_RSS; i++)
 		if (node->usage[i] < 0)
 			node->usage[i] = node->details->before[i] < 0 ? -1 : 0;
+	return 0;
+}
+
+void tree_estimate_cpu(struct tree *tree)
+{
+	for (size_t i = 0; i < tree->count; i++) {
+		struct tree_node *node = tree->nodes[i];
+		if (node->usage[USAGE_CPU] >= 0)
+			continue;
+		node->usage[USAGE_CPU] = node_task_clock_ns(tree, node);
+		node->cpu_estimated = node->usage[USAGE_CPU] >= 0;
+	}
 }
 
 /* The place of a counter's name; TREE_MAX_COUNTERS if there are too many. */
@@ -157,6 +185,8 @@ static int find_counter(struct tree *tree, struct kerf_value name)
 	if (place == tree->counter_count && place < TREE_MAX_COUNTERS) {
 		if (!value_keep(&name, &tree->arena))
 			return no_memory(tree);
+		if (value_is_text(&name, TASK_CLOCK))
+			tree->task_clock = (int)place;
 		tree->counter_names[tree->counter_count++] = name;
 	}
 	return (int)place;
@@ -165,6 +195,11 @@ static int find_counter(struct tree *tree, struct kerf_value name)
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
 {
 	struct kerf_value name = event_field(tree, event, FIELD_NAME);
+	if (!node) {
+		if (value_is_text(&name, TASK_CLOCK))
+			tree->workload_cpu_ns = event_number(tree, event, FIELD_VALUE);
+		return 0;
+	}
 	int place = name.kind == KERF_STRING ? find_counter(tree, name) : TREE_MAX_COUNTERS;
 	if (place < 0 || place == TREE_MAX_COUNTERS)
 		return MIN(place, 0);

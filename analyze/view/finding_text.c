@@ -38,13 +38,18 @@ static void say(const struct telling *t, const char *words)
 	buffer_text(t->text, words);
 }
 
-static void say_command(const struct telling *t, uint32_t place, size_t room)
+static void say_exec(const struct telling *t, const struct tree_exec *exec, size_t room)
 {
 	size_t start = t->text->len;
 	say(t, "`");
-	process_put_command(t->text, t->e->tree, t->e->tree->nodes[place]->exec, room - 2);
+	process_put_command(t->text, t->e->tree, exec, room - 2);
 	say(t, "`");
 	prose_tie(t->text, start);
+}
+
+static void say_command(const struct telling *t, uint32_t place, size_t room)
+{
+	say_exec(t, t->e->tree->nodes[place]->exec, room);
 }
 
 static void say_program(const struct telling *t, uint32_t place)
@@ -67,19 +72,26 @@ static void say_time(const struct telling *t)
 	say_share(t, t->finding->time_ns, t->e->wall_ns, " of the time");
 }
 
+/* Whether an ancestor had run no command of its own when a process started, or has the same. */
+static bool tells_nothing(const struct tree_node *ancestor, const struct tree_node *node)
+{
+	const struct tree_exec *exec = exec_at(ancestor->exec, node->first_ns);
+	return exec == node->exec || (exec && exec->time_ns > node->first_ns);
+}
+
 /* A command alone may not tell which rule or script it came from. */
 static void say_process(const struct telling *t)
 {
 	struct tree_node *const *nodes = t->e->tree->nodes;
 	const struct tree_node *node = nodes[t->finding->place];
 	uint32_t above = node->above;
-	while (above != TREE_NONE && nodes[above]->exec == node->exec)
+	while (above != TREE_NONE && tells_nothing(nodes[above], node))
 		above = nodes[above]->above;
 	say_command(t, t->finding->place, t->room);
 	buffer_printf(t->text, " (pid%c%" PRId32, PROSE_TIE, node->pid);
 	if (above != TREE_NONE && nodes[above]->above != TREE_NONE) {
 		say(t, ", under ");
-		say_command(t, above, t->room * 2 / 3);
+		say_exec(t, exec_at(nodes[above]->exec, node->first_ns), t->room * 2 / 3);
 	}
 	say(t, ")");
 }
@@ -88,7 +100,8 @@ static void tell_failed(const struct telling *t)
 {
 	const struct finding *f = t->finding;
 	struct tree_node *const *nodes = t->e->tree->nodes;
-	say_command(t, f->place, t->room);
+	say_exec(t, f->place == t->e->tree->command ? t->e->tree->given : nodes[f->place]->exec,
+		 t->room);
 	say(t, " failed with ");
 	failure_describe(t->text, nodes[f->place]);
 	say(t, " after ");
@@ -103,17 +116,27 @@ static void tell_failed(const struct telling *t)
 	say(t, ".");
 }
 
+/* What sleep waits for is no riddle. */
+static void advise_on_wait(const struct telling *t, uint32_t place, const char *usual)
+{
+	struct kerf_value comm = exec_part(t->e->tree->nodes[place]->exec, IMAGE_COMM);
+	say(t, value_is_text(&comm, "sleep") ? ": shorten the delay, or drop it." : usual);
+}
+
 static void advise_serial(const struct telling *t)
 {
 	const struct finding *f = t->finding;
-	int64_t cpus = t->e->tree->cpus;
-	if (f->spent.asleep_ns > f->time_ns / 2) {
-		buffer_printf(t->text, " It was asleep for %s of that: see what it waits for.",
-			      share_show(f->spent.asleep_ns, f->time_ns).text);
-	} else if (f->spent.unknown_ns > f->time_ns / 2 && f->spent.cpu_ns) {
-		buffer_printf(t->text,
-			      " It was on a CPU for only %s of that: see what it waits for.",
-			      share_show(f->spent.running_ns, f->time_ns).text);
+	int64_t cpus = t->e->tree->cpus, off_ns = spent_off_cpu_ns(&f->spent);
+	if (off_ns > f->time_ns / 2) {
+		bool sleeps = f->spent.asleep_ns > f->time_ns / 2;
+		buffer_printf(t->text, " It was %s for %s of that",
+			      sleeps ? "asleep" : "off the CPU",
+			      share_show(sleeps ? f->spent.asleep_ns : off_ns, f->time_ns).text);
+		advise_on_wait(t, f->step->main_ns > f->time_ns / 2 ? f->step->main : f->place,
+			       ": see what it waits for.");
+	} else if (off_ns + f->spent.blind_ns > f->time_ns / 2) {
+		buffer_printf(t->text, " Whether it ran or waited is unknown for %s of that.",
+			      share_show(f->spent.blind_ns, f->time_ns).text);
 	} else if (cpus > 1) {
 		buffer_printf(t->text, " It left %" PRId64 " of %" PRId64 " CPUs unused: %s.",
 			      cpus - 1, cpus,
@@ -147,7 +170,8 @@ static void tell_serial(const struct telling *t)
 static void tell_long(const struct telling *t)
 {
 	const struct finding *f = t->finding;
-	say(t, "The end waited for ");
+	bool is_open_ended = t->e->activity.is_open_ended;
+	say(t, is_open_ended ? "The busiest chain of processes was in " : "The end waited for ");
 	say_process(t);
 	say(t, " for ");
 	say_time(t);
@@ -155,15 +179,15 @@ static void tell_long(const struct telling *t)
 		buffer_printf(t->text, ". It used %.1f CPUs meanwhile.",
 			      (double)f->spent.cpu_ns / (double)f->time_ns);
 	else
-		say(t, ". Shorten it, or start it earlier.");
+		say(t, is_open_ended ? "." : ". Shorten it, or start it earlier.");
 }
 
 static void tell_busy(const struct telling *t)
 {
 	const struct finding *f = t->finding;
 	int64_t cpus = t->e->tree->cpus;
-	if (cpus == 1)
-		say(t, "The one CPU was in use for ");
+	if (cpus <= 2)
+		say(t, cpus == 1 ? "The one CPU was in use for " : "Both CPUs were in use for ");
 	else
 		buffer_printf(t->text, "All %" PRId64 " CPUs were in use for ", cpus);
 	say_time(t);
@@ -207,7 +231,7 @@ static void tell_asleep(const struct telling *t)
 	}
 	say(t, " slept on the critical path for ");
 	say_time(t);
-	say(t, ": look for a timer, a lock, the disk or the network.");
+	advise_on_wait(t, f->place, ": look for a timer, a lock, the disk or the network.");
 }
 
 static void tell_repeated(const struct telling *t)

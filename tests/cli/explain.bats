@@ -28,6 +28,11 @@ section() {
 	gives "select(.section == \"$1\") | $2" "${@:3}"
 }
 
+# told FILE [OPTION...]: the screen as one line.
+told() {
+	kerf explain "$@" | tr -s ' \n' ' '
+}
+
 # plant STEP: records a build in which all else waits for that step, and prints the first finding.
 plant() {
 	cat >Makefile <<-EOF
@@ -68,8 +73,8 @@ TAB=$'\t'
 1. \`python generate.py\` (pid 6, under \`sh -c generate\`) ran alone for 4 s (40%
    of the time). It left 1 of 2 CPUs unused: split it, or run other work beside
    it.
-2. All 2 CPUs were in use for 5.83 s (58% of the time), where more jobs would
-   not help. Most CPU time went to \`cc\`: 11.9 s (75%) in 5 processes.
+2. Both CPUs were in use for 5.83 s (58% of the time), where more jobs would not
+   help. Most CPU time went to \`cc\`: 11.9 s (75%) in 5 processes.
 
 CPUs in use    ██████████████████▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄█████████████████▆
                1.6 on average and 2.0 at most of 2; a mark is 167 ms
@@ -94,7 +99,7 @@ Failed         none"
 	section path '[.kind, .duration_ns / 1e9]' '[["process",3],["none",4],["process",3]]' t --comm cc
 	holds 'map(select(.section == "cpus").cpus_used) | length == 60 and (add / 60 - 1.59 | fabs) < 1e-3' t
 	same "$(t --csv | cut -d, -f 1 | uniq | xargs)" "section summary finding cpus path alone program"
-	refuses 2 "the selection keeps no process" t --under nobody
+	refuses 2 "unknown program 'mkae'; the nearest is make" t --under mkae
 }
 
 @test "the path follows the slow stage of a pipeline, and no child of a busy parent" {
@@ -212,4 +217,156 @@ Failed         none"
 	fits 80 <screen
 	mentions "$(<screen)" '\x1b[31m\x01\xff'
 	same "$(kerf explain runs --csv | cat - screen | grep -cE $'\e|,"?=')" 0
+}
+
+@test "the time after the last sweep is unknown where the exit has no figures" {
+	process_trace t.kerf <<-'EOF'
+		0 - fork 1 1
+		0 1 exec job job
+		100ms 1 sample 100000000 0 4096 0
+		101ms - sweep 1 1000
+		300ms - sweep 1 1000
+		1s 1 exit
+	EOF
+	for name in summary path; do
+		section $name '[.running_ns, .asleep_ns, .unknown_ns]' '[[100000000,200000000,700000000]]' kerf explain t.kerf
+	done
+	mentions "$(told t.kerf)" "of the time). Whether it ran or waited is unknown for 70% of that. CPUs"
+}
+
+@test "without an engine, the total is the workload's, and nothing rests on unseen children" {
+	{
+		echo fact engine string none
+		life - 1 0 1000 4 make
+		echo "1s - counter task-clock 1500000000 1 1"
+	} | process_trace t.kerf
+	section summary '[.cpu_ns, .cpu_from_workload, .misses_processes, .asleep_ns, .alone_ns, .failed]' \
+		'[[1500000000,true,true,null,null,null]]' kerf explain t.kerf
+	section finding .kind '[]' kerf explain t.kerf
+	for part in "1.5 s of CPU time, at least 1 process" "1.5 on average" "Failed none known" "none of the command's children"; do
+		mentions "$(told t.kerf)" "$part"
+	done
+	mentions "$(told t.kerf --to 500ms)" "at least 2 ms of CPU time"
+	mentions "$(kerf tree t.kerf)" "≥4 ms"
+	mentions "$(kerf tree t.kerf)" "The whole workload used 1.5 s"
+}
+
+@test "processes that a look at /proc finds count from their starts" {
+	process_trace t.kerf <<-'EOF'
+		fact engine string none
+		0 1 present init init 0 -9000000000 0
+		100ms 2 present sh sh 1 10000000 0
+		100ms 3 present spin spin 2 20000000 0
+		101ms 3 sample 81000000
+		102ms - sweep 3 1000
+		900ms 3 sample 880000000
+		901ms - sweep 3 1000
+		1s 3 vanished gone
+		1s 4 present nap nap 2 950000000 0
+		1001ms 4 sample 1000000
+		1002ms - sweep 3 1000
+		1900ms - sweep 3 1000
+		2s - sweep 3 1000
+		2010ms 2 vanished gone
+		2010.005ms 4 vanished gone
+	EOF
+	section finding '[.comm, (.text | sub(".*: "; ""))]' \
+		'[["nap","see what it waits for."],["spin","split it, or run other work beside it."]]' kerf explain t.kerf
+	section alone 'select(.comm == "spin") | .from_ns' '[20000000]' kerf explain t.kerf
+	mentions "$(kerf tree t.kerf)" "1 already running (figures since the recorder met them), 3 started meanwhile"
+}
+
+@test "the path follows an orphan that the end waited for, and none that died with the command" {
+	orphan() {
+		{
+			life - 1 0 100 100 sh
+			life 1 2 50 "$1" 0 subshell
+			life 2 3 60 100 40 job
+		} | process_trace t.kerf
+	}
+	orphan 1000
+	gives '[.comm, .duration_ns / 1e6]' '[["sh",50],["subshell",10],["job",40],["subshell",900]]' kerf explain t.kerf --path
+	orphan 101
+	gives '[.comm, .duration_ns / 1e6]' '[["sh",100],[null,1]]' kerf explain t.kerf --path
+}
+
+@test "the title is the command as given, and a process is named by its main image" {
+	{
+		life - 1 0 1000 900 sh,loop
+		echo "900ms 1 exec sleep sleep,0.1"
+		echo "fact command array ./script,loop"
+	} | process_trace t.kerf
+	section program .comm '["sh"]' kerf explain t.kerf
+	same "$(kerf explain t.kerf | head -1)" "./script loop"
+	{
+		life - 1 0 1000 200 bash,script
+		life 1 2 1 800 0 wait
+		echo "800ms 1 exec burn burn"
+	} | process_trace t.kerf
+	section program .comm '["burn","wait"]' kerf explain t.kerf
+	same "$(kerf explain t.kerf | head -1)" "bash script"
+	{
+		life - 1 0 1000 0 sh
+		printf '0 1 fork 2 2\n900ms 2 exec sleep sleep\n1s 2 exit 0 900000000 0\n'
+	} | process_trace t.kerf
+	section program '[.comm, .processes]' '[["sh",2]]' kerf explain t.kerf
+}
+
+@test "without a command, the path follows the busiest, and neither the recorder nor the idle are findings" {
+	process_trace t.kerf <<-'EOF'
+		fact recorder_pid signed 2
+		0 1 present init init 0 -9000000000 0 0 0
+		0 2 present kerf-record kerf-record 1 -1000 0 0 0
+		0 3 present ticker ticker 1 -1000 0 0 0
+		0 4 present idle idle 1 -1000 0 0 0
+		1s 1 fork 5 5
+		1s 5 exec job job
+		2s 5 exit 0 1000000000 0
+		4s 2 sample 1500000000 0 4096 0
+		4s 3 sample 200000000 0 4096 0
+		4s - sweep 4 1000
+	EOF
+	gives .comm '["init","job","init"]' kerf explain t.kerf --path
+	section finding .comm '["job"]' kerf explain t.kerf
+}
+
+@test "a harmless failure is not named as the cause" {
+	# cause PARENT-END CHILD-END [NEXT-START-MS]: an end is an exit code and a signal.
+	cause() {
+		{
+			printf 'fact command_pid signed 1\n0 - fork 1 1\n0 1 fork 2 2\n'
+			echo "100ms 2 exit ${2% *} 0 0 0 0 0 ${2#* }"
+			[[ -z ${3:-} ]] || life 1 3 "$3" 150 0 next
+			echo "200ms 1 exit ${1% *} 0 0 0 0 0 ${1#* }"
+		} | process_trace t.kerf
+		kerf explain t.kerf --json | jq 'select(.kind == "failed").cause'
+	}
+	same "$(cause '1 -' '1 -' 50)" 2
+	same "$(cause '139 -' '- 11')" 2
+	same "$(cause '1 -' '1 -' 110)" null
+	same "$(cause '1 -' '- 13')" null
+	same "$(cause '- 15' '- 15')" null
+	same "$(cause '130 -' '- 2')" null
+}
+
+@test "no advice is given on a moment, or on what is unknown, and sleep is no riddle" {
+	life - 1 0 2 2 true | process_trace t.kerf
+	section finding .kind '[]' kerf explain t.kerf
+	printf '0 - fork 1 1\n1s 1 exit 0\n' | process_trace t.kerf
+	mentions "$(told t.kerf)" "of the time). Whether it ran or waited is unknown for 100% of that. All"
+	life - 1 0 1000 0 sleep,1 | process_trace t.kerf
+	mentions "$(told t.kerf)" "asleep for 100% of that: shorten the delay, or drop it."
+}
+
+@test "brief processes come before the loop that ran them, but after a serial step" {
+	loop() {
+		for ((i = 0; i < 150; i++)); do
+			life 1 $((10 + i)) $((4 * i)) $((4 * i + 4)) 3 "echo,$i"
+			life 1 $((200 + i)) $((4 * i)) $((4 * i + $1)) 3 "cat,$i"
+		done
+	}
+	{ life - 1 0 600 0 sh && loop 3; } | process_trace t.kerf
+	holds 'map(select(.section == "finding").kind) | .[0] == "brief" and .[1] == "serial"' kerf explain t.kerf
+	{ life - 1 0 700 0 sh && loop 4 && life 1 2 600 700 100 planted; } | process_trace t.kerf
+	holds 'map(select(.section == "finding")) | .[0].comm == "planted" and .[1].kind == "brief"' kerf explain t.kerf
 }

@@ -181,7 +181,7 @@ large() {
 		'[[10,0,20,false,null],[null,null,5,false,null],[null,null,null,null,"a setuid exec"]]' kerf tree t.kerf
 	run --separate-stderr -0 kerf tree t.kerf
 	mentions "$output" "lost sight  └─sudo"
-	mentions "$output" "≥10 ns"
+	mentions "$output" "≥87 ns"
 	mentions "$output" "the perf engine cannot read"
 	mentions "$output" "a setuid exec"
 	mentions "$output" "lost 4 events of processes"
@@ -196,5 +196,73 @@ large() {
 	refuses 2 "does not go with --depth" small --by comm --depth 1
 	refuses 2 "unknown column under --by 'pid'" small --by comm --columns pid
 	refuses 2 "no event has a field 'colour'" small --by colour
-	refuses 2 "the selection keeps no process" small --under nobody
+	refuses 2 "unknown program 'mkae'; the nearest is make" small --comm mkae
+	refuses 2 "the selection keeps no process" small --under make --pid 99
+	refuses 2 "a process has no one CPU" small --cpu 0
+	refuses 2 "a process has no event type" small --type exec
+	refuses 2 "its CPU time is cpu_ns" small --where 'cpu > 100ms'
+	refuses 2 "its CPU time is cpu_ns" small --by cpu
+}
+
+@test "--where and --sort take the names of columns" {
+	gives .pid '[1,4]' small --where 'elapsed > 300ms'
+	gives .pid '[3]' small --where 'status != 0'
+	gives .pid '[1,4,2,3]' small --sort time
+	process_trace t.kerf <<-'EOF'
+		0 1 present old old 0 -1000 900 0 0
+		0 1 fork 2 2
+		0 1 fork 3 3
+		5 3 sample 500 0 0 0
+		6 2 exit - 5 0 0 0 0 9
+		7 1 exit 0 1000
+	EOF
+	gives .pid '[2]' kerf tree t.kerf --where 'status == SIGKILL'
+	gives .pid '[3]' kerf tree t.kerf --where 'status == running'
+	gives .pid '[3]' kerf tree t.kerf --where 'cpu_ns > 200'
+}
+
+@test "text has the task clock as an estimate, in rows, totals and sorting" {
+	{
+		life - 1 0 1000 10 make
+		printf '0 1 fork 2 2\n0 2 exec cc\n900ms 2 counter task-clock 800000000 1 1\n900ms 2 exit\n'
+	} | process_trace t.kerf
+	same "$(kerf tree t.kerf --columns cpu,total_cpu,comm | head -4)" "    cpu  total cpu  comm
+  10 ms    ~810 ms  make
+~800 ms    ~800 ms  cc
+2 processes, about 810 ms of CPU time"
+	same "$(kerf tree t.kerf --by comm --columns cpu | sed -n 2p)" "cc    ~800 ms"
+	mentions "$(kerf tree t.kerf)" "The usage of 1 process is unknown"
+	gives '[.cpu_ns, .total_cpu_ns]' '[[10000000,10000000],[null,null]]' kerf tree t.kerf
+}
+
+@test "a lower bound of nothing is shown as unknown, and one lost event is one" {
+	process_trace t.kerf <<-'EOF'
+		0 - fork 1 1
+		1 1 sample 0 0 0 0
+		2 1 vanished gone
+		3 - loss process 1 4
+	EOF
+	run --separate-stderr -0 kerf tree t.kerf --columns cpu
+	same "$output" "cpu
+  -
+1 process
+The recorder lost sight of 1 process (gone).
+The trace lost 1 event of processes, so some may be missing."
+	mentions "$stderr" "1 event that this rests on is lost"
+}
+
+@test "wall times fit a terminal, as times of day" {
+	needs script
+	{
+		echo fact wall_ns signed 1800000000000000000
+		life - 4000000 0 100000 10 "make$(printf ',word%d' {1..30})"
+		life 4000000 4000001 0 99999 99999 "cc$(printf ',word%d' {1..30})" 127
+	} | process_trace t.kerf
+	for call in tree 'explain --path'; do
+		for columns in 80 100 140 160; do
+			on_terminal $columns "kerf $call t.kerf --wall" | fits $columns
+		done
+		mentions "$(on_terminal 80 "kerf $call t.kerf --wall")" "08:00:00.000000 "
+		mentions "$(on_terminal 160 "kerf $call t.kerf --wall")" "2027-01-15T08:00:00.000000000+00:00"
+	done
 }
