@@ -191,5 +191,5 @@ void census_put_missed(const struct tree *tree, struct buffer *out)
 		buffer_printf(out, "%sWithout an engine, the recorder %s.", out->len ? " " : "",
 			      tree->misses_children
 				      ? "saw none of the command's children"
-				      : "missed execs, and what lived between two looks at /proc");
+				      : "missed what lived between two looks at /proc");
 }

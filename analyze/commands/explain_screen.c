@@ -215,7 +215,7 @@ static void put_alone(struct screen *s)
 		snprintf(when.text, sizeof(when.text), ", %sfrom %.20s",
 			 length_ns < (step->to_ns - step->from_ns) / 2 ? "in pieces " : "",
 			 units_show(step->from_ns, "ns").text);
-		process_put_command(&s->out, s->e->tree, node_at(s, step->place)->exec,
+		process_put_command(&s->out, s->e->tree, serial_step_exec(s->e->tree, step),
 				    room - strlen(when.text));
 		buffer_printf(&s->out, "%s\n", when.text);
 	}

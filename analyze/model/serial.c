@@ -235,3 +235,14 @@ int serial_find(struct serial *serial, const struct activity *a, const struct cr
 		serial->count--;
 	return 0;
 }
+
+const struct tree_exec *serial_step_exec(const struct tree *tree, const struct serial_step *step)
+{
+	const struct tree_node *node = tree->nodes[step->place];
+	int64_t start_ns = tree->nodes[step->main]->first_ns;
+	if (step->main == step->place)
+		return node->exec;
+	const struct tree_exec *exec = exec_at(node->exec, start_ns);
+	bool was_fork = exec && exec->time_ns > start_ns && node->above != TREE_NONE;
+	return was_fork ? exec_at(tree->nodes[node->above]->exec, node->first_ns) : exec;
+}

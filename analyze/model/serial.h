@@ -30,3 +30,6 @@ struct serial {
 int serial_find(struct serial *serial, const struct activity *activity,
 		const struct critical_path *path, struct kerf_err *err);
 void serial_free(struct serial *serial);
+
+/* What names a step. Where descendants have its time, that is the image that started them. */
+const struct tree_exec *serial_step_exec(const struct tree *tree, const struct serial_step *step);

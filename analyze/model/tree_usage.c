@@ -150,13 +150,15 @@ int tree_take_exit(struct tree *tree, struct tree_node *node, const struct run *
 
 int tree_settle_usage(struct tree *tree, struct tree_node *node)
 {
-	/* It may have been gone by the last sweep, and not yet missed. */
-	if (node_is_unended(node))
-		TRY(keep_sweep(tree, node, tree->reading->sweeps_ns[1]));
+	/* It may have been gone already at a sweep that came just before it was missed. */
+	const int64_t *sweeps_ns = tree->reading->sweeps_ns;
+	if (node_is_unended(node) && sweeps_ns[1] != TIME_UNKNOWN) {
+		bool is_recent = node->last_ns - sweeps_ns[0] < (sweeps_ns[0] - sweeps_ns[1]) / 2;
+		TRY(keep_sweep(tree, node, sweeps_ns[is_recent]));
+	}
 
 	/* One that was swept, and has no sample, has not run since the recorder met it. */
-	if (!node->was_present || node->usage[USAGE_CPU] >= 0 ||
-	    tree->reading->sweeps_ns[0] <= node->first_ns)
+	if (!node->was_present || node->usage[USAGE_CPU] >= 0 || sweeps_ns[0] <= node->first_ns)
 		return 0;
 	for (int i = 0; i < USAGE_MAX_RSS; i++)
 		if (node->usage[i] < 0)

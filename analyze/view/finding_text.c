@@ -84,10 +84,11 @@ static void say_process(const struct telling *t)
 {
 	struct tree_node *const *nodes = t->e->tree->nodes;
 	const struct tree_node *node = nodes[t->finding->place];
+	const struct serial_step *step = t->finding->step;
 	uint32_t above = node->above;
 	while (above != TREE_NONE && tells_nothing(nodes[above], node))
 		above = nodes[above]->above;
-	say_command(t, t->finding->place, t->room);
+	say_exec(t, step ? serial_step_exec(t->e->tree, step) : node->exec, t->room);
 	buffer_printf(t->text, " (pid%c%" PRId32, PROSE_TIE, node->pid);
 	if (above != TREE_NONE && nodes[above]->above != TREE_NONE) {
 		say(t, ", under ");

@@ -306,6 +306,14 @@ Failed         none"
 	section program .comm '["burn","wait"]' kerf explain t.kerf
 	same "$(kerf explain t.kerf | head -1)" "bash script"
 	{
+		life - 1 0 1000 200 bash,script
+		for ((i = 0; i < 8; i++)); do
+			life 1 $((10 + i)) $((100 * i)) $((100 * i + 100)) 100 "job,$i"
+		done
+		echo "800ms 1 exec burn burn"
+	} | process_trace t.kerf
+	mentions "$(told t.kerf)" '`bash script` (pid 1) ran 9 processes'
+	{
 		life - 1 0 1000 0 sh
 		printf '0 1 fork 2 2\n900ms 2 exec sleep sleep\n1s 2 exit 0 900000000 0\n'
 	} | process_trace t.kerf
