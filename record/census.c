@@ -100,8 +100,9 @@ static void measure_past(struct recorder *r, struct member *member, const struct
 	}
 }
 
-static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat, int64_t time_ns,
-		 struct kerf_err *err)
+/* read_ns is just before stat was read. */
+static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat, int64_t read_ns,
+		 int64_t time_ns, struct kerf_err *err)
 {
 	struct workload *w = &r->workload;
 	if (pid == r->launcher.pid && command_runs(r)) /* it starts when it is released */
@@ -118,6 +119,7 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 		return kerf_no_memory(err);
 	member->has_executed = true;
 	member->start_ticks = stat->start_ticks;
+	member->listed_ns = read_ns; /* a count of one thread is as good as a list */
 	if (!has_first)
 		TRY(life_thread_ended(r, when_now(r), member->tasks, err));
 	bool is_tree = !r->scope.whole_system && !r->engine->is_blind;
@@ -139,11 +141,12 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 int census_consider(struct recorder *r, pid_t pid, int64_t time_ns, struct kerf_err *err)
 {
 	struct process_stat stat;
+	int64_t read_ns = recorder_now(r);
 	if (pid <= 0 || workload_task(&r->workload, pid) ||
 	    !scope_admits_pid(&r->scope, &r->procfs, pid) || !read_stat(r, pid, &stat))
 		return 0;
 	TRY(census_consider(r, (pid_t)stat.parent, time_ns, err));
-	return adopt(r, pid, &stat, time_ns, err);
+	return adopt(r, pid, &stat, read_ns, time_ns, err);
 }
 
 /* At the start, time_ns is 0: all that the engine has seen since then is yet to be reported. */
@@ -178,10 +181,11 @@ static int adopt_in_tree(struct recorder *r, pid_t pid, bool is_named, struct ke
 {
 	struct process_stat stat;
 	TRY(engine_catch_up(r, err));
+	int64_t read_ns = recorder_now(r);
 	if ((pid == getpid() && !r->procfs.is_foreign) || workload_task(&r->workload, pid) ||
 	    !read_stat(r, pid, &stat))
 		return 0;
-	int result = adopt(r, pid, &stat, r->engine->is_blind ? recorder_now(r) : 0, err);
+	int result = adopt(r, pid, &stat, read_ns, r->engine->is_blind ? recorder_now(r) : 0, err);
 	return is_named ? result : forgo(r, result, err);
 }
 

@@ -235,6 +235,12 @@ time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
 	needs_engine bpf
 	in_own_system 'kerf record -q -u 65533 & wait_until has_begun; processes change-user 65533 >used; kill $!; wait $!'
 	holds ".[0].fields.cpu_ns / $(<used) | . > 0.95 and . < 1.2" kerf dump trace.kerf --type proc:exit
+
+	# The recorder comes only after the thread has ended.
+	rm trace.kerf
+	in_own_system 'kerf record -q -u 65533 & recorder=$!; wait_until has_begun; kill -STOP $recorder
+		processes change-user 65533 >used & sleep 0.25; kill -CONT $recorder; wait $!; kill $recorder; wait $recorder'
+	holds ".[0].fields.cpu_ns / $(<used) | . > 0.95 and . < 1.2" kerf dump trace.kerf --type proc:exit
 }
 
 # Sets $group to the folder of a new cgroup, and $path to its path.

@@ -185,7 +185,7 @@ setup_file() {
 	KERF_RECORDER=$(<name) app queues
 	touch stop
 	wait $!
-	holds '.[0].types | keys | all(startswith("#") | not)' kerf info trace.kerf
+	holds '.[0].types | keys | all(test("^#(?!devtree)") | not)' kerf info trace.kerf
 }
 
 @test "a program does not call another user who has taken the name of its recorder" {

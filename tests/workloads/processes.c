@@ -83,7 +83,7 @@ static void change_user(long uid)
 {
 	CHECK(setuid((uid_t)uid) == 0);
 	run_threads(1, burn_ms, 40);
-	sleep_ms(300);
+	sleep_ms(600);
 	printf("%lld\n", clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 }
 
