@@ -18,5 +18,5 @@ int census_look(struct recorder *recorder, struct kerf_err *err);
 /* This one has ended, and another may have its pid. It frees the member. */
 int census_replace(struct recorder *recorder, struct member *member, struct kerf_err *err);
 /* Brings its list of threads up to date. */
-int census_threads(struct recorder *recorder, struct member *member, const struct process_stat *stat,
-		   struct kerf_err *err);
+int census_threads(struct recorder *recorder, struct member *member,
+		   const struct process_stat *stat, struct kerf_err *err);

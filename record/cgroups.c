@@ -85,9 +85,9 @@ int cgroup_open(struct procfs *procfs, const char *word, struct cgroup *ret, str
 	}
 	if (*word && !*mount.folder)
 		return kerf_fail(err, ENOENT, "cgroup2 is not mounted");
-	return kerf_fail(err, ENOENT,
-			 "there is no cgroup '%s'; a process's stands after 0:: in /proc/PID/cgroup",
-			 word);
+	return kerf_fail(
+		err, ENOENT,
+		"there is no cgroup '%s'; a process's stands after 0:: in /proc/PID/cgroup", word);
 }
 
 void cgroup_close(struct cgroup *cgroup)

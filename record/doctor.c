@@ -129,9 +129,11 @@ static int try_samples(struct trial *t, struct kerf_err *err)
 	TRY(open_engine(r, &none_engine, err));
 	if (sampler_source.open(r, &r->sources[SOURCE_SAMPLER], err) < 0)
 		return kerf_fail(err, ENOENT, "%s" ENGINE_REMEDY "%s", err->message,
-				 t->options.sample == SAMPLE_PRESSURE ? "a kernel with CONFIG_PSI, booted with psi=1"
-				 : t->options.sample == SAMPLE_CGROUP ? "cgroup2 to be mounted there"
-								      : "a whole /proc, of this PID namespace");
+				 t->options.sample == SAMPLE_PRESSURE
+					 ? "a kernel with CONFIG_PSI, booted with psi=1"
+				 : t->options.sample == SAMPLE_CGROUP
+					 ? "cgroup2 to be mounted there"
+					 : "a whole /proc, of this PID namespace");
 	error_describe(err, 0, "can be sampled");
 	return 0;
 }
@@ -172,13 +174,17 @@ static const struct check {
 	{ "-a, -u", try_system, { .engine = NULL } },
 	{ "--cgroup", try_cgroups, { .engine = NULL } },
 	{ "KERF() in containers", try_networks, { .engine = NULL } },
-	{ "cpu, mem, disk, net, proc, thread", try_samples, { .sample = ~(unsigned)(SAMPLE_PRESSURE | SAMPLE_CGROUP) } },
+	{ "cpu, mem, disk, net, proc, thread",
+	  try_samples,
+	  { .sample = ~(unsigned)(SAMPLE_PRESSURE | SAMPLE_CGROUP) } },
 	{ "pressure", try_samples, { .sample = SAMPLE_PRESSURE } },
 	{ "cgroup", try_samples, { .sample = SAMPLE_CGROUP } },
 	{ "CPU delays and I/O", try_usage, { .engine = NULL } },
 	{ "I/O and swap delays", try_delays, { .engine = NULL } },
 	{ "task-clock, page-faults", try_counters, { .counters = "task-clock,page-faults" } },
-	{ "context-switches, cpu-migrations", try_counters, { .counters = "context-switches,cpu-migrations" } },
+	{ "context-switches, cpu-migrations",
+	  try_counters,
+	  { .counters = "context-switches,cpu-migrations" } },
 	{ "cycles, instructions", try_counters, { .counters = "cycles,instructions" } },
 };
 
@@ -209,7 +215,8 @@ static void print_verdict(const struct check *check, const struct trial *t)
 	AUTO(buffer_free) struct buffer line = { 0 };
 	const char *text = t->verdict.message;
 	size_t len = (size_t)engine_reason_len(text);
-	size_t start = check->options.engine && t->result < 0 ? strlen(check->name) + strlen(": ") : 0;
+	size_t start =
+		check->options.engine && t->result < 0 ? strlen(check->name) + strlen(": ") : 0;
 	buffer_printf(&line, "%s\t%s\t", t->result < 0 ? "no" : "yes", check->name);
 	text_escape(&line, text + start, len - start, "");
 	buffer_byte(&line, '\t');

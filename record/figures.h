@@ -6,7 +6,8 @@
 /* Finds out how delays can be had, and notes those that cannot. */
 int figures_open(struct recorder *recorder, struct kerf_err *err);
 
-/* By its CPU clock, or where its pid is not one of the recorder's, by the ticks in its stat file. */
+/* By its CPU clock, or where its pid is not one of the recorder's, by the ticks in its stat file.
+ */
 struct cpu_times figures_cpu_times(const struct recorder *recorder, pid_t pid,
 				   const struct process_stat *stat);
 

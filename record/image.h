@@ -15,7 +15,8 @@ struct image {
 	bool argv_cut;
 };
 
-/* From /proc, into the arena. Only a process that stands at its exec, and is fresh, has a filename. */
+/* From /proc, into the arena. Only a process that stands at its exec, and is fresh, has a filename.
+ */
 int image_read(struct recorder *recorder, pid_t pid, bool is_fresh, struct arena *arena,
 	       struct image *ret, struct kerf_err *err);
 

@@ -66,9 +66,10 @@ int life_open(struct recorder *r, struct kerf_err *err)
 	for (size_t i = 0; i < LIFE_TYPES; i++)
 		TRY(recorder_add_type(r, SOURCE, types[i].name, types[i].fields, types[i].count, 0,
 				      &r->workload.types[i], err));
-	return r->procfs.has_our_pids || r->procfs.is_foreign ? 0
-				      : recorder_lack(r, "what is read from /proc",
-						      "no /proc of this PID namespace", err);
+	return r->procfs.has_our_pids || r->procfs.is_foreign
+		       ? 0
+		       : recorder_lack(r, "what is read from /proc",
+				       "no /proc of this PID namespace", err);
 }
 
 /* A process's events keep the order that they were told in, whatever their stamps say. */
@@ -106,7 +107,8 @@ int life_forked(struct recorder *r, struct when when, const struct task *creator
 static int write_thread(struct recorder *r, enum life_type type, struct when when,
 			const struct task *task, struct kerf_err *err)
 {
-	const struct thread_usage *usage = type == LIFE_THREAD_ENDED ? &task->usage : &task->sampled;
+	const struct thread_usage *usage =
+		type == LIFE_THREAD_ENDED ? &task->usage : &task->sampled;
 	struct kerf_value values[] = { value_string(*task->comm ? task->comm : NULL),
 				       value_if_known(usage->cpu_ns), USAGE_VALUES(usage) };
 	return write_event(r, type, when, task, values, err);

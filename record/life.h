@@ -1,4 +1,5 @@
-/* The changes in a process's life. Each of these writes its event, and keeps the workload in step. */
+/* The changes in a process's life. Each of these writes its event, and keeps the workload in step.
+ */
 #pragma once
 
 #include "record/recorder.h"
@@ -39,8 +40,9 @@ struct past {
 	struct thread_usage usage;
 };
 
-#define PAST_UNKNOWN                                                                          \
-	((struct past){ .parent_pid = KERF_UNKNOWN, .times = { -1, -1, -1, false }, \
+#define PAST_UNKNOWN                                    \
+	((struct past){ .parent_pid = KERF_UNKNOWN,     \
+			.times = { -1, -1, -1, false }, \
 			.usage = USAGE_UNKNOWN })
 
 /* For a member that has just been added, with each thread's name and sampled usage. */

@@ -69,7 +69,9 @@ static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, con
 	else
 		snprintf(path, sizeof(path), "%d/%s", pid, name);
 	errno = ENOENT;
-	return procfs->has_our_pids || (procfs->is_foreign && pid != procfs->hidden_pid) ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC) : -1;
+	return procfs->has_our_pids || (procfs->is_foreign && pid != procfs->hidden_pid)
+		       ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC)
+		       : -1;
 }
 
 void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last)
@@ -264,7 +266,8 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 		.major_faults = fields[MAJOR_FAULTS - FIRST],
 		.user_ticks = fields[USER - FIRST],
 		.system_ticks = fields[SYSTEM - FIRST],
-		.children_ticks = known_plus(fields[CHILDREN_USER - FIRST], fields[CHILDREN_SYSTEM - FIRST]),
+		.children_ticks =
+			known_plus(fields[CHILDREN_USER - FIRST], fields[CHILDREN_SYSTEM - FIRST]),
 		.iowait_ticks = fields[IOWAIT - FIRST],
 		.nice = fields[NICE - FIRST],
 		.virtual_bytes = fields[VIRTUAL - FIRST],

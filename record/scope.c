@@ -60,8 +60,8 @@ static int add_each(struct scope *scope, const char *list, const char *option,
 	return 0;
 }
 
-int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs, struct procfs *own,
-	       struct kerf_err *err)
+int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs,
+	       struct procfs *own, struct kerf_err *err)
 {
 	scope->whole_system = targets->all || targets->users || targets->cgroup;
 	if ((scope->whole_system || targets->pids) && !procfs->has_our_pids && !procfs->is_foreign)
@@ -105,7 +105,7 @@ bool scope_admits_pid(const struct scope *scope, struct procfs *procfs, pid_t pi
 	if (!scope->whole_system || fstatat(procfs->fd, name, &st, 0) < 0 ||
 	    !admits_user(scope, st.st_uid))
 		return false;
-	struct standing standing = { st.st_uid,
-				     scope->cgroup.path ? image_cgroup(procfs, pid) : VALUE_ABSENT };
+	struct standing standing = { st.st_uid, scope->cgroup.path ? image_cgroup(procfs, pid)
+								   : VALUE_ABSENT };
 	return scope_admits(scope, &standing);
 }

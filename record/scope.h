@@ -20,9 +20,10 @@ struct standing {
 	struct kerf_value cgroup;
 };
 
-/* own is the recorder's /proc, and procfs that of the processes. Close the scope even if this fails. */
-int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs, struct procfs *own,
-	       struct kerf_err *err);
+/* own is the recorder's /proc, and procfs that of the processes. Close the scope even if this
+ * fails. */
+int scope_open(struct scope *scope, const struct targets *targets, struct procfs *procfs,
+	       struct procfs *own, struct kerf_err *err);
 void scope_close(struct scope *scope);
 
 static inline bool scope_attaches(const struct scope *scope)

@@ -90,7 +90,8 @@ bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct threa
 	int64_t sched[3];
 	procfs_numbers(procfs_read_task(procfs, pid, tid, "schedstat", PROCFS_SMALL), sched, 3);
 	*ret = USAGE_UNKNOWN;
-	if (sched[2] > 0) { /* else never scheduled: a kernel that keeps no such figures says so too */
+	if (sched[2] >
+	    0) { /* else never scheduled: a kernel that keeps no such figures says so too */
 		if (sched[0] == before->cpu_ns && sched[1] == before->runq_ns)
 			return false;
 		ret->cpu_ns = sched[0];
@@ -112,7 +113,7 @@ struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid)
 	return usage;
 }
 
-#define EACH_FIGURE(DO)                                                                    \
+#define EACH_FIGURE(DO)                                                                   \
 	DO(cpu_ns), DO(runq_ns), DO(read_bytes), DO(write_bytes), DO(voluntary_switches), \
 		DO(involuntary_switches), DO(migrations), DO(iowait_ns), DO(swap_ns)
 

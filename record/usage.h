@@ -40,7 +40,8 @@ static inline bool usage_has_any(const struct thread_usage *usage)
 
 struct thread_usage usage_of_thread(struct procfs *procfs, pid_t pid, pid_t tid);
 /* The same, but false, and quick, where the thread has not been on a CPU since before. */
-bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct thread_usage *before, struct thread_usage *ret);
+bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct thread_usage *before,
+		 struct thread_usage *ret);
 /* Takes over the figures that are known. */
 void usage_update(struct thread_usage *usage, const struct thread_usage *newer);
 void usage_add(struct thread_usage *sum, const struct thread_usage *part);

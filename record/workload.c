@@ -66,9 +66,11 @@ struct task *workload_add_task(struct workload *workload, struct member *member,
 	AUTO_FREE struct task *task = malloc(sizeof(*task));
 	if (!task)
 		return NULL;
-	*task = (struct task){
-		.tid = tid, .member = member, .since_ns = member->last_ns, .usage = USAGE_UNKNOWN, .sampled = USAGE_UNKNOWN
-	};
+	*task = (struct task){ .tid = tid,
+			       .member = member,
+			       .since_ns = member->last_ns,
+			       .usage = USAGE_UNKNOWN,
+			       .sampled = USAGE_UNKNOWN };
 	HASH_ADD_INT(workload->tasks, tid, task);
 	if (!task->hh.tbl)
 		return NULL;

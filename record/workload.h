@@ -26,7 +26,7 @@ struct task {
 	struct thread_usage sampled;
 	struct cpu_times times; /* of its last sample */
 	bool has_changed;	/* since then */
-	char comm[COMM_BYTES]; /* at its end; empty where unknown */
+	char comm[COMM_BYTES];	/* at its end; empty where unknown */
 	UT_hash_handle hh;
 };
 
@@ -44,7 +44,7 @@ struct member {
 	bool is_unmapped; /* for the perf engine: nothing has been mapped since its exec */
 	ino_t network;	  /* its namespace at its last exec; 0 where the engine does not tell */
 
-	int64_t start_ticks; /* as /proc has it; 0 until that is read */
+	int64_t start_ticks;		      /* as /proc has it; 0 until that is read */
 	struct thread_usage sampled_of_ended; /* its threads', as far as it is known */
 
 	/* What its exit will tell. */
@@ -74,7 +74,7 @@ struct workload {
 	struct task *tasks;
 	struct member *members;
 	uint64_t process_count, awaited_count;
-	int64_t lost_ns; /* when events were last lost; -1 for never */
+	int64_t lost_ns;		   /* when events were last lost; -1 for never */
 	int64_t looked_ns, newest_pids[2]; /* at the last look through /proc, and the one before */
 	const struct kerf_type *types[LIFE_TYPES];
 	/* The tids of threads that have lately ended in other PID namespaces: newer, and older. */

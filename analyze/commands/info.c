@@ -30,8 +30,9 @@ struct info {
 	bool failed;
 };
 
-static const char *const plain_facts[] = { "host",    "kernel",	 "arch",   "cpu_model", "cpus",
-					   "command", "options", "engine", "engine_reason", "start_ns" };
+static const char *const plain_facts[] = { "host",	    "kernel",  "arch",	  "cpu_model",
+					   "cpus",	    "command", "options", "engine",
+					   "engine_reason", "start_ns" };
 
 static void info_free(struct info *info)
 {
@@ -115,7 +116,8 @@ static void start_table(struct table *table)
 {
 	static const char *const keys[] = { "wall",   "duration_ns", "events", "lost",
 					    "late",   "complete",    "bytes",  "types",
-					    "losses", "unavailable", "notes", "tags", "facts" };
+					    "losses", "unavailable", "notes",  "tags",
+					    "facts" };
 	table_column(table, "file", NULL, 0);
 	for (size_t i = 0; i < COUNT_OF(plain_facts); i++)
 		table_column(table, plain_facts[i], NULL, 0);

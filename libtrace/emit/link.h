@@ -15,7 +15,7 @@ struct kerf_link {
 	socklen_t address_len;
 	pid_t recorder;
 	_Atomic uint32_t epoch; /* that of the control block which it was made for */
-	bool is_refused; /* the recorder answered, but its memory could not be had */
+	bool is_refused;	/* the recorder answered, but its memory could not be had */
 };
 
 extern __attribute__((visibility("hidden"))) struct kerf_link kerf_link;

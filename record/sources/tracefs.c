@@ -22,7 +22,7 @@ struct tracefs {
 	char name[32];
 	bool is_made;
 	struct procfs files; /* the instance's own */
-	int guard;	     /* closing it, as death does, stops the tracing and frees the buffers */
+	int guard; /* closing it, as death does, stops the tracing and frees the buffers */
 	int *pipes, cpu_count;
 	struct tep_handle *formats;
 	struct kbuffer *parser;
@@ -70,7 +70,8 @@ static void remove_stale(const struct tracefs *t)
 		long pid = strncmp(entry->d_name, PREFIX, strlen(PREFIX))
 				   ? 0
 				   : strtol(entry->d_name + strlen(PREFIX), &end, 10);
-		if (pid > 0 && !*end && (pid == getpid() || (kill((pid_t)pid, 0) < 0 && errno == ESRCH)))
+		if (pid > 0 && !*end &&
+		    (pid == getpid() || (kill((pid_t)pid, 0) < 0 && errno == ESRCH)))
 			unlinkat(t->instances, entry->d_name, AT_REMOVEDIR);
 	}
 	closedir(folder);
@@ -93,7 +94,8 @@ static int open_pipes(struct tracefs *t, struct kerf_err *err)
 	for (; t->cpu_count < count; t->cpu_count++) {
 		char path[64];
 		snprintf(path, sizeof(path), "per_cpu/cpu%d/trace_pipe_raw", t->cpu_count);
-		t->pipes[t->cpu_count] = openat(t->files.fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		t->pipes[t->cpu_count] =
+			openat(t->files.fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 		if (t->pipes[t->cpu_count] < 0 && errno != ENOENT && errno != ENODEV)
 			return kerf_fail(err, errno, "cannot open tracefs's %s: %m", path);
 	}
@@ -107,8 +109,8 @@ static int learn_layout(struct tracefs *t, struct kerf_err *err)
 	if (!(t->formats = tep_alloc()))
 		return kerf_no_memory(err);
 	tep_set_file_bigendian(t->formats, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	if (!text || tep_parse_header_page(t->formats, (char *)text, t->files.text.len,
-					   sizeof(long)) < 0)
+	if (!text ||
+	    tep_parse_header_page(t->formats, (char *)text, t->files.text.len, sizeof(long)) < 0)
 		return kerf_fail(err, EPROTO, "cannot read tracefs's header_page");
 	t->parser = kbuffer_alloc(tep_get_header_page_size(t->formats) == 8 ? KBUFFER_LSIZE_8
 									    : KBUFFER_LSIZE_4,
@@ -182,7 +184,8 @@ int tracefs_enable(struct tracefs *t, const char *system, const char *name, stru
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_parse_event(t->formats, text, t->files.text.len, system);
 	if (!(*ret = tep_find_event_by_name(t->formats, system, name)))
-		return kerf_fail(err, EPROTO, "cannot understand the format of %s:%s", system, name);
+		return kerf_fail(err, EPROTO, "cannot understand the format of %s:%s", system,
+				 name);
 	snprintf(path, sizeof(path), "events/%s/%s/enable", system, name);
 	return tracefs_write(t, path, "1", err);
 }

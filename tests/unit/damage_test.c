@@ -168,7 +168,8 @@ static void a_block_whose_primer_is_lost_is_reported(void **state UNUSED)
 	/* Both copies stand just before its first use, and the checkpoint brings it back. */
 	const struct block_place *block = nth_of_events(3);
 	assert_int_equal(block->header.primer, 1);
-	AUTO(buffer_free) struct buffer bad = spliced(block[-2].offset, 2 * block[-2].bytes, NULL, 0);
+	AUTO(buffer_free)
+	struct buffer bad = spliced(block[-2].offset, 2 * block[-2].bytes, NULL, 0);
 	struct outcome o = read_trace(bad.data, bad.len);
 	assert_mentions(o.message.message, "primer");
 	assert_true(o.events == EVENTS - EVENTS_A_BLOCK && o.reported_lost == EVENTS_A_BLOCK);
@@ -251,7 +252,8 @@ static struct buffer with_raw_bytes_changed(const struct block_place *block)
 	AUTO(buffer_free) struct buffer body = { 0 }, bytes = { 0 };
 	struct block_count counts[BLOCK_MAX_TYPES];
 	struct block_header header = { .counts = counts };
-	for (const struct block_place *before = blocks; block->header.primer && before < block; before++)
+	for (const struct block_place *before = blocks; block->header.primer && before < block;
+	     before++)
 		if (before->header.kind == BLOCK_CATALOG) {
 			struct cursor records = raw_bytes_of(before, &catalog, &arena);
 			assert_ok(catalog_decode(&catalog, records.base, records.len, &err));

@@ -7,7 +7,8 @@ struct buffer sampled_lines(unsigned kind, const char *const *texts)
 {
 	const struct system_kind *of = &system_kinds[kind];
 	struct procfs nothing = { .fd = -1 };
-	AUTO(sampling_free) struct sampling sampling = {
+	AUTO(sampling_free)
+	struct sampling sampling = {
 		.series.scales = of->scales, .procfs = &nothing, .sysfs = &nothing, .err = &err
 	};
 	AUTO_CLOSE int fd = memory_file(NULL, 0);

@@ -109,8 +109,12 @@ static void spike(long ms)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "crowd", crowd }, { "in-threads", in_threads }, { "mixed", mixed },
-		{ "robbed", robbed }, { "oddly-named", oddly_named }, { "spike", spike },
+		{ "crowd", crowd },
+		{ "in-threads", in_threads },
+		{ "mixed", mixed },
+		{ "robbed", robbed },
+		{ "oddly-named", oddly_named },
+		{ "spike", spike },
 		{ 0 },
 	};
 	return scenario_main(scenarios, argc, argv);

@@ -261,7 +261,8 @@ static int app_open(struct recorder *r, void **ret, struct kerf_err *err)
 	if (r->options->no_app)
 		return 0;
 	if (r->procfs.is_foreign)
-		return recorder_lack(r, "KERF() events", "--proc has other pids than the recorder", err);
+		return recorder_lack(r, "KERF() events", "--proc has other pids than the recorder",
+				     err);
 	struct app *app = calloc(1, sizeof(*app));
 	if (!app)
 		return kerf_no_memory(err);

@@ -21,7 +21,7 @@ struct door {
 	struct recorder *recorder;
 	struct door_handler handler;
 	struct welcome terms;
-	ino_t network; /* the recorder's namespace */
+	ino_t network;	       /* the recorder's namespace */
 	struct porch *porches; /* the first is in that one */
 	size_t porch_count, porch_capacity;
 	int callers[DOOR_MAX_CALLERS];
@@ -54,5 +54,6 @@ void door_withdraw(struct door *door);
 /* Whether another recorder answers that process at this name. */
 bool door_finds_rival(struct door *door, pid_t pid, ino_t network, const char *name);
 
-/* An unknown number of a process's events is lost, from then until now. The first of a why is told. */
+/* An unknown number of a process's events is lost, from then until now. The first of a why is told.
+ */
 int door_lose(struct door *door, pid_t pid, int64_t from_ns, const char *why, struct kerf_err *err);

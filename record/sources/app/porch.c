@@ -23,8 +23,8 @@ static void *run_errand(void *context)
 	if (errand->namespace >= 0 && setns(errand->namespace, CLONE_NEWNET) < 0)
 		errand->code = errno;
 	for (size_t i = 0; i < errand->count && !errand->code; i++)
-		if ((errand->fds[i] = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK,
-					     0)) < 0)
+		if ((errand->fds[i] =
+			     socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) < 0)
 			errand->code = errno;
 	return NULL;
 }

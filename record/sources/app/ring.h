@@ -29,7 +29,7 @@ struct ring {
 	int64_t last_ns;    /* of its last event */
 	int64_t floor_ns;   /* whatever it still gives is no earlier, or is late */
 	int64_t stalled_ns; /* since when it has been busy with one record; 0 if it is not */
-	bool is_followed; /* the engine will tell of its process's end */
+	bool is_followed;   /* the engine will tell of its process's end */
 	bool ended;	    /* nobody writes to it any more */
 };
 

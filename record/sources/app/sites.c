@@ -180,8 +180,8 @@ static int add_type(struct sites *sites, struct site *site, const struct site_de
 	struct draft d = { 0 };
 	TRY(draft_type(&d, site, from, err));
 	if (*d.problem.message && sites->complaints++ < MAX_COMPLAINTS)
-		message_say("%s: bad format \"%.200s\": %s", d.location,
-			     from->format, d.problem.message);
+		message_say("%s: bad format \"%.200s\": %s", d.location, from->format,
+			    d.problem.message);
 
 	/* The events of a site that gets no type are counted as lost. */
 	int r = kerf_writer_add_type(sites->recorder->writer, &d.type, &site->type, err);

@@ -18,8 +18,8 @@ static int warn(struct recorder *r, const char *name, const char *what, struct k
 
 static bool is_tracer(const struct kerf_value *comm)
 {
-	static const char *const names[] = { "gdb",  "gdb-multiarch", "gdbserver", "lldb",
-					     "lldb-server", "strace", "ltrace",	"rr",
+	static const char *const names[] = { "gdb",	    "gdb-multiarch", "gdbserver", "lldb",
+					     "lldb-server", "strace",	     "ltrace",	  "rr",
 					     "proot" };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (value_is_text(comm, names[i]))

@@ -67,7 +67,8 @@ static struct names list_of_disk(const struct procfs *sysfs, const char *disk, c
 }
 
 /* Its first line; NULL where there is none. */
-static const char *read_of(struct procfs *sysfs, const char *folder, const char *name, const char *file)
+static const char *read_of(struct procfs *sysfs, const char *folder, const char *name,
+			   const char *file)
 {
 	char path[PATH_MAX];
 	snprintf(path, sizeof(path), "%s/%s/%s", folder, name, file);
@@ -77,7 +78,8 @@ static const char *read_of(struct procfs *sysfs, const char *folder, const char 
 	return text;
 }
 
-static int64_t number_of(struct procfs *sysfs, const char *folder, const char *name, const char *file)
+static int64_t number_of(struct procfs *sysfs, const char *folder, const char *name,
+			 const char *file)
 {
 	int64_t number;
 	procfs_numbers(read_of(sysfs, folder, name, file), &number, 1);
@@ -96,7 +98,8 @@ struct kerf_value devtree_is_stacked(void *sysfs, struct kerf_value disk)
 	AUTO(names_free) struct names below = list_of_disk(sysfs, name, "slaves");
 	return value_bool(below.count > 0 || number_of(sysfs, DISKS, name, "partition") > 0 ||
 			  number_of(sysfs, DISKS, name, "hidden") > 0 ||
-			  !strncmp(name, "loop", strlen("loop")) || !strncmp(name, "dm-", strlen("dm-")));
+			  !strncmp(name, "loop", strlen("loop")) ||
+			  !strncmp(name, "dm-", strlen("dm-")));
 }
 
 bool devtree_stacks(struct procfs *sysfs, const char *number, size_t len)
@@ -132,7 +135,8 @@ static void unescape(char *text)
 	char *out = text;
 	for (; *text; text++) {
 		bool is_escape = *text == '\\' && strspn(text + 1, "01234567") >= 3;
-		*out++ = is_escape ? (char)((text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7)) : *text;
+		*out++ = is_escape ? (char)((text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7))
+				   : *text;
 		text += is_escape ? 3 : 0;
 	}
 	*out = '\0';
@@ -148,7 +152,8 @@ static int assign_mounts(const struct survey *s, const char *disk, const char *n
 		char head[2 * PATH_MAX], device[32], folder[PATH_MAX];
 		end = strchrnul(line, '\n');
 		size_t len = (size_t)(end - line);
-		if (!memmem(line, len, number, strlen(number)) && !memmem(line, len, source, source_len))
+		if (!memmem(line, len, number, strlen(number)) &&
+		    !memmem(line, len, source, source_len))
 			continue;
 		snprintf(head, sizeof(head), "%.*s", (int)len, line);
 		if (sscanf(head, "%*s %*s %31s %*s %4095s", device, folder) != 2 ||
@@ -191,7 +196,8 @@ static int assign_disk(const struct survey *s, const char *entry)
 	snprintf(number, sizeof(number), "%s", read_of(s->sysfs, DISKS, entry, "dev") ?: "");
 	swap_letter(disk, '!', '/');
 
-	struct kerf_value size[] = { value_string(disk), value_signed(known_times(sectors, SECTOR_BYTES)) };
+	struct kerf_value size[] = { value_string(disk),
+				     value_signed(known_times(sectors, SECTOR_BYTES)) };
 	TRY(assign_text(s, disk, "device", number));
 	TRY(size[1].i > 0 ? assign(s, DISK_SIZE, size) : 0);
 	TRY(assign_text(s, disk, "mapped_name", read_of(s->sysfs, DISKS, entry, "dm/name")));
@@ -213,7 +219,8 @@ static int assign_cpu(const struct survey *s, const char *entry)
 	int64_t package = number_of(s->sysfs, CPUS, entry, "topology/physical_package_id");
 	const char *list = read_of(s->sysfs, CPUS, entry, "topology/thread_siblings_list");
 	for (char *at = (char *)list; at && *at; at = *at == ',' ? at + 1 : NULL) {
-		int64_t low = strtoll(at, &at, 10), high = *at == '-' ? strtoll(at + 1, &at, 10) : low;
+		int64_t low = strtoll(at, &at, 10),
+			high = *at == '-' ? strtoll(at + 1, &at, 10) : low;
 		place += MAX(MIN(high, cpu - 1) - MAX(low, 0) + 1, 0);
 	}
 	struct kerf_value values[] = { value_signed(MAX(package, 0)), value_signed(core),
@@ -233,10 +240,20 @@ static int add_types(struct survey *s)
 		size_t count;
 		struct kerf_field fields[4];
 	} types[ASSIGNMENTS] = {
-		[DISK_TEXT] = { "#devtree.disks[%s][%s] = %s", 3, { TEXT_KEY("disk"), TEXT_KEY("what"), TEXT_VALUE } },
-		[DISK_SIZE] = { "#devtree.disks[%s].size_bytes = %ld", 2, { TEXT_KEY("disk"), NUMBER_VALUE } },
-		[DISK_ITEM] = { "#devtree.disks[%s][%s][%d] = %s", 4, { TEXT_KEY("disk"), TEXT_KEY("what"), NUMBER_KEY("place"), TEXT_VALUE } },
-		[CPU] = { "#devtree.packages[%d].cores[%d].cpus[%d] = %d", 4, { NUMBER_KEY("package"), NUMBER_KEY("core"), NUMBER_KEY("place"), NUMBER_VALUE } },
+		[DISK_TEXT] = { "#devtree.disks[%s][%s] = %s",
+				3,
+				{ TEXT_KEY("disk"), TEXT_KEY("what"), TEXT_VALUE } },
+		[DISK_SIZE] = { "#devtree.disks[%s].size_bytes = %ld",
+				2,
+				{ TEXT_KEY("disk"), NUMBER_VALUE } },
+		[DISK_ITEM] = { "#devtree.disks[%s][%s][%d] = %s",
+				4,
+				{ TEXT_KEY("disk"), TEXT_KEY("what"), NUMBER_KEY("place"),
+				  TEXT_VALUE } },
+		[CPU] = { "#devtree.packages[%d].cores[%d].cpus[%d] = %d",
+			  4,
+			  { NUMBER_KEY("package"), NUMBER_KEY("core"), NUMBER_KEY("place"),
+			    NUMBER_VALUE } },
 	};
 	for (size_t i = 0; i < ASSIGNMENTS; i++)
 		TRY(recorder_add_type(s->recorder, "devtree", types[i].format, types[i].fields,
@@ -249,7 +266,9 @@ static int assign_each(const struct survey *s, const char *folder,
 {
 	AUTO(names_free) struct names names = list_folder(s->sysfs, folder);
 	if (names.count < 0)
-		return recorder_lack(s->recorder, strcmp(folder, DISKS) ? "the CPUs' hierarchy" : "the disks' hierarchy",
+		return recorder_lack(s->recorder,
+				     strcmp(folder, DISKS) ? "the CPUs' hierarchy"
+							   : "the disks' hierarchy",
 				     "sysfs does not have it", s->err);
 	for (int i = 0; i < names.count; i++)
 		TRY(assign_one(s, names.list[i]->d_name));
@@ -260,7 +279,8 @@ int devtree_write(struct recorder *r, struct procfs *sysfs, unsigned parts, stru
 {
 	if (!(parts & (SAMPLE_DISK | SAMPLE_CPU)))
 		return 0;
-	const char *text = procfs_read(&r->system, r->system.has_our_pids ? "self/mountinfo" : "1/mountinfo");
+	const char *text =
+		procfs_read(&r->system, r->system.has_our_pids ? "self/mountinfo" : "1/mountinfo");
 	AUTO_FREE char *mounts = text ? strdup(text) : NULL;
 	struct survey s = { .recorder = r, .sysfs = sysfs, .mounts = mounts, .err = err };
 	TRY(add_types(&s));

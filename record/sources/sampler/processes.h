@@ -9,7 +9,8 @@ struct process_sampler {
 	const struct kerf_type *process, *thread; /* NULL where off */
 };
 
-int processes_open(struct process_sampler *sampler, struct recorder *recorder, struct kerf_err *err);
+int processes_open(struct process_sampler *sampler, struct recorder *recorder,
+		   struct kerf_err *err);
 
 /*
  * Asks a process's CPU clock, and reads its files if it has run, is waiting to, or has its turn. 1

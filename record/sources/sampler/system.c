@@ -26,7 +26,8 @@ static const char *next_line(const char *text)
 static int put(const struct sampling *s, const struct kerf_value *values, int32_t cpu)
 {
 	struct kerf_origin origin = { KERF_UNKNOWN, KERF_UNKNOWN, cpu };
-	return kerf_writer_add(s->series.writer, s->series.type, s->time_ns, &origin, values, s->err);
+	return kerf_writer_add(s->series.writer, s->series.type, s->time_ns, &origin, values,
+			       s->err);
 }
 
 /* User time includes a guest's, as the kernel gives it. */
@@ -45,7 +46,10 @@ static const struct kerf_field cpu_fields[1 + CPU_TIMES] = {
 /* The kernel moves time between idle and iowait. Only a CPU that starts anew loses much of both. */
 static void keep_rising(int64_t *ticks, int64_t *before)
 {
-	enum { IDLE = 3, IOWAIT };
+	enum {
+		IDLE = 3,
+		IOWAIT
+	};
 	int64_t fall = before[IDLE] + before[IOWAIT] - ticks[IDLE] - ticks[IOWAIT];
 	for (size_t i = IDLE; i <= IOWAIT; i++)
 		if (ticks[i] >= 0 && usage_of_ticks(fall) < NS_PER_S)
@@ -77,13 +81,15 @@ static int parse_cpu(struct sampling *s, const char *text)
 #define LOAD(name) FIELD(name, KERF_FLOAT, KERF_GAUGE, NULL)
 
 static const struct kerf_field load_fields[] = {
-	GAUGE("running", NULL), GAUGE("blocked", NULL), TOTAL("forks", NULL), TOTAL("switches", NULL),
-	LOAD("load1"), LOAD("load5"), LOAD("load15"),
+	GAUGE("running", NULL),	 GAUGE("blocked", NULL), TOTAL("forks", NULL),
+	TOTAL("switches", NULL), LOAD("load1"),		 LOAD("load5"),
+	LOAD("load15"),
 };
 
 static int parse_load(struct sampling *s, const char *text)
 {
-	static const char *const keys[] = { "procs_running ", "procs_blocked ", "processes ", "ctxt " };
+	static const char *const keys[] = { "procs_running ", "procs_blocked ", "processes ",
+					    "ctxt " };
 	struct kerf_value values[COUNT_OF(load_fields)] = { 0 };
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		values[i] = value_if_known(procfs_value(text, keys[i]));
@@ -101,16 +107,17 @@ static int parse_load(struct sampling *s, const char *text)
 #define LEVEL(name) GAUGE(name, "bytes")
 
 static const struct kerf_field mem_fields[] = {
-	LEVEL("total_bytes"), LEVEL("available_bytes"), LEVEL("free_bytes"), LEVEL("buffer_bytes"),
-	LEVEL("cached_bytes"), LEVEL("dirty_bytes"), LEVEL("writeback_bytes"), LEVEL("slab_bytes"),
-	LEVEL("committed_bytes"), LEVEL("swap_total_bytes"), LEVEL("swap_used_bytes"),
+	LEVEL("total_bytes"),	   LEVEL("available_bytes"), LEVEL("free_bytes"),
+	LEVEL("buffer_bytes"),	   LEVEL("cached_bytes"),    LEVEL("dirty_bytes"),
+	LEVEL("writeback_bytes"),  LEVEL("slab_bytes"),	     LEVEL("committed_bytes"),
+	LEVEL("swap_total_bytes"), LEVEL("swap_used_bytes"),
 };
 
 static int parse_mem(struct sampling *s, const char *text)
 {
 	static const char *const keys[COUNT_OF(mem_fields)] = {
-		"MemTotal:", "MemAvailable:", "MemFree:", "Buffers:", "Cached:", "Dirty:",
-		"Writeback:", "Slab:", "Committed_AS:", "SwapTotal:", "SwapFree:",
+		"MemTotal:",  "MemAvailable:", "MemFree:",	"Buffers:",   "Cached:",   "Dirty:",
+		"Writeback:", "Slab:",	       "Committed_AS:", "SwapTotal:", "SwapFree:",
 	};
 	struct kerf_value values[COUNT_OF(keys)];
 	int64_t kib = -1;
@@ -124,9 +131,11 @@ static int parse_mem(struct sampling *s, const char *text)
 }
 
 static const struct kerf_field paging_fields[] = {
-	TOTAL("in_bytes", "bytes"), TOTAL("out_bytes", "bytes"), TOTAL("swap_in_bytes", "bytes"),
-	TOTAL("swap_out_bytes", "bytes"), TOTAL("faults", NULL), TOTAL("major_faults", NULL),
-	TOTAL("scanned", NULL), TOTAL("reclaimed", NULL), TOTAL("oom_kills", NULL),
+	TOTAL("in_bytes", "bytes"),	 TOTAL("out_bytes", "bytes"),
+	TOTAL("swap_in_bytes", "bytes"), TOTAL("swap_out_bytes", "bytes"),
+	TOTAL("faults", NULL),		 TOTAL("major_faults", NULL),
+	TOTAL("scanned", NULL),		 TOTAL("reclaimed", NULL),
+	TOTAL("oom_kills", NULL),
 };
 
 static int parse_paging(struct sampling *s, const char *text)
@@ -139,8 +148,10 @@ static int parse_paging(struct sampling *s, const char *text)
 		known_times(procfs_value(text, "pswpout "), page_bytes),
 		procfs_value(text, "pgfault "),
 		procfs_value(text, "pgmajfault "),
-		known_plus(procfs_value(text, "pgscan_kswapd "), procfs_value(text, "pgscan_direct ")),
-		known_plus(procfs_value(text, "pgsteal_kswapd "), procfs_value(text, "pgsteal_direct ")),
+		known_plus(procfs_value(text, "pgscan_kswapd "),
+			   procfs_value(text, "pgscan_direct ")),
+		known_plus(procfs_value(text, "pgsteal_kswapd "),
+			   procfs_value(text, "pgsteal_direct ")),
 		procfs_value(text, "oom_kill "),
 	};
 	struct kerf_value values[COUNT_OF(n)];
@@ -152,16 +163,29 @@ static int parse_paging(struct sampling *s, const char *text)
 /* In the file's order. */
 static const struct kerf_field disk_fields[] = {
 	NAME,
-	TOTAL("reads", NULL), TOTAL("read_merges", NULL), TOTAL("read_bytes", "bytes"), TOTAL("read_ns", "ns"),
-	TOTAL("writes", NULL), TOTAL("write_merges", NULL), TOTAL("write_bytes", "bytes"), TOTAL("write_ns", "ns"),
-	GAUGE("in_flight", NULL), TOTAL("busy_ns", "ns"), TOTAL("queue_ns", "ns"),
-	TOTAL("discards", NULL), TOTAL("discard_merges", NULL), TOTAL("discard_bytes", "bytes"), TOTAL("discard_ns", "ns"),
-	TOTAL("flushes", NULL), TOTAL("flush_ns", "ns"),
+	TOTAL("reads", NULL),
+	TOTAL("read_merges", NULL),
+	TOTAL("read_bytes", "bytes"),
+	TOTAL("read_ns", "ns"),
+	TOTAL("writes", NULL),
+	TOTAL("write_merges", NULL),
+	TOTAL("write_bytes", "bytes"),
+	TOTAL("write_ns", "ns"),
+	GAUGE("in_flight", NULL),
+	TOTAL("busy_ns", "ns"),
+	TOTAL("queue_ns", "ns"),
+	TOTAL("discards", NULL),
+	TOTAL("discard_merges", NULL),
+	TOTAL("discard_bytes", "bytes"),
+	TOTAL("discard_ns", "ns"),
+	TOTAL("flushes", NULL),
+	TOTAL("flush_ns", "ns"),
 	FIELD("stacked", KERF_BOOL, KERF_PLAIN, NULL),
 };
 
 #define TRANSFERS 0, 0, SECTOR_BYTES, NS_PER_MS
-static const int64_t disk_scales[] = { TRANSFERS, TRANSFERS, 0, NS_PER_MS, NS_PER_MS, TRANSFERS, 0, NS_PER_MS };
+static const int64_t disk_scales[] = { TRANSFERS, TRANSFERS, 0, NS_PER_MS,
+				       NS_PER_MS, TRANSFERS, 0, NS_PER_MS };
 
 /* The kernel keeps a stock of these. */
 static bool is_spare(const struct series_row *disk)
@@ -182,7 +206,9 @@ static int parse_disk(struct sampling *s, const char *text)
 					  .flag = devtree_is_stacked,
 					  .context = s->sysfs };
 		if (row.name.size &&
-		    procfs_numbers(name + row.name.size, row.numbers, COUNT_OF(disk_scales)) >= LEAST_DISK_NUMBERS && !is_spare(&row))
+		    procfs_numbers(name + row.name.size, row.numbers, COUNT_OF(disk_scales)) >=
+			    LEAST_DISK_NUMBERS &&
+		    !is_spare(&row))
 			TRY(series_put(&s->series, s->time_ns, &row, s->err));
 	}
 	return series_end_round(&s->series, s->time_ns, s->err);
@@ -190,19 +216,29 @@ static int parse_disk(struct sampling *s, const char *text)
 
 static const struct kerf_field net_fields[] = {
 	NAME,
-	TOTAL("rx_bytes", "bytes"), TOTAL("rx_packets", NULL), TOTAL("rx_errors", NULL), TOTAL("rx_drops", NULL),
-	TOTAL("tx_bytes", "bytes"), TOTAL("tx_packets", NULL), TOTAL("tx_errors", NULL), TOTAL("tx_drops", NULL),
+	TOTAL("rx_bytes", "bytes"),
+	TOTAL("rx_packets", NULL),
+	TOTAL("rx_errors", NULL),
+	TOTAL("rx_drops", NULL),
+	TOTAL("tx_bytes", "bytes"),
+	TOTAL("tx_packets", NULL),
+	TOTAL("tx_errors", NULL),
+	TOTAL("tx_drops", NULL),
 };
 
 static const int64_t net_scales[COUNT_OF(net_fields) - 1];
 
 static int parse_net(struct sampling *s, const char *text)
 {
-	enum { EACH_WAY = 4, TX = 8 };
+	enum {
+		EACH_WAY = 4,
+		TX = 8
+	};
 	for (; text; text = next_line(text)) {
 		const char *name = text + strspn(text, " \t");
 		const char *colon = memrchr(name, ':', strcspn(name, "\n"));
-		struct series_row row = { .name = value_text(name, colon ? (size_t)(colon - name) : 0) };
+		struct series_row row = { .name = value_text(name,
+							     colon ? (size_t)(colon - name) : 0) };
 		if (!colon || !procfs_numbers(colon + 1, row.numbers, TX + EACH_WAY))
 			continue;
 		memcpy(row.numbers + EACH_WAY, row.numbers + TX, EACH_WAY * sizeof(*row.numbers));
@@ -211,7 +247,8 @@ static int parse_net(struct sampling *s, const char *text)
 	return series_end_round(&s->series, s->time_ns, s->err);
 }
 
-static const struct kerf_field pressure_fields[] = { NAME, TOTAL("some_ns", "ns"), TOTAL("full_ns", "ns") };
+static const struct kerf_field pressure_fields[] = { NAME, TOTAL("some_ns", "ns"),
+						     TOTAL("full_ns", "ns") };
 static const int64_t pressure_scales[] = { NS_PER_US, NS_PER_US };
 
 static int64_t stalled_us(const char *text, const char *key)
@@ -224,11 +261,13 @@ static int64_t stalled_us(const char *text, const char *key)
 
 static int parse_pressure(struct sampling *s, const char *text)
 {
-	static const char *const files[] = { "pressure/cpu", "pressure/memory", "pressure/io", "pressure/irq" };
+	static const char *const files[] = { "pressure/cpu", "pressure/memory", "pressure/io",
+					     "pressure/irq" };
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		text = i ? procfs_read(s->procfs, files[i]) : text;
 		struct series_row row = { .name = value_string(basename(files[i])),
-					  .numbers = { stalled_us(text, "some "), stalled_us(text, "full ") } };
+					  .numbers = { stalled_us(text, "some "),
+						       stalled_us(text, "full ") } };
 		if (text)
 			TRY(series_put(&s->series, s->time_ns, &row, s->err));
 	}
@@ -242,8 +281,12 @@ const struct system_kind system_kinds[SYSTEM_KINDS] = {
 	[SYSTEM_CPU] = { "sys:cpu", "stat", SAMPLE_CPU, FIELDS(cpu_fields), NULL, parse_cpu },
 	[SYSTEM_LOAD] = { "sys:load", "stat", SAMPLE_CPU, FIELDS(load_fields), NULL, parse_load },
 	[SYSTEM_MEM] = { "sys:mem", "meminfo", SAMPLE_MEM, FIELDS(mem_fields), NULL, parse_mem },
-	[SYSTEM_PAGING] = { "sys:paging", "vmstat", SAMPLE_MEM, FIELDS(paging_fields), NULL, parse_paging },
-	[SYSTEM_DISK] = { "sys:disk", "diskstats", SAMPLE_DISK, FIELDS(disk_fields), disk_scales, parse_disk },
-	[SYSTEM_NET] = { "sys:net", "net/dev", SAMPLE_NET, FIELDS(net_fields), net_scales, parse_net },
-	[SYSTEM_PRESSURE] = { "sys:pressure", "pressure/cpu", SAMPLE_PRESSURE, FIELDS(pressure_fields), pressure_scales, parse_pressure },
+	[SYSTEM_PAGING] = { "sys:paging", "vmstat", SAMPLE_MEM, FIELDS(paging_fields), NULL,
+			    parse_paging },
+	[SYSTEM_DISK] = { "sys:disk", "diskstats", SAMPLE_DISK, FIELDS(disk_fields), disk_scales,
+			  parse_disk },
+	[SYSTEM_NET] = { "sys:net", "net/dev", SAMPLE_NET, FIELDS(net_fields), net_scales,
+			 parse_net },
+	[SYSTEM_PRESSURE] = { "sys:pressure", "pressure/cpu", SAMPLE_PRESSURE,
+			      FIELDS(pressure_fields), pressure_scales, parse_pressure },
 };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "format/slots.h"
+#include "format/value.h"
 #include "record/procfs.h"
 #include "record/sources/engines/bpf/news.h"
-#include "format/value.h"
 
 /* Starts as { 0 }. */
 struct cgroup_names {
