@@ -54,7 +54,8 @@ librecord_a_SOURCES = \
 	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
 	record/sources/app/timebase.h record/sources/counters/counters.c \
 	record/sources/counters/counters.h record/sources/counters/heirs.c \
-	record/sources/counters/heirs.h record/sources/engines/ftrace.c \
+	record/sources/counters/heirs.h record/sources/engines/badge.c \
+	record/sources/engines/badge.h record/sources/engines/ftrace.c \
 	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
 	record/sources/engines/none.c record/sources/engines/perf.c \
 	record/sources/engines/ptrace.c record/sources/engines/reports.c \

@@ -134,7 +134,7 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 
 	AUTO(arena_free) struct arena arena = { 0 };
 	measure_past(r, member, stat, &past);
-	TRY(image_read(r, pid, false, &arena, &past.image, err));
+	TRY(image_read(r, pid, &arena, &past.image, err));
 	return life_present(r, member, &past, err);
 }
 

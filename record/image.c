@@ -53,9 +53,10 @@ void image_take_argv(struct image *image, const char *text, size_t len, struct a
  * An exec leaves the name that it was given at the top of the stack, behind the environment, which
  * is not read. /proc/PID/exe would name a script's interpreter, and not the script.
  */
-static void read_stack(struct recorder *r, pid_t pid, struct arena *arena, struct image *image)
+void image_read_fresh(struct recorder *r, pid_t pid, struct arena *arena, struct image *image)
 {
 	struct process_stat stat;
+	*image = (struct image){ 0 };
 	if (!procfs_read_stat(&r->procfs, pid, 0, &stat) || stat.argv_start <= 0 ||
 	    stat.argv_end < stat.argv_start)
 		return;
@@ -71,6 +72,7 @@ static void read_stack(struct recorder *r, pid_t pid, struct arena *arena, struc
 	if (!text || got <= (ssize_t)len)
 		return;
 	image_take_argv(image, text, len, arena);
+	image->comm = keep_text(arena, stat.comm, strlen(stat.comm));
 	image->filename = value_text(text + len, strnlen(text + len, (size_t)got - len));
 }
 
@@ -101,26 +103,29 @@ struct kerf_value image_cgroup(struct procfs *procfs, pid_t pid)
 	return path ? value_text(path, strcspn(path, "\n")) : VALUE_ABSENT;
 }
 
-int image_read(struct recorder *r, pid_t pid, bool is_fresh, struct arena *arena, struct image *ret,
-	       struct kerf_err *err)
+struct kerf_value image_ns_pid(const char *status)
+{
+	int64_t ids[2];
+	return value_if_known(procfs_numbers(procfs_line(status, "NSpid:"), ids, 2) == 2
+				      ? procfs_last_value(status, "NSpid:")
+				      : -1);
+}
+
+int image_complete(struct recorder *r, pid_t pid, struct arena *arena, struct image *ret,
+		   struct kerf_err *err)
 {
 	struct procfs *procfs = &r->procfs;
-	*ret = (struct image){ 0 };
-	if (is_fresh)
-		read_stack(r, pid, arena, ret);
 	if (ret->argv.kind == KERF_ABSENT && !r->options->no_argv) {
 		const char *text =
 			procfs_read_task(procfs, pid, 0, "cmdline", IMAGE_MAX_ARGV_BYTES);
 		image_take_argv(ret, text, procfs->text.len, arena);
 	}
 
-	int64_t ids[2];
 	const char *status = procfs_read_task(procfs, pid, 0, "status", PROCFS_SMALL);
 	ret->comm = image_comm(status, arena);
 	struct process_stat stat;
 	ret->uid = value_if_known(procfs_value(status, "Uid:"));
-	if (procfs_numbers(procfs_line(status, "NSpid:"), ids, 2) == 2)
-		ret->ns_pid = value_if_known(procfs_last_value(status, "NSpid:"));
+	ret->ns_pid = image_ns_pid(status);
 
 	if (!status && procfs_read_stat(procfs, pid, 0, &stat)) /* as in a copy of /proc */
 		ret->comm = keep_text(arena, stat.comm, strlen(stat.comm));
@@ -128,6 +133,13 @@ int image_read(struct recorder *r, pid_t pid, bool is_fresh, struct arena *arena
 	struct kerf_value cgroup = image_cgroup(procfs, pid);
 	ret->cgroup = keep_text(arena, cgroup.text, cgroup.size);
 	return buffer_check(&procfs->text, err);
+}
+
+int image_read(struct recorder *r, pid_t pid, struct arena *arena, struct image *ret,
+	       struct kerf_err *err)
+{
+	*ret = (struct image){ 0 };
+	return image_complete(r, pid, arena, ret, err);
 }
 
 int image_name_user(struct recorder *recorder, const struct image *image, struct kerf_err *err)

@@ -15,11 +15,17 @@ struct image {
 	bool argv_cut;
 };
 
-/* From /proc, into the arena. Only a process that stands at its exec, and is fresh, has a filename.
+/* From /proc, into the arena. It has no filename. */
+int image_read(struct recorder *recorder, pid_t pid, struct arena *arena, struct image *ret,
+	       struct kerf_err *err);
+/* Of a process that stands at its exec: comm, argv and filename, or none. The second adds the rest.
  */
-int image_read(struct recorder *recorder, pid_t pid, bool is_fresh, struct arena *arena,
-	       struct image *ret, struct kerf_err *err);
+void image_read_fresh(struct recorder *recorder, pid_t pid, struct arena *arena, struct image *ret);
+int image_complete(struct recorder *recorder, pid_t pid, struct arena *arena, struct image *ret,
+		   struct kerf_err *err);
 
+/* From a status file, which may be NULL. Absent in the recorder's own namespace. */
+struct kerf_value image_ns_pid(const char *status);
 /* The name in a thread's status file, which may be NULL. */
 struct kerf_value image_comm(const char *status, struct arena *arena);
 /* The name that an exec of this file gives. It borrows the filename. */

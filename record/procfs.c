@@ -18,8 +18,8 @@ void procfs_open(struct procfs *procfs, const char *path)
 			       strtol(self, NULL, 10) == getpid();
 }
 
-static const char *const held_names[HELD_FILES] = { "status",	 "stat",  "cgroup",
-						    "schedstat", "sched", "io" };
+static const char *const held_names[HELD_FILES] = { "stat",	 "ns/net", "status",
+						    "schedstat", "sched",  "io" };
 
 static void vacate(struct held_files *held)
 {
@@ -61,7 +61,8 @@ const char *procfs_read(struct procfs *procfs, const char *path)
 	return read_file(procfs, fd, MAX_SYSTEM_FILE_BYTES);
 }
 
-static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, const char *name)
+static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, const char *name,
+			  int flags)
 {
 	char path[64];
 	if (tid)
@@ -70,7 +71,7 @@ static int open_task_file(const struct procfs *procfs, pid_t pid, pid_t tid, con
 		snprintf(path, sizeof(path), "%d/%s", pid, name);
 	errno = ENOENT;
 	return procfs->has_our_pids || (procfs->is_foreign && pid != procfs->hidden_pid)
-		       ? openat(procfs->fd, path, O_RDONLY | O_CLOEXEC)
+		       ? openat(procfs->fd, path, flags | O_CLOEXEC)
 		       : -1;
 }
 
@@ -85,7 +86,8 @@ void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last)
 	for (enum held_file i = 0; i <= last; i++)
 		if (held->fds[i] < 0)
 			held->fds[i] =
-				open_task_file(procfs, pid, i == HELD_IO ? pid : 0, held_names[i]);
+				open_task_file(procfs, pid, i == HELD_IO ? pid : 0, held_names[i],
+					       i == HELD_NETWORK ? O_PATH | O_NOFOLLOW : O_RDONLY);
 }
 
 bool procfs_holds(const struct procfs *procfs, pid_t pid, enum held_file file)
@@ -97,7 +99,14 @@ bool procfs_holds(const struct procfs *procfs, pid_t pid, enum held_file file)
 void procfs_let_go(struct procfs *procfs, pid_t pid)
 {
 	if (procfs->held[pid % HELD_PROCESSES].pid == pid)
-		vacate(&procfs->held[pid % HELD_PROCESSES]);
+		procfs->held[pid % HELD_PROCESSES].pid = -1;
+}
+
+void procfs_tidy(struct procfs *procfs)
+{
+	for (size_t i = 0; i < HELD_PROCESSES; i++)
+		if (procfs->held[i].pid < 0)
+			vacate(&procfs->held[i]);
 }
 
 static int find_held(const struct procfs *procfs, pid_t pid, pid_t tid, const char *name)
@@ -116,14 +125,17 @@ const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const 
 			     size_t limit)
 {
 	int held = find_held(procfs, pid, tid, name);
-	AUTO_CLOSE int fd = held < 0 ? open_task_file(procfs, pid, tid, name) : -1;
+	AUTO_CLOSE int fd = held < 0 ? open_task_file(procfs, pid, tid, name, O_RDONLY) : -1;
 	return read_file(procfs, held < 0 ? fd : held, limit);
 }
 
 ino_t procfs_namespace(const struct procfs *procfs, pid_t pid, const char *kind)
 {
 	char path[48], target[48] = "";
-	if (pid == getpid())
+	int held = strcmp(kind, "net") ? -1 : find_held(procfs, pid, 0, "ns/net");
+	if (held >= 0)
+		*path = '\0';
+	else if (pid == getpid())
 		snprintf(path, sizeof(path), "self/ns/%s", kind);
 	else if (procfs->has_our_pids)
 		snprintf(path, sizeof(path), "%d/ns/%s", pid, kind);
@@ -131,9 +143,10 @@ ino_t procfs_namespace(const struct procfs *procfs, pid_t pid, const char *kind)
 		return 0;
 
 	/* As in net:[4026531840]. stat() would make the kernel build that inode. */
-	const char *number = readlinkat(procfs->fd, path, target, sizeof(target) - 1) > 0
-				     ? strchr(target, '[')
-				     : NULL;
+	const char *number =
+		readlinkat(held < 0 ? procfs->fd : held, path, target, sizeof(target) - 1) > 0
+			? strchr(target, '[')
+			: NULL;
 	return number ? (ino_t)strtoull(number + 1, NULL, 10) : 0;
 }
 

@@ -7,9 +7,9 @@
 
 /* The files of a process that can be held open. */
 enum held_file {
-	HELD_STATUS,
 	HELD_STAT,
-	HELD_CGROUP,
+	HELD_NETWORK, /* the link itself */
+	HELD_STATUS,
 	HELD_SCHEDSTAT,
 	HELD_SCHED,
 	HELD_IO, /* its first thread's */
@@ -25,7 +25,7 @@ struct procfs {
 	pid_t hidden_pid;   /* then: the command's, which means another process there */
 	struct buffer text; /* of the last file */
 	struct held_files {
-		pid_t pid; /* 0 for none */
+		pid_t pid; /* 0 for none, and -1 for one that has gone */
 		int fds[HELD_FILES];
 	} held[HELD_PROCESSES];
 };
@@ -45,7 +45,9 @@ const char *procfs_read_task(struct procfs *procfs, pid_t pid, pid_t tid, const 
  */
 void procfs_hold(struct procfs *procfs, pid_t pid, enum held_file last);
 bool procfs_holds(const struct procfs *procfs, pid_t pid, enum held_file file);
+/* Closing takes a while, and so is left to procfs_tidy(), for when nobody waits. */
 void procfs_let_go(struct procfs *procfs, pid_t pid);
+void procfs_tidy(struct procfs *procfs);
 
 /* As a limit: the kernel makes this file whole in one read. */
 #define PROCFS_SMALL 0

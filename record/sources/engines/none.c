@@ -24,7 +24,7 @@ static int none_launched(void *engine, struct kerf_err *err)
 		return 0;
 
 	/* By now it may run something else. */
-	TRY(image_read(r, member->pid, false, &arena, &image, err));
+	TRY(image_read(r, member->pid, &arena, &image, err));
 	image.comm = image.argv = VALUE_ABSENT;
 	command_describe(r, &image, &arena);
 	return life_executed(r, when_now(r), member, &image, err);

@@ -11,6 +11,7 @@
 #include "format/cleanup.h"
 #include "libtrace/emit/protocol.h"
 #include "record/inspect.h"
+#include "record/sources/engines/badge.h"
 #include "record/sources/engines/hindrances.h"
 
 #define OPTIONS                                                                                \
@@ -37,6 +38,7 @@ struct tracer {
 	bool has_adopted;
 	ino_t network;	    /* the recorder's namespace */
 	struct arena arena; /* for one image */
+	struct badge badge;
 };
 
 /* pid is that of a running process, or 0 for the command. */
@@ -100,6 +102,7 @@ static void tracer_close(void *engine)
 	struct tracer *t = engine;
 	free(t->strangers);
 	arena_free(&t->arena);
+	badge_close(&t->badge);
 	free(t);
 }
 
@@ -199,8 +202,6 @@ static void prepare(struct recorder *r, pid_t pid, enum held_file last)
 {
 	if (r->spare_fds_from > 4 * HELD_PROCESSES * HELD_FILES)
 		procfs_hold(&r->procfs, pid, last);
-	if (last < HELD_IO) /* the kernel keeps the link at hand */
-		procfs_namespace(&r->procfs, pid, "net");
 }
 
 /* It waits only for what its first instruction could change. This resumes it. */
@@ -214,16 +215,24 @@ static int on_exec(struct tracer *t, struct member *member, struct kerf_err *err
 	if (member->tasks->next)
 		acknowledge(member->pid, WSTOPPED);
 	arena_reset(&t->arena);
-	TRY(image_read(r, member->pid, true, &t->arena, &image, err));
+	image_read_fresh(r, member->pid, &t->arena, &image);
+	bool is_quick = image.filename.kind != KERF_ABSENT &&
+			badge_read(&t->badge, &r->procfs, member->pid, &image);
+	if (!is_quick)
+		TRY(image_complete(r, member->pid, &t->arena, &image, err));
 	member->network = procfs_namespace(&r->procfs, member->pid, "net");
 
 	/* In another network namespace, the recorder must first open a door for KERF(). */
 	if (member->network == t->network)
 		resume(member->pid);
+	if (is_quick)
+		image.ns_pid = image_ns_pid(
+			procfs_read_task(&r->procfs, member->pid, 0, "status", PROCFS_SMALL));
 	TRY(life_executed(r, when, member, &image, err));
 	if (member->network != t->network)
 		resume(member->pid);
 	prepare(r, member->pid, HELD_IO);
+	procfs_tidy(&r->procfs);
 	return hindrances_at_exec(r, member->pid, &image, err);
 }
 
@@ -265,8 +274,10 @@ static int on_stop(struct tracer *t, struct task *task, int status, struct kerf_
 		ptrace(PTRACE_LISTEN, tid, 0, 0);
 	else
 		ptrace(PTRACE_CONT, tid, 0, event ? 0 : signal);
-	if (event == PTRACE_EVENT_STOP && !group_stop && task == task->member->tasks)
-		prepare(t->recorder, tid, HELD_CGROUP);
+	if (event == PTRACE_EVENT_STOP && !group_stop && task == task->member->tasks) {
+		prepare(t->recorder, tid, HELD_STATUS);
+		badge_expect(&t->badge, tid);
+	}
 	return 0;
 }
 

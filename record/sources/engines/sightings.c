@@ -57,7 +57,7 @@ static int peek(struct sightings *s, size_t place, struct image *ret, struct ker
 		return 0;
 
 	struct image image;
-	TRY(image_read(r, pid, false, &s->arena, &image, err));
+	TRY(image_read(r, pid, &s->arena, &image, err));
 	TRY(s->gather(s->context, err));
 	if (value_is_text(&image.comm, s->list[place].comm) && !is_outdated(s, place))
 		*ret = image;

@@ -162,7 +162,7 @@ static int tell_exec(struct recorder *r, struct member *member, struct kerf_err 
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct image image;
-	TRY(image_read(r, member->pid, false, &arena, &image, err));
+	TRY(image_read(r, member->pid, &arena, &image, err));
 	return life_executed(r, when_now(r), member, &image, err);
 }
 
