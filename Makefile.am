@@ -48,24 +48,25 @@ librecord_a_SOURCES = \
 	record/users.h record/workload.c record/workload.h record/sources/host.c \
 	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/tracefs.c \
 	record/sources/tracefs.h record/sources/app/app.c record/sources/app/control.c \
-	record/sources/app/control.h record/sources/app/door.c record/sources/app/door.h \
-	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
-	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
-	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
-	record/sources/app/timebase.h record/sources/counters/counters.c \
-	record/sources/counters/counters.h record/sources/counters/heirs.c \
-	record/sources/counters/heirs.h record/sources/engines/badge.c \
-	record/sources/engines/badge.h record/sources/engines/ftrace.c \
-	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
-	record/sources/engines/none.c record/sources/engines/perf.c \
-	record/sources/engines/ptrace.c record/sources/engines/reports.c \
-	record/sources/engines/reports.h record/sources/engines/sightings.c \
-	record/sources/engines/sightings.h record/sources/sampler/devtree.c \
-	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
-	record/sources/sampler/groups.h record/sources/sampler/processes.c \
-	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
-	record/sources/sampler/series.c record/sources/sampler/series.h \
-	record/sources/sampler/system.c record/sources/sampler/system.h
+	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
+	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
+	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
+	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
+	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/sources/counters/counters.c record/sources/counters/counters.h \
+	record/sources/counters/heirs.c record/sources/counters/heirs.h \
+	record/sources/engines/badge.c record/sources/engines/badge.h \
+	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
+	record/sources/engines/hindrances.h record/sources/engines/none.c \
+	record/sources/engines/perf.c record/sources/engines/ptrace.c \
+	record/sources/engines/reports.c record/sources/engines/reports.h \
+	record/sources/engines/sightings.c record/sources/engines/sightings.h \
+	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
+	record/sources/sampler/groups.c record/sources/sampler/groups.h \
+	record/sources/sampler/processes.c record/sources/sampler/processes.h \
+	record/sources/sampler/sampler.c record/sources/sampler/series.c \
+	record/sources/sampler/series.h record/sources/sampler/system.c \
+	record/sources/sampler/system.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS) $(TRACEEVENT_CFLAGS:-I%=-isystem %)
 record_libs = librecord.a libcore.la libprotocol.la $(TRACEEVENT_LIBS)
 

@@ -84,7 +84,7 @@ static bool greet(int connected_fd, pid_t peer, int patience_ms)
 	/* After this, an answer is either here or fails to be sent, which tells the recorder. */
 	if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, patience_ms)) <= 0)
 		shutdown(fd, SHUT_RD);
-	if (kerf_message_receive(fd, &terms, sizeof(terms), &lobby_fd) != sizeof(terms))
+	if (kerf_message_receive(fd, &terms, sizeof(terms), 0, &lobby_fd) != sizeof(terms))
 		return false;
 	int64_t after_ns = monotonic_ns();
 	bool is_one_clock = terms.now_ns >= before_ns && terms.now_ns <= after_ns;

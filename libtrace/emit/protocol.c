@@ -28,7 +28,7 @@ ssize_t kerf_message_send(int socket, const void *message, size_t len, int fd)
 	return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
 }
 
-ssize_t kerf_message_receive(int socket, void *message, size_t len, int *ret_fd)
+ssize_t kerf_message_receive(int socket, void *message, size_t len, int flags, int *ret_fd)
 {
 	union ancillary control = { .bytes = { 0 } };
 	struct iovec data = { .iov_base = message, .iov_len = len };
@@ -38,7 +38,7 @@ ssize_t kerf_message_receive(int socket, void *message, size_t len, int *ret_fd)
 		.msg_control = &control,
 		.msg_controllen = CMSG_LEN(sizeof(int)), /* the kernel closes any others */
 	};
-	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(socket, &header, flags | MSG_CMSG_CLOEXEC));
 
 	*ret_fd = -1;
 	if (got >= 0 && control.header.cmsg_type == SCM_RIGHTS &&

@@ -170,7 +170,7 @@ static inline socklen_t abstract_address(const char *name, struct sockaddr_un *r
 
 /* One message with at most one descriptor; fd is -1 for none. Both return as send() does. */
 ssize_t kerf_message_send(int socket, const void *message, size_t len, int fd);
-ssize_t kerf_message_receive(int socket, void *message, size_t len, int *ret_fd);
+ssize_t kerf_message_receive(int socket, void *message, size_t len, int flags, int *ret_fd);
 
 /* Memory whose size can never change. Returns its descriptor, or -1 and errno. */
 int kerf_sealed_memory(const char *name, size_t bytes);

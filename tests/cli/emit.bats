@@ -205,6 +205,44 @@ time.sleep(60)' "$name" >ready 3>&- &
 	same "$said" "done"
 }
 
+@test "another user's descriptor that will not close does not hold the recorder up" {
+	needs_root
+	needs python3
+	cat >linger.py <<-'EOF'
+		import os, signal, socket, struct, sys, time
+		recorder, name = int(sys.argv[1]), sys.argv[2]
+		sink = socket.create_server(("127.0.0.1", 0))
+		stuck = socket.create_connection(sink.getsockname())
+		stuck.setblocking(False)
+		try:
+		    while True:
+		        stuck.send(bytes(65536))
+		except BlockingIOError:
+		    stuck.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 100))
+		os.kill(recorder, signal.SIGSTOP)
+		os.seteuid(65533)
+		caller = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+		caller.connect("\0" + name)
+		socket.send_fds(caller, [b"x"], [stuck.fileno()])
+		stuck.close()
+		os.seteuid(0)
+		os.kill(recorder, signal.SIGCONT)
+		print(flush=True)
+		time.sleep(100)
+	EOF
+	record -- sh -c 'echo $PPID $KERF_RECORDER >door; until [ -s sent ]; do sleep 0.05; done; kerf emit "#after = 1"; echo >emitted' 3>&- &
+	recording=$!
+	wait_until test -s door
+	read -r recorder name <door
+	python3 linger.py "$recorder" "$name" >sent 3>&- &
+	went_on=true
+	wait_until test -s emitted || went_on=false
+	kill $!
+	wait "$recording"
+	same "$went_on" true
+	gives .value '[1]' kerf state trace.kerf after
+}
+
 @test "in a PID namespace, events have the recorder's pids and tids" {
 	needs_namespaces --pid --fork
 	for engine in auto ptrace; do

@@ -9,6 +9,7 @@
 #include "format/cleanup.h"
 #include "libtrace/thread.h"
 #include "record/census.h"
+#include "record/sources/app/discard.h"
 #include "record/sources/app/sites.h"
 
 #define CALLERS_A_TURN 4096
@@ -95,18 +96,31 @@ static int welcome(struct door *door, int fd, pid_t pid, struct kerf_err *err)
 			 "it did not wait for the recorder's answer", err);
 }
 
-/* 1 if the caller has not spoken yet. */
-static int serve_caller(struct door *door, int fd, struct kerf_err *err)
+static struct ucred peer_of(int fd)
 {
-	struct request request = { 0 };
-	struct ucred peer;
-	socklen_t peer_len = sizeof(peer);
-	AUTO_CLOSE int memory = -1;
-	ssize_t got = kerf_message_receive(fd, &request, sizeof(request), &memory);
-	if (got < 0 && errno == EAGAIN)
-		return 1;
-	if (got <= 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_len) < 0 ||
-	    peer.pid <= 0)
+	struct ucred peer = { .uid = (uid_t)-1 };
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	return peer;
+}
+
+/* Closes a connection, or what came through it. The recorder's own user could stop it anyway. */
+static void put_away(int *fd, int connection)
+{
+	if (*fd >= 0 && peer_of(connection).uid != geteuid())
+		discard_fd(fd);
+	cleanup_close(fd);
+}
+
+static void hang_up(int *connection)
+{
+	put_away(connection, *connection);
+}
+
+static int serve_request(struct door *door, int fd, const struct request *request, bool understood,
+			 int memory, struct kerf_err *err)
+{
+	pid_t pid = peer_of(fd).pid;
+	if (pid <= 0)
 		return 0;
 
 	/* The fork and the exec that led to this request come before it. */
@@ -114,22 +128,40 @@ static int serve_caller(struct door *door, int fd, struct kerf_err *err)
 
 	/* Only a recorded process is told the ticket, so it vouches for one that has since ended.
 	 */
-	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;
-	if (understood && request.kind == REQUEST_RING && request.ticket == door->terms.ticket)
-		return door->handler.ring(door->handler.context, peer.pid, request.pid, memory,
-					  err);
-	int recorded = is_recorded(door->recorder, peer.pid, err);
-	if (recorded <= 0 || (understood && request.kind == REQUEST_RING))
+	if (understood && request->kind == REQUEST_RING && request->ticket == door->terms.ticket)
+		return door->handler.ring(door->handler.context, pid, request->pid, memory, err);
+	int recorded = is_recorded(door->recorder, pid, err);
+	if (recorded <= 0 || (understood && request->kind == REQUEST_RING))
 		return MIN(recorded, 0);
-	return understood && request.kind == REQUEST_WELCOME
-		       ? welcome(door, fd, peer.pid, err)
-		       : door_lose(door, peer.pid, INT64_MAX,
-				   "its libkerf does not match this recorder", err);
+	return understood && request->kind == REQUEST_WELCOME
+		       ? welcome(door, fd, pid, err)
+		       : door_lose(door, pid, INT64_MAX, "its libkerf does not match this recorder",
+				   err);
+}
+
+/* 1 if the caller has not spoken yet. */
+static int serve_caller(struct door *door, int fd, struct kerf_err *err)
+{
+	struct request request = { 0 };
+	int memory;
+	ssize_t got = kerf_message_receive(fd, &request, sizeof(request), MSG_PEEK, &memory);
+	if (got < 0)
+		return errno == EAGAIN;
+
+	/* A message that brings descriptors stays where it is, and goes with the connection. */
+	struct msghdr bare = { 0 };
+	if (recvmsg(fd, &bare, MSG_PEEK) >= 0 && !(bare.msg_flags & MSG_CTRUNC))
+		recvmsg(fd, &bare, 0);
+	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;
+	int r = got ? serve_request(door, fd, &request, understood, memory, err) : 0;
+	put_away(&memory, fd);
+	return r;
 }
 
 static void forget_caller(struct door *door, size_t place)
 {
-	close(door->callers[place]);
+	epoll_ctl(door->knocks.fd, EPOLL_CTL_DEL, door->callers[place], NULL);
+	hang_up(&door->callers[place]);
 	door->caller_count--;
 	memmove(door->callers + place, door->callers + place + 1,
 		(door->caller_count - place) * sizeof(int));
@@ -144,7 +176,7 @@ static int watch_fd(const struct door *door, int fd)
 static int accept_callers(struct door *door, int listener, struct kerf_err *err)
 {
 	for (int turn = 0; listener >= 0 && turn < CALLERS_A_TURN; turn++) {
-		AUTO_CLOSE int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		AUTO(hang_up) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		int silent = fd < 0 ? 0 : serve_caller(door, fd, err);
 		if (fd < 0 || silent < 0)
 			return silent;

@@ -7,6 +7,7 @@
 #include "format/cleanup.h"
 #include "libtrace/emit/protocol.h"
 #include "libtrace/thread.h"
+#include "record/sources/app/discard.h"
 
 #define BACKLOG 4096
 
@@ -70,8 +71,17 @@ int porch_open(struct porch *porch, struct recorder *r, pid_t pid, struct kerf_e
 
 void porch_close(struct porch *porch)
 {
-	for (size_t i = 0; i < PORCH_SOCKETS; i++)
-		cleanup_close(&porch->fds[i]);
+	for (size_t i = 0; i < PORCH_SOCKETS; i++) {
+		/* After the shutdown nobody can call, and only one who has called can have left
+		 * something. */
+		int *fd = &porch->fds[i];
+		shutdown(*fd, SHUT_RD);
+		int caller = accept4(*fd, NULL, NULL, SOCK_CLOEXEC);
+		if (caller >= 0)
+			discard_fd(fd);
+		discard_fd(&caller);
+		cleanup_close(fd);
+	}
 }
 
 bool porch_is_taken(struct recorder *r, pid_t pid, const char *name)
