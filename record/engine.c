@@ -14,6 +14,8 @@ static int open_engine(struct recorder *r, const struct engine_ops *engine, stru
 		return kerf_fail(err, ENOTSUP, "--proc has other pids");
 	if (engine->stops && r->options->no_stop && !r->options->engine)
 		return kerf_fail(err, ENOTSUP, "--no-stop");
+	if (engine->needs_roots && r->scope.whole_system)
+		return kerf_fail(err, ENOTSUP, "it follows a command or -p, and no whole system");
 	return engine->open(r, &r->engine_state, err);
 }
 

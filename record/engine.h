@@ -21,6 +21,8 @@ struct engine_ops {
 	bool stops;
 	/* It sees no fork, exec or exit, but the command's own. */
 	bool is_blind;
+	/* It follows a command or -p, and no whole system. */
+	bool needs_roots;
 	/* One that does not stop processes is asked this often for what has happened. */
 	int64_t poll_ns;
 

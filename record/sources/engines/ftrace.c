@@ -13,43 +13,55 @@
 /* The kernel's fixed number for the first PID namespace. */
 #define FIRST_PID_NAMESPACE 0xeffffffcu
 
-struct listener {
-	struct sightings sightings;
-	struct tracefs *tracefs;
-	struct tep_event *fork, *exec, *exit;
+/* A field that it lacks is NULL. */
+struct tracepoint {
+	struct tep_event *format;
+	struct tep_format_field *tid, *text, *child, *clone_flags;
 };
 
-static unsigned long long number_in(struct tep_event *format, struct tep_record *record,
-				    const char *field)
+struct listener {
+	struct sightings sightings; /* first, for sightings_collect() */
+	struct tracefs *tracefs;
+	struct tracepoint fork, exec, exit;
+};
+
+static unsigned long long number_in(struct tep_format_field *field, const struct tep_record *record)
 {
 	unsigned long long number = 0;
-	tep_get_any_field_val(NULL, format, field, record, &number, 0);
+	if (field)
+		tep_read_number_field(field, record->data, &number);
 	return number;
 }
 
-static struct kerf_value text_in(struct tep_event *format, struct tep_record *record,
-				 const char *field)
+static struct kerf_value text_in(struct tep_format_field *field, const struct tep_record *record)
 {
-	int len = 0;
-	const char *text = tep_get_field_raw(NULL, format, field, record, &len, 0);
-	return value_text(text ?: "", text ? strnlen(text, (size_t)len) : 0);
+	if (!field)
+		return value_text("", 0);
+	bool is_apart = field->flags & TEP_FIELD_IS_DYNAMIC;
+	size_t place = is_apart ? number_in(field, record) : 0;
+	const char *text =
+		(const char *)record->data + (is_apart ? place & 0xffff : (size_t)field->offset);
+	return value_text(text, strnlen(text, is_apart ? place >> 16 : (size_t)field->size));
 }
 
 static int on_event(void *context, struct tep_event *format, struct tep_record *record,
 		    struct kerf_err *err)
 {
 	struct listener *l = context;
+	const struct tracepoint *point = format == l->fork.format   ? &l->fork
+					 : format == l->exec.format ? &l->exec
+								    : &l->exit;
 	struct sighting saw = {
 		.kind = SAW_EXIT,
 		.when = { recorder_time_of(l->sightings.recorder, record->ts), record->cpu },
-		.tid = (pid_t)number_in(format, record, "common_pid"),
+		.tid = (pid_t)number_in(point->tid, record),
 	};
-	struct kerf_value comm = text_in(format, record, format == l->exec ? "filename" : "comm");
-	if (format == l->fork) {
-		saw.kind = number_in(format, record, "clone_flags") & CLONE_THREAD ? SAW_THREAD
-										   : SAW_FORK;
-		saw.child = (pid_t)number_in(format, record, "pid");
-	} else if (format == l->exec) {
+	struct kerf_value comm = text_in(point->text, record);
+	if (point == &l->fork) {
+		saw.kind = number_in(point->clone_flags, record) & CLONE_THREAD ? SAW_THREAD
+										: SAW_FORK;
+		saw.child = (pid_t)number_in(point->child, record);
+	} else if (point == &l->exec) {
 		saw.kind = SAW_EXEC;
 		if (!(saw.filename = strndup(comm.text, comm.size)))
 			return kerf_no_memory(err);
@@ -77,11 +89,6 @@ static int listener_attach(void *engine, pid_t pid UNUSED, pid_t tid, struct ker
 	return tracefs_write(((struct listener *)engine)->tracefs, "set_event_pid", text, err);
 }
 
-static int listener_collect(void *engine, struct kerf_err *err)
-{
-	return sightings_report(&((struct listener *)engine)->sightings, err);
-}
-
 static void listener_close(void *engine)
 {
 	struct listener *l = engine;
@@ -90,10 +97,19 @@ static void listener_close(void *engine)
 	free(l);
 }
 
+static int enable(struct listener *l, const char *system, const char *name, const char *text,
+		  struct tracepoint *ret, struct kerf_err *err)
+{
+	TRY(tracefs_enable(l->tracefs, system, name, &ret->format, err));
+	ret->tid = tep_find_common_field(ret->format, "common_pid");
+	ret->text = tep_find_field(ret->format, text);
+	ret->child = tep_find_field(ret->format, "pid");
+	ret->clone_flags = tep_find_field(ret->format, "clone_flags");
+	return 0;
+}
+
 static int start(struct listener *l, struct recorder *r, struct kerf_err *err)
 {
-	if (r->scope.whole_system)
-		return kerf_fail(err, ENOTSUP, "it follows a command or -p, and no whole system");
 	if (procfs_namespace(&r->procfs, getpid(), "pid") != FIRST_PID_NAMESPACE)
 		return kerf_fail(err, ENOTSUP,
 				 "tracepoints give the host's pids" ENGINE_REMEDY
@@ -103,9 +119,9 @@ static int start(struct listener *l, struct recorder *r, struct kerf_err *err)
 	/* First, as an empty list would let all threads through. */
 	TRY(listener_attach(l, 0, r->launcher.pid ?: r->scope.pids.list[0], err));
 	TRY(tracefs_write(l->tracefs, "options/event-fork", "1", err));
-	TRY(tracefs_enable(l->tracefs, "task", "task_newtask", &l->fork, err));
-	TRY(tracefs_enable(l->tracefs, "sched", "sched_process_exec", &l->exec, err));
-	return tracefs_enable(l->tracefs, "sched", "sched_process_exit", &l->exit, err);
+	TRY(enable(l, "task", "task_newtask", "comm", &l->fork, err));
+	TRY(enable(l, "sched", "sched_process_exec", "filename", &l->exec, err));
+	return enable(l, "sched", "sched_process_exit", "comm", &l->exit, err);
 }
 
 static int listener_open(struct recorder *r, void **ret, struct kerf_err *err)
@@ -124,9 +140,10 @@ const struct engine_ops ftrace_engine = {
 	.name = "ftrace",
 	.gives = "forks, execs and exits without a stop, also of setuid programs",
 	.lacks = "the status and usage of all processes but the command, and short ones' argv",
+	.needs_roots = true,
 	.poll_ns = SIGHTINGS_POLL_NS,
 	.open = listener_open,
 	.attach = listener_attach,
-	.collect = listener_collect,
+	.collect = sightings_collect,
 	.close = listener_close,
 };

@@ -21,7 +21,7 @@ struct processor {
 };
 
 struct observer {
-	struct sightings sightings;
+	struct sightings sightings; /* first, for sightings_collect() */
 	struct processor *cpus;
 	int cpu_count;
 	int *fds; /* of the other events */
@@ -174,11 +174,6 @@ static int gather(void *context, struct kerf_err *err)
 	return full_ns == INT64_MAX ? 0 : count_lost(o, full_ns, err);
 }
 
-static int observer_collect(void *engine, struct kerf_err *err)
-{
-	return sightings_report(&((struct observer *)engine)->sightings, err);
-}
-
 static void observer_close(void *engine)
 {
 	struct observer *o = engine;
@@ -241,6 +236,6 @@ const struct engine_ops perf_engine = {
 	.poll_ns = SIGHTINGS_POLL_NS,
 	.open = observer_open,
 	.attach = observer_attach,
-	.collect = observer_collect,
+	.collect = sightings_collect,
 	.close = observer_close,
 };

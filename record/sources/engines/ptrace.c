@@ -80,8 +80,6 @@ static bool could_seize(struct recorder *r, pid_t pid)
 
 static int tracer_open(struct recorder *r, void **ret, struct kerf_err *err)
 {
-	if (r->scope.whole_system)
-		return kerf_fail(err, ENOTSUP, "it follows a command or -p, and no whole system");
 	for (size_t i = 0; i < r->scope.pids.count; i++)
 		if (!could_seize(r, r->scope.pids.list[i]))
 			return refuse(r, r->scope.pids.list[i], err);
@@ -348,6 +346,7 @@ const struct engine_ops ptrace_engine = {
 	.name = "ptrace",
 	.gives = "everything, but it stops each process at its fork, exec and exit",
 	.stops = true,
+	.needs_roots = true,
 	.open = tracer_open,
 	.attach = tracer_attach,
 	.collect = tracer_collect,

@@ -132,8 +132,9 @@ static int take(struct sightings *s, size_t place, struct kerf_err *err)
 	return report_end(r, from.when, task, err);
 }
 
-int sightings_report(struct sightings *s, struct kerf_err *err)
+int sightings_collect(void *engine, struct kerf_err *err)
 {
+	struct sightings *s = engine;
 	/* Whatever led to a sighting before this time was in its buffer by then, on any CPU. */
 	int64_t until_ns = recorder_now(s->recorder);
 	TRY(s->gather(s->context, err));

@@ -45,5 +45,5 @@ struct sightings {
 void sightings_free(struct sightings *sightings);
 int sightings_add(struct sightings *sightings, const struct sighting *sighting,
 		  struct kerf_err *err);
-/* Gathers, and reports all that happened before the call. */
-int sightings_report(struct sightings *sightings, struct kerf_err *err);
+/* Gathers, and reports all that happened before the call. The engine starts with its sightings. */
+int sightings_collect(void *engine, struct kerf_err *err);

@@ -128,6 +128,17 @@ static __always_inline void *begin_news(struct shared *s, enum news_kind kind, s
 	return news;
 }
 
+/* NULL for a thread that is not followed. */
+static __always_inline void *begin_news_of(struct task_struct *task, enum news_kind kind,
+					   __u64 bytes)
+{
+	struct shared *s = get_shared();
+	if (!s)
+		return NULL;
+	struct ids ids = ids_of(task, s);
+	return is_followed(s, ids.pid) ? begin_news(s, kind, ids, bytes) : NULL;
+}
+
 /* The recorder comes by itself often enough, unless the ring fills. */
 static __always_inline void send_news(void *news, int is_urgent)
 {
@@ -280,12 +291,7 @@ static __always_inline __s64 peak_pages(struct task_struct *task)
 SEC("?fentry/exit_mm_release")
 int BPF_PROG(kerf_memory, struct task_struct *task)
 {
-	struct shared *s = get_shared();
-	if (!s)
-		return 0;
-	struct ids ids = ids_of(task, s);
-	struct memory_news *news =
-		is_followed(s, ids.pid) ? begin_news(s, NEWS_MEMORY, ids, sizeof(*news)) : NULL;
+	struct memory_news *news = begin_news_of(task, NEWS_MEMORY, sizeof(*news));
 	if (!news)
 		return 0;
 	news->peak_pages = peak_pages(task);
@@ -296,16 +302,12 @@ int BPF_PROG(kerf_memory, struct task_struct *task)
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(kerf_exiting, struct task_struct *task)
 {
-	struct shared *s = get_shared();
-	if (!s)
-		return 0;
-	struct ids ids = ids_of(task, s);
-	struct exiting_news *news =
-		is_followed(s, ids.pid) ? begin_news(s, NEWS_EXITING, ids, sizeof(*news)) : NULL;
+	struct exiting_news *news = begin_news_of(task, NEWS_EXITING, sizeof(*news));
 	if (!news)
 		return 0;
 
 	__u64 address = (__u64)task;
+	struct ids ids = { news->head.pid, news->head.tid };
 	int has_io = bpf_core_field_exists(task->ioac.rchar);
 	news->status = BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT
 			       ? BPF_CORE_READ(task, signal, group_exit_code)
