@@ -18,15 +18,15 @@ libcore_la_SOURCES = \
 	format/catalog.h format/cleanup.h format/compiler.h format/cursor.c format/cursor.h \
 	format/error.c format/error.h format/flags.c format/flags.h format/frames.c \
 	format/frames.h format/index.c format/index.h format/kerf-types.h format/numbers.c \
-	format/numbers.h format/slots.c format/slots.h format/text.c format/text.h \
-	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
-	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
-	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
-	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c \
-	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c \
-	libtrace/thread.h libtrace/transpose.c libtrace/transpose.h libtrace/writer.c \
-	libtrace/writer.h libtrace/state/assigner.c libtrace/state/assigner.h \
-	libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
+	format/numbers.h format/recorder_flags.c format/recorder_flags.h format/slots.c \
+	format/slots.h format/text.c format/text.h format/units.c format/units.h format/value.c \
+	format/value.h format/value_codec.c libtrace/batch_access.c libtrace/courier.c \
+	libtrace/courier.h libtrace/damage.c libtrace/damage.h libtrace/decoders.c \
+	libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c libtrace/output.h \
+	libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h libtrace/scanner.c \
+	libtrace/scanner.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
+	libtrace/transpose.h libtrace/writer.c libtrace/writer.h libtrace/state/assigner.c \
+	libtrace/state/assigner.h libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
 	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
 	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
 	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
@@ -117,23 +117,27 @@ if ANALYZER
 bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
-	analyze/commands/census.c analyze/commands/census.h analyze/commands/check.c \
-	analyze/commands/command.c analyze/commands/command.h analyze/commands/curves.c \
-	analyze/commands/curves.h analyze/commands/doctor.c analyze/commands/dump.c \
-	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
-	analyze/commands/explain_rows.c analyze/commands/explain_screen.c \
-	analyze/commands/gates.c analyze/commands/gates.h analyze/commands/hist.c \
-	analyze/commands/info.c analyze/commands/list.c analyze/commands/plot.c \
-	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
-	analyze/commands/questions.h analyze/commands/record.c analyze/commands/recorder.h \
-	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/state.c \
-	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
-	analyze/commands/top.c analyze/commands/top.h analyze/commands/top_live.c \
-	analyze/commands/top_print.c analyze/commands/top_read.c analyze/commands/tree.c \
-	analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/bench.c analyze/commands/census.c analyze/commands/census.h \
+	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
+	analyze/commands/compare.c analyze/commands/curves.c analyze/commands/curves.h \
+	analyze/commands/doctor.c analyze/commands/dump.c analyze/commands/emit.c \
+	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
+	analyze/commands/explain_screen.c analyze/commands/gates.c analyze/commands/gates.h \
+	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
+	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
+	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/recorder.h analyze/commands/rows.c analyze/commands/rows.h \
+	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
+	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
+	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_read.c \
+	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
 	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
 	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
-	analyze/model/activity.c analyze/model/activity.h analyze/model/bulk.c \
+	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
+	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
+	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
+	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/model/activity.c \
+	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
 	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
 	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
 	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
@@ -170,7 +174,18 @@ libanalyze_a_SOURCES = \
 	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
 	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
 	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
-	analyze/view/top_cells.c analyze/view/top_cells.h
+	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
+	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
+	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
+	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
+	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
+	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
+	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
+	analyze/commands/compare/request.c analyze/commands/compare/request.h \
+	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
+	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
+	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
+	analyze/commands/compare/wording.h
 if DASHBOARD
 libanalyze_a_SOURCES += \
 	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \
@@ -214,9 +229,10 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_buildd
 if ANALYZER
 if UNIT_TESTS
 unit_tests = \
-	tests/unit/damage_test tests/unit/procfs_test tests/unit/render_test \
-	tests/unit/ring_test tests/unit/roundtrip_test tests/unit/summary_test \
-	tests/unit/syntax_test tests/unit/trees_test tests/unit/writer_test
+	tests/unit/comparison_test tests/unit/damage_test tests/unit/procfs_test \
+	tests/unit/render_test tests/unit/ring_test tests/unit/roundtrip_test \
+	tests/unit/summary_test tests/unit/syntax_test tests/unit/trees_test \
+	tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -258,7 +274,7 @@ EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tes
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/processes.bash tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
-	tests/model/measures.py tests/model/pairs.py tests/model/queries.py \
+	tests/model/measures.py tests/model/pairs.py tests/model/queries.py tests/model/ranks.py \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/events \
 	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \

@@ -6,9 +6,10 @@
 #include "format/text.h"
 
 static const struct command *const commands[] = {
-	&record_command, &doctor_command, &emit_command, &info_command,	   &check_command,
-	&list_command,	 &dump_command,	  &tree_command, &explain_command, &top_command,
-	&state_command,	 &stats_command,  &hist_command, &plot_command,
+	&record_command,  &doctor_command, &emit_command,    &info_command,
+	&check_command,	  &list_command,   &dump_command,    &tree_command,
+	&explain_command, &top_command,	   &state_command,   &stats_command,
+	&hist_command,	  &plot_command,   &compare_command, &bench_command,
 };
 
 static void print_help(FILE *to)
@@ -24,7 +25,8 @@ static void print_help(FILE *to)
 	      "  kerf record -- make -j2\n"
 	      "  kerf explain trace.kerf\n"
 	      "  kerf tree trace.kerf\n"
-	      "  kerf stats trace.kerf proc:exit.cpu_ns --by comm\n",
+	      "  kerf stats trace.kerf proc:exit.cpu_ns --by comm\n"
+	      "  kerf bench -n 10 -o runs './old' './new'\n",
 	      to);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "format/cleanup.h"
+#include "format/recorder_flags.h"
 #include "format/text.h"
 #include "format/units.h"
 #include "record/config.h"
@@ -66,70 +67,6 @@ static const char help[] =
 	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n"
 	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
 	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
-
-enum {
-	OPT_SAMPLE = 256,
-	OPT_ENGINE,
-	OPT_BUFFER,
-	OPT_ON_FULL,
-	OPT_CGROUP,
-	OPT_WAIT_ALL,
-	OPT_NO_WAIT_ALL,
-	OPT_RUN_AS,
-	OPT_CPUS,
-	OPT_ARGV,
-	OPT_NO_ARGV,
-	OPT_TAG,
-	OPT_LOG,
-	OPT_PROC,
-	OPT_SYS,
-	OPT_APP,
-	OPT_NO_APP,
-	OPT_FLUSH,
-	OPT_NO_STOP,
-	/* From here on, as -h, only for the command line. */
-	OPT_CONFIG,
-	OPT_NO_CONFIG,
-	OPT_DOCTOR,
-	OPT_VERSION
-};
-
-static const struct option table[] = {
-	{ "pid", required_argument, NULL, 'p' },
-	{ "all", no_argument, NULL, 'a' },
-	{ "user", required_argument, NULL, 'u' },
-	{ "cgroup", required_argument, NULL, OPT_CGROUP },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "wait-all", no_argument, NULL, OPT_WAIT_ALL },
-	{ "no-wait-all", no_argument, NULL, OPT_NO_WAIT_ALL },
-	{ "run-as", required_argument, NULL, OPT_RUN_AS },
-	{ "cpus", required_argument, NULL, OPT_CPUS },
-	{ "engine", required_argument, NULL, OPT_ENGINE },
-	{ "no-stop", no_argument, NULL, OPT_NO_STOP },
-	{ "argv", no_argument, NULL, OPT_ARGV },
-	{ "no-argv", no_argument, NULL, OPT_NO_ARGV },
-	{ "interval", required_argument, NULL, 'i' },
-	{ "sample", required_argument, NULL, OPT_SAMPLE },
-	{ "proc", required_argument, NULL, OPT_PROC },
-	{ "sys", required_argument, NULL, OPT_SYS },
-	{ "app", no_argument, NULL, OPT_APP },
-	{ "no-app", no_argument, NULL, OPT_NO_APP },
-	{ "flush", required_argument, NULL, OPT_FLUSH },
-	{ "counters", required_argument, NULL, 'c' },
-	{ "buffer", required_argument, NULL, OPT_BUFFER },
-	{ "on-full", required_argument, NULL, OPT_ON_FULL },
-	{ "tag", required_argument, NULL, OPT_TAG },
-	{ "output", required_argument, NULL, 'o' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "log", required_argument, NULL, OPT_LOG },
-	{ "config", required_argument, NULL, OPT_CONFIG },
-	{ "no-config", no_argument, NULL, OPT_NO_CONFIG },
-	{ "doctor", no_argument, NULL, OPT_DOCTOR },
-	{ "help", no_argument, NULL, 'h' },
-	{ "version", no_argument, NULL, OPT_VERSION },
-	{ 0 },
-};
 
 int options_parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,
 			struct kerf_err *err)
@@ -227,26 +164,26 @@ static void keep_option(int option, const char *value, struct options *o)
 	const struct {
 		int option;
 		const char **place;
-	} texts[] = { { 'o', &o->output },	  { 'c', &o->counters },
-		      { OPT_RUN_AS, &o->run_as }, { OPT_CPUS, &o->cpus },
-		      { OPT_LOG, &o->log },	  { OPT_PROC, &o->proc },
-		      { OPT_SYS, &o->sys },	  { OPT_CGROUP, &o->targets.cgroup } };
+	} texts[] = { { 'o', &o->output },	     { 'c', &o->counters },
+		      { RECORD_RUN_AS, &o->run_as }, { RECORD_CPUS, &o->cpus },
+		      { RECORD_LOG, &o->log },	     { RECORD_PROC, &o->proc },
+		      { RECORD_SYS, &o->sys },	     { RECORD_CGROUP, &o->targets.cgroup } };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		if (texts[i].option == option)
 			*texts[i].place = value;
 
-	if (option == OPT_ENGINE)
+	if (option == RECORD_ENGINE)
 		o->engine = strcmp(value, "auto") ? value : NULL;
-	else if (option == OPT_NO_STOP)
+	else if (option == RECORD_NO_STOP)
 		o->no_stop = true;
 	else if (option == 'a')
 		o->targets.all = true;
-	else if (option == OPT_WAIT_ALL || option == OPT_NO_WAIT_ALL)
-		o->wait_all = option == OPT_WAIT_ALL;
-	else if (option == OPT_ARGV || option == OPT_NO_ARGV)
-		o->no_argv = option == OPT_NO_ARGV;
-	else if (option == OPT_APP || option == OPT_NO_APP)
-		o->no_app = option == OPT_NO_APP;
+	else if (option == RECORD_WAIT_ALL || option == RECORD_NO_WAIT_ALL)
+		o->wait_all = option == RECORD_WAIT_ALL;
+	else if (option == RECORD_ARGV || option == RECORD_NO_ARGV)
+		o->no_argv = option == RECORD_NO_ARGV;
+	else if (option == RECORD_APP || option == RECORD_NO_APP)
+		o->no_app = option == RECORD_NO_APP;
 	else if (option == 'q' || option == 'v')
 		o->verbosity = option == 'q' ? QUIET : VERBOSE;
 }
@@ -264,16 +201,16 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_duration(value, o, err);
 	case 'i':
 		return take_interval(value, o, err);
-	case OPT_SAMPLE:
+	case RECORD_SAMPLE:
 		o->sample_named = true;
 		return options_parse_names(value, parts, "sample", &o->sample, err);
-	case OPT_BUFFER:
+	case RECORD_BUFFER:
 		return take_buffer(value, o, err);
-	case OPT_ON_FULL:
+	case RECORD_ON_FULL:
 		return take_on_full(value, o, err);
-	case OPT_FLUSH:
+	case RECORD_FLUSH:
 		return take_flush(value, o, err);
-	case OPT_TAG:
+	case RECORD_TAG:
 		return take_tag(value, o, err);
 	default:
 		keep_option(option, value, o);
@@ -284,7 +221,7 @@ static int take_option(int option, const char *value, struct options *o, struct 
 static int take_configured(void *options, const struct option *option, const char *value,
 			   struct kerf_err *err)
 {
-	if (option->val == 'h' || option->val >= OPT_CONFIG)
+	if (option->val == 'h' || option->val >= RECORD_CONFIG)
 		return kerf_fail(err, EINVAL, "--%s belongs on the command line", option->name);
 	return take_option(option->val, value, options, err);
 }
@@ -293,18 +230,18 @@ static int take_configured(void *options, const struct option *option, const cha
 static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err *err)
 {
 	o->configs[0] = config_find_default(&o->arena);
-	for (int option; (option = flags_next(argc, argv, true, table, err));) {
+	for (int option; (option = flags_next(argc, argv, true, recorder_flags, err));) {
 		TRY(option);
-		if (option == 'h' || option == OPT_VERSION) {
+		if (option == 'h' || option == RECORD_VERSION) {
 			fputs(option == 'h' ? help : "kerf-record " PACKAGE_VERSION "\n", stdout);
 			o->purpose = TO_DO_NOTHING;
 			return 0;
 		}
-		if (option == OPT_CONFIG && TAKE(o->configs[1], optarg))
+		if (option == RECORD_CONFIG && TAKE(o->configs[1], optarg))
 			return kerf_fail(err, EINVAL, "--config can be given once");
-		if (option == OPT_NO_CONFIG)
+		if (option == RECORD_NO_CONFIG)
 			o->configs[0] = NULL;
-		if (option == OPT_DOCTOR)
+		if (option == RECORD_DOCTOR)
 			o->purpose = TO_EXAMINE;
 	}
 	o->command = optind < argc ? argv + optind : NULL;
@@ -319,10 +256,10 @@ static int take_layer(const char *path, struct options *o, struct kerf_err *err)
 	struct targets before = TAKE(o->targets, (struct targets){ 0 });
 	optind = 0;
 	if (path)
-		TRY(config_read(path, table, take_configured, o, &o->arena, err));
+		TRY(config_read(path, recorder_flags, take_configured, o, &o->arena, err));
 	else
-		for (int option;
-		     (option = flags_next(o->given_count + 1, o->given - 1, true, table, err));)
+		for (int option; (option = flags_next(o->given_count + 1, o->given - 1, true,
+						      recorder_flags, err));)
 			TRY(take_option(option, optarg, o, err));
 	if (!targets_any(&o->targets))
 		o->targets = before;

@@ -118,8 +118,9 @@ static int read_trace(struct census *c, struct trace *trace)
 	TRY(replay_run(selection->replay));
 	TRY(survey_glance(&call->query.known, selection->replay));
 	TRY(selection_review(selection, true));
-	rows_note_losses(trace, &(struct sources){ { "process", "counters" }, 2, false },
-			 selection->from_ns, selection->to_ns);
+	if (!c->takes_empty)
+		rows_note_losses(trace, &(struct sources){ { "process", "counters" }, 2, false },
+				 selection->from_ns, selection->to_ns);
 	return 0;
 }
 
@@ -149,7 +150,7 @@ static int take_trace(struct census *c, struct trace *trace, bool *has_any)
 	c->trace = trace;
 	if (!*has_any && c->programs.wanted)
 		offer_programs(c);
-	return c->tree.count ? c->take(c) : 0;
+	return c->tree.count || c->takes_empty ? c->take(c) : 0;
 }
 
 int census_run(struct census *c)

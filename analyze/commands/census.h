@@ -1,4 +1,5 @@
-/* What tree and explain share: each trace's selected processes, and what is unknown of them. */
+/* What tree, explain and compare share: each trace's selected processes, and what is unknown of
+ * them. */
 #pragma once
 
 #include "analyze/commands/command.h"
@@ -6,10 +7,11 @@
 #include "format/text.h"
 #include "format/units.h"
 
-/* Starts as { 0 }, but for the first four. */
+/* Starts as { 0 }, but for the first five. */
 struct census {
 	struct call *call;
 	bool keeps_threads, keeps_samples;
+	bool takes_empty; /* take gets every trace, and tells of its losses itself */
 	/* Gets each trace that has a selected process. Under --by, the nodes have their groups. */
 	int (*take)(struct census *census);
 

@@ -4,7 +4,7 @@
 
 #include "format/units.h"
 
-#define MAX_OPTIONS 48
+#define MAX_OPTIONS 96
 
 enum {
 	OPT_JSON = 512,
@@ -39,6 +39,14 @@ static const struct shared_option {
 	{ TAKES_FORMAT, "csv", NULL, "CSV, in ns and bytes", OPT_CSV },
 };
 
+static bool is_taken(const struct command *command, const struct shared_option *option)
+{
+	for (const struct option *other = command->passed_on; other && other->name; other++)
+		if (!strcmp(other->name, option->name))
+			return false;
+	return option->set & command->takes;
+}
+
 static int print_help(const struct command *command, struct kerf_err *err)
 {
 	AUTO(buffer_free) struct buffer out = { 0 };
@@ -46,7 +54,7 @@ static int print_help(const struct command *command, struct kerf_err *err)
 	buffer_printf(&out, "Usage: kerf %s %s\n%.*s", command->name, command->usage,
 		      (int)(examples - command->help), command->help);
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
-		if (shared[i].set & command->takes)
+		if (is_taken(command, &shared[i]))
 			buffer_printf(&out, "  --%s %-*s %s\n", shared[i].name,
 				      17 - (int)strlen(shared[i].name), shared[i].value ?: "",
 				      shared[i].help);
@@ -59,11 +67,13 @@ static void list_options(const struct command *command, struct option *table)
 	for (const struct option *own = command->options; own && own->name; own++)
 		*table++ = *own;
 	for (size_t i = 0; i < COUNT_OF(shared); i++)
-		if (shared[i].set & command->takes)
+		if (is_taken(command, &shared[i]))
 			*table++ = (struct option){ shared[i].name, shared[i].value != NULL, NULL,
 						    shared[i].val ?: OPT_SELECTION + (int)i };
 	*table++ = (struct option){ "help", no_argument, NULL, 'h' };
 	*table++ = (struct option){ "version", no_argument, NULL, 'V' };
+	for (const struct option *other = command->passed_on; other && other->name; other++)
+		*table++ = *other;
 	*table = (struct option){ 0 };
 }
 
@@ -86,14 +96,18 @@ static int take_option(struct call *call, int option, const char *value)
 		if (call->table.format && call->table.format != format)
 			return kerf_fail(err, EINVAL, "give --json or --csv, and not both");
 		call->table.format = format;
-		return 0;
 	}
-	if (call->given_count == MAX_OWN_OPTIONS)
-		return kerf_fail(err, E2BIG, "a command takes at most %d such options",
-				 MAX_OWN_OPTIONS);
+	return 0;
+}
+
+static int keep_option(struct call *call, int option, const char *value)
+{
+	if (call->given_count == MAX_GIVEN_OPTIONS)
+		return kerf_fail(&call->err, E2BIG, "a command takes at most %d options",
+				 MAX_GIVEN_OPTIONS);
 	call->given[call->given_count].option = option;
 	call->given[call->given_count++].value = value ?: "";
-	return 0;
+	return take_option(call, option, value);
 }
 
 static int print_version(struct kerf_err *err)
@@ -113,7 +127,7 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 	for (int option; (option = flags_next(argc, argv, !command->takes, table, err));) {
 		if (option == 'h' || option == 'V')
 			return option == 'h' ? print_help(command, err) : print_version(err);
-		TRY(option < 0 ? option : take_option(call, option, optarg));
+		TRY(option < 0 ? option : keep_option(call, option, optarg));
 	}
 
 	int has_file = command->takes && !(command->takes & TAKES_NO_FILE) &&
@@ -149,6 +163,28 @@ int command_main(const struct command *command, int argc, char **argv)
 	query_free(&call.query);
 	input_close(&call.input);
 	return status < 0 ? EXIT_WRONG : status ?: damaged ? EXIT_DAMAGED : 0;
+}
+
+int call_open_part(const struct call *call, const struct input *input, size_t first, size_t count,
+		   const char *first_key, bool is_grouped, struct call *ret)
+{
+	*ret = (struct call){ .command = call->command,
+			      .input = { .traces = input->traces + first,
+					 .count = count,
+					 .is_folder = input->is_folder,
+					 .voice = input->voice } };
+	if (first_key)
+		TRY(take_option(ret, OPT_BY, first_key));
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++)
+		if (given->option != OPT_BY || is_grouped)
+			TRY(take_option(ret, given->option, given->value));
+	return selection_complete(&ret->query.selection, &ret->err);
+}
+
+void call_close_part(struct call *part)
+{
+	query_free(&part->query);
 }
 
 const char *call_option(const struct call *call, int option)

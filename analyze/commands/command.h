@@ -15,6 +15,12 @@ enum {
 	EXIT_UNJUDGED = 4
 };
 
+/* Of two that are 0, EXIT_FAILED or EXIT_UNJUDGED. */
+static inline int exit_first(int status, int other)
+{
+	return status == EXIT_FAILED || !other ? status : other;
+}
+
 /* The sets of options that commands share. */
 enum {
 	TAKES_FORMAT = 1,
@@ -28,16 +34,16 @@ enum {
 
 /* The val of a command's first option that has no letter. */
 #define OWN_OPTION 256
-#define MAX_OWN_OPTIONS 256
+#define MAX_GIVEN_OPTIONS 256
 
 struct call {
 	const struct command *command;
 	char **arguments; /* after the FILE, for a command that takes one */
 	int argument_count;
-	struct {
+	struct given {
 		int option;
 		const char *value;
-	} given[MAX_OWN_OPTIONS]; /* the command's own options, in order */
+	} given[MAX_GIVEN_OPTIONS]; /* in order */
 	size_t given_count;
 
 	struct table table; /* with its format set */
@@ -51,6 +57,8 @@ struct command {
 	const char *help; /* the description, its own options, and examples */
 	unsigned takes;	  /* 0 for one that reads no trace, and gets its arguments as they are */
 	const struct option *options;
+	const struct option
+		*passed_on; /* more, which its help does not list; they hide shared ones */
 	int least_arguments, most_arguments; /* after the FILE; -1 for any number */
 	/* Gives an exit status, or a negative errno that is described in call->err. */
 	int (*run)(struct call *call);
@@ -58,10 +66,19 @@ struct command {
 
 extern const struct command record_command, doctor_command, emit_command, info_command,
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
-	state_command, stats_command, hist_command, plot_command;
+	state_command, stats_command, hist_command, plot_command, compare_command, bench_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
+
+/*
+ * A call of its own for some traces of an input, with the same selection and a query that has not
+ * run. It groups by first_key, which may be NULL, and with is_grouped also as --by says. Close it
+ * even if this fails.
+ */
+int call_open_part(const struct call *call, const struct input *input, size_t first, size_t count,
+		   const char *first_key, bool is_grouped, struct call *ret);
+void call_close_part(struct call *part);
 
 /* The value of the last such option, "" for one without a value, or NULL if it was not given. */
 const char *call_option(const struct call *call, int option);

@@ -49,14 +49,10 @@ static int add_curve(struct curves *c, const struct answer *row)
 	return 0;
 }
 
-/* In an interval, a level stands at its mean over time, even where it was not assigned. */
 static int row_value(const struct curves *c, const struct answer *row, struct kerf_value *ret)
 {
-	const struct query *query = &c->call->query;
-	struct formula formula = *c->questions.formulas[row->question];
-	if (formula.kind == FORMULA_MEASURE && query->measures[formula.measure->index].is_level)
-		formula.figure = FIGURE_TIME_MEAN;
-	return answer_value(query, &formula, row, ret, &c->call->err);
+	return answer_course(&c->call->query, c->questions.formulas[row->question], row, ret,
+			     &c->call->err);
 }
 
 /* counts has, for each curve, how many intervals its mean and its squares so far rest on. */

@@ -97,8 +97,9 @@ int gates_judge(struct call *call, const struct gate *gates, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		struct judging j = { .call = call, .gate = &gates[i] };
 		TRY(judge(&j));
-		if (j.failed || (j.doubtful && !status))
-			status = j.failed ? EXIT_FAILED : EXIT_UNJUDGED;
+		status = exit_first(status, j.failed	 ? EXIT_FAILED
+					    : j.doubtful ? EXIT_UNJUDGED
+							 : 0);
 	}
 	return status;
 }

@@ -7,7 +7,6 @@
 #include "analyze/commands/recorder.h"
 
 #define RECORDER "kerf-record"
-#define EXIT_NO_RECORDER 125
 
 /* The recorder beside this program is of the same version, which one in PATH need not be. */
 int recorder_exec(char **argv, struct kerf_err *err)

@@ -5,6 +5,8 @@
 
 #include "format/error.h"
 
+#define EXIT_NO_RECORDER 125
+
 /* Becomes the recorder, whose name it puts into argv[0]. It returns only if that fails. */
 int recorder_exec(char **argv, struct kerf_err *err);
 /* The same in a child that does not outlive this process. output_fd may be -1 to share ours. */

@@ -12,7 +12,7 @@ enum {
 
 struct stats {
 	struct questions questions;
-	struct gate gates[MAX_OWN_OPTIONS];
+	struct gate gates[MAX_GIVEN_OPTIONS];
 	size_t gate_count;
 	struct slowest slowest;
 	struct survey survey;
@@ -34,8 +34,7 @@ static int ask_for_summary(struct call *call, struct stats *s)
 	TRY(survey_read(&s->survey, &call->input, &call->err));
 	for (size_t i = 0; i < s->survey.count; i++) {
 		const struct offer *offer = &s->survey.offers[i];
-		if (offer->kind != OFFER_VARIABLE || !offer->numeric ||
-		    !strncmp(offer->text, RECORDER_VARIABLE ".", strlen(RECORDER_VARIABLE ".")))
+		if (offer->kind != OFFER_VARIABLE || !offer->numeric || offer_is_recorders(offer))
 			continue;
 		if (s->questions.count == MAX_SUMMARIZED) {
 			left_out++;

@@ -59,8 +59,7 @@ static int take_trace(struct census *census)
 		if (p->rows.columns.is_grouped)
 			TRY(add_to_group(p, node));
 	}
-	p->lost.count += tree->lost.count;
-	p->lost.more |= tree->lost.more;
+	lost_join(&p->lost, tree->lost);
 	return p->rows.columns.is_grouped ? 0 : tree_rows_put(&p->rows);
 }
 

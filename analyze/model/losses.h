@@ -48,6 +48,11 @@ static inline void lost_add(struct lost *sum, const struct gap *gap)
 	sum->more |= gap->count < 0 || __builtin_add_overflow(sum->count, gap->count, &sum->count);
 }
 
+static inline void lost_join(struct lost *sum, struct lost more)
+{
+	sum->more |= __builtin_add_overflow(sum->count, more.count, &sum->count) || more.more;
+}
+
 /* Adds what may be missing from [from_ns, to_ns). sources may be NULL, and pid unknown, for any. */
 void losses_sum(const struct losses *losses, const struct sources *sources, int32_t pid,
 		int64_t from_ns, int64_t to_ns, struct lost *sum);

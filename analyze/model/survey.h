@@ -22,6 +22,11 @@ struct offer {
 	size_t place; /* in the order of first sight */
 };
 
+static inline bool offer_is_recorders(const struct offer *offer)
+{
+	return !strncmp(offer->text, RECORDER_VARIABLE ".", strlen(RECORDER_VARIABLE "."));
+}
+
 /* Starts as { 0 }. Offers with one text are one, over all the traces. */
 struct survey {
 	struct offer *offers;

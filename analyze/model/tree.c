@@ -200,6 +200,7 @@ static int read_facts(struct tree *tree, const struct replay *replay)
 	int64_t command_pid = number_fact(replay, "command_pid");
 	for (size_t i = 0; i < tree->count; i++)
 		if (tree->nodes[i]->pid == command_pid) {
+			tree->command_node = tree->nodes[i];
 			tree->nodes[i]->is_command = true;
 			tree->nodes[i]->parent_unknown = false;
 			TRY(tree_keep_given(tree, tree->nodes[i], replay));

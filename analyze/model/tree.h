@@ -115,15 +115,17 @@ struct tree {
 	/* The selected: each before its descendants, and siblings in the order of their starts. */
 	struct tree_node **nodes;
 	size_t count, capacity;
-	size_t seen_count; /* selected or not */
-	uint32_t command;  /* its place, or TREE_NONE */
+	size_t seen_count;		      /* selected or not */
+	uint32_t command;		      /* its place, or TREE_NONE */
+	const struct tree_node *command_node; /* selected or not; NULL if there is none */
 	int64_t first_ns, last_ns;
 
 	struct kerf_value counter_names[TREE_MAX_COUNTERS];
 	size_t counter_count;
-	int task_clock;		 /* the place of that counter, or -1 */
-	int64_t workload_cpu_ns; /* by a task clock for all processes together, or -1 */
-	uint32_t name_count;	 /* one above the largest name of a program */
+	int task_clock;					      /* the place of that counter, or -1 */
+	struct tree_count workload_counts[TREE_MAX_COUNTERS]; /* of all processes together */
+	int64_t workload_cpu_ns;			      /* by such a task clock, or -1 */
+	uint32_t name_count; /* one above the largest name of a program */
 	struct kerf_value engine;
 	int64_t cpus;		       /* that the workload may use; -1 for unknown */
 	struct lost lost;	       /* events of processes */
@@ -154,6 +156,8 @@ void tree_estimate_cpu(struct tree *tree);
  * ones. That may be the image that it had from its parent.
  */
 void tree_keep_main_execs(struct tree *tree);
+/* How much of a stretch of time a process had no selected child. */
+int64_t tree_childless_ns(const struct tree *tree, uint32_t place, int64_t from_ns, int64_t to_ns);
 /* That of its field in proc:exit. */
 const char *tree_usage_name(enum usage_part part);
 

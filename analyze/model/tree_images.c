@@ -168,18 +168,23 @@ int tree_keep_given(struct tree *tree, const struct tree_node *command, const st
 	return 0;
 }
 
-/* Of a stretch of its life: all for a busy process, and else the time without a child. */
-static int64_t own_time_ns(const struct tree *tree, uint32_t place, int64_t from_ns, int64_t to_ns)
+int64_t tree_childless_ns(const struct tree *tree, uint32_t place, int64_t from_ns, int64_t to_ns)
 {
-	const struct tree_node *node = tree->nodes[place];
 	int64_t own_ns = 0;
-	if (MAX(node->usage[USAGE_CPU], node_task_clock_ns(tree, node)) > node_seen_ns(node) / 2)
-		return to_ns - from_ns;
 	TREE_FOR_CHILDREN (child, tree, place) {
 		own_ns += MAX(MIN(tree->nodes[child]->first_ns, to_ns) - from_ns, 0);
 		from_ns = MAX(from_ns, tree->nodes[child]->last_ns);
 	}
 	return own_ns + MAX(to_ns - from_ns, 0);
+}
+
+/* Of a stretch of its life: all for a busy process, and else the time without a child. */
+static int64_t own_time_ns(const struct tree *tree, uint32_t place, int64_t from_ns, int64_t to_ns)
+{
+	const struct tree_node *node = tree->nodes[place];
+	bool is_busy = MAX(node->usage[USAGE_CPU], node_task_clock_ns(tree, node)) >
+		       node_seen_ns(node) / 2;
+	return is_busy ? to_ns - from_ns : tree_childless_ns(tree, place, from_ns, to_ns);
 }
 
 static void keep_main_exec(const struct tree *tree, uint32_t place)

@@ -197,15 +197,10 @@ static int find_counter(struct tree *tree, struct kerf_value name)
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
 {
 	struct kerf_value name = event_field(tree, event, FIELD_NAME);
-	if (!node) {
-		if (value_is_text(&name, TASK_CLOCK))
-			tree->workload_cpu_ns = event_number(tree, event, FIELD_VALUE);
-		return 0;
-	}
 	int place = name.kind == KERF_STRING ? find_counter(tree, name) : TREE_MAX_COUNTERS;
 	if (place < 0 || place == TREE_MAX_COUNTERS)
 		return MIN(place, 0);
-	if (place >= node->counter_count) {
+	if (node && place >= node->counter_count) {
 		struct tree_count *counts =
 			bulk_take(&tree->memory, tree->counter_count * sizeof(*counts));
 		if (!counts)
@@ -218,7 +213,7 @@ int tree_take_counter(struct tree *tree, struct tree_node *node, const struct ru
 	}
 
 	/* A counter that had to share its hardware is scaled up to the time that it was enabled. */
-	struct tree_count *c = &node->counts[place];
+	struct tree_count *c = node ? &node->counts[place] : &tree->workload_counts[place];
 	int64_t enabled_ns = event_number(tree, event, FIELD_ENABLED),
 		running_ns = event_number(tree, event, FIELD_RUNNING);
 	c->is_read = true;
@@ -227,6 +222,8 @@ int tree_take_counter(struct tree *tree, struct tree_node *node, const struct ru
 	c->user_only = event_number(tree, event, FIELD_USER_ONLY) > 0;
 	if (c->estimated)
 		c->count = (int64_t)MIN((__int128)c->count * enabled_ns / running_ns, INT64_MAX);
+	if (!node && place == tree->task_clock)
+		tree->workload_cpu_ns = c->count;
 	return 0;
 }
 

@@ -26,7 +26,7 @@ int wall_start(struct wall *wall, const struct kerf_value *start, struct kerf_er
 	return start ? wall_add(wall, 0, value_integer(start, -1), err) : 0;
 }
 
-static int64_t wall_at(const struct wall *wall, int64_t time_ns)
+int64_t wall_at(const struct wall *wall, int64_t time_ns)
 {
 	size_t low = 0, high = wall->count;
 	while (high - low > 1) {
@@ -34,6 +34,15 @@ static int64_t wall_at(const struct wall *wall, int64_t time_ns)
 		*(wall->pairs[middle].time_ns <= time_ns ? &low : &high) = middle;
 	}
 	return time_ns + wall->pairs[low].offset_ns;
+}
+
+int64_t wall_local_ns(const struct wall *wall, int64_t time_ns)
+{
+	int64_t wall_ns = wall_at(wall, time_ns);
+	time_t seconds = (time_t)(wall_ns / NS_PER_S);
+	struct tm local = { 0 };
+	localtime_r(&seconds, &local);
+	return wall_ns + local.tm_gmtoff * NS_PER_S;
 }
 
 struct short_text wall_show(const struct wall *wall, int64_t time_ns)

@@ -17,6 +17,9 @@ void wall_free(struct wall *wall);
 int wall_start(struct wall *wall, const struct kerf_value *start, struct kerf_err *err);
 int wall_add(struct wall *wall, int64_t time_ns, int64_t wall_ns, struct kerf_err *err);
 
+/* Since the epoch, and the same as the local zone counts. The trace must have a wall time. */
+int64_t wall_at(const struct wall *wall, int64_t time_ns);
+int64_t wall_local_ns(const struct wall *wall, int64_t time_ns);
 /* ISO 8601 with nanoseconds and the zone; empty if the trace has no wall time. */
 struct short_text wall_show(const struct wall *wall, int64_t time_ns);
 

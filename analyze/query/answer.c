@@ -30,7 +30,14 @@ static int add_row(struct answers *answers, struct answer row, struct kerf_err *
 static struct window covered(const struct query *q, size_t trace)
 {
 	return (struct window){ MAX(q->windows[trace].from_ns, 0),
-				MIN(q->windows[trace].to_ns, q->input->traces[trace].end_ns) };
+				MIN(q->windows[trace].to_ns, q->input->traces[trace].end_ns),
+				q->windows[trace].origin_ns };
+}
+
+/* How much later an interval lies in a trace than the query's own origin has it. */
+static int64_t lag_ns(const struct query *q, const struct window *window)
+{
+	return window->origin_ns - q->origin_ns;
 }
 
 static int add_every_interval(const struct query *q, struct answer row, struct answers *answers,
@@ -40,8 +47,8 @@ static int add_every_interval(const struct query *q, struct answer row, struct a
 	for (size_t i = 0; i < q->input->count; i++) {
 		struct window window = covered(q, i);
 		if (window.from_ns < window.to_ns || !q->every_ns) {
-			first = MIN(first, query_interval(q, window.from_ns));
-			last = MAX(last, query_interval(q, window.to_ns - 1));
+			first = MIN(first, query_interval(q, window.from_ns - lag_ns(q, &window)));
+			last = MAX(last, query_interval(q, window.to_ns - 1 - lag_ns(q, &window)));
 		}
 	}
 	for (row.interval = first; row.interval <= last; row.interval++)
@@ -127,8 +134,10 @@ static bool narrow(const struct query *q, const struct answer *row, size_t trace
 {
 	const struct kerf_value *file = key_of(q, row, MEANS_FILE);
 	if (q->every_ns) {
-		window->from_ns = MAX(window->from_ns, answer_time(q, row));
-		window->to_ns = MIN(window->to_ns, query_interval_end(q, row->interval));
+		window->from_ns = MAX(window->from_ns, answer_time(q, row) + lag_ns(q, window));
+		window->to_ns = MIN(window->to_ns, MIN(query_interval_end(q, row->interval),
+						       INT64_MAX - MAX(lag_ns(q, window), 0)) +
+							   lag_ns(q, window));
 	}
 	return !file || value_is_text(file, q->input->traces[trace].path);
 }
@@ -262,6 +271,15 @@ int answer_value(const struct query *q, const struct formula *f, const struct an
 						      : tally_figure(m, tally, f->figure);
 	}
 	return 0;
+}
+
+int answer_course(const struct query *q, const struct formula *f, const struct answer *row,
+		  struct kerf_value *ret, struct kerf_err *err)
+{
+	struct formula figure = *f;
+	if (f->kind == FORMULA_MEASURE && measure_of(q, f)->is_level)
+		figure.figure = FIGURE_TIME_MEAN;
+	return answer_value(q, &figure, row, ret, err);
 }
 
 static const char *join_units(struct query *q, const char *left, char sign, const char *right)

@@ -24,6 +24,9 @@ int answers_list(const struct query *query, struct formula *const *formulas, siz
 /* Absent where the row has none, as for a division by zero. */
 int answer_value(const struct query *query, const struct formula *formula, const struct answer *row,
 		 struct kerf_value *ret, struct kerf_err *err);
+/* The same for a plot, where a level stands at its mean over time, even if it was not assigned. */
+int answer_course(const struct query *query, const struct formula *formula,
+		  const struct answer *row, struct kerf_value *ret, struct kerf_err *err);
 /* What may be missing from the row, or with NULL, from any. */
 struct lost answer_lost(const struct query *query, const struct formula *formula,
 			const struct answer *row);

@@ -211,10 +211,14 @@ static int check_measure(const struct measure *m, struct kerf_err *err)
 	bool needs_matches = spec->kind == MEASURE_DURATION && !spec->needs_no_values;
 	TRY(spec->pair ? check_pair(&m->pairing, needs_matches, &m->query->known, err)
 		       : check_values(m, err));
-	if (!has_answer(m))
-		return keeps_none(m, err);
-	warn(m);
-	return 0;
+	return has_answer(m) ? 0 : keeps_none(m, err);
+}
+
+int formula_diagnose(const struct query *q, const struct formula *f, struct kerf_err *err)
+{
+	if (f->kind == FORMULA_OPERATION)
+		return formula_diagnose(q, f->left, err) ?: formula_diagnose(q, f->right, err);
+	return f->measure ? check_measure(&q->measures[f->measure->index], err) : 0;
 }
 
 int selection_diagnose(const struct selection *s, const struct survey *known,
@@ -245,10 +249,8 @@ int query_diagnose(struct query *q, struct kerf_err *err)
 {
 	int r = selection_diagnose(&q->selection, &q->known, q->input->voice, err);
 	for (size_t i = 0; r == 0 && i < q->selection.syntax.measure_count; i++)
-		if (q->is_lenient)
+		if (q->is_lenient || (r = check_measure(&q->measures[i], err)) == 0)
 			warn(&q->measures[i]);
-		else
-			r = check_measure(&q->measures[i], err);
 	if (r == -EINVAL)
 		mention_losses(q, err);
 	return r;

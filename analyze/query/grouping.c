@@ -1,12 +1,16 @@
 #include "analyze/query/grouping.h"
 
-#include <stdlib.h>
+#include <stdio.h>
+
+#include "analyze/model/blur.h"
+#include "format/cleanup.h"
 
 void grouping_free(struct grouping *g)
 {
 	free(g->groups);
 	slots_free(&g->by_keys);
 	arena_free(&g->arena);
+	arena_free(&g->blurred);
 }
 
 uint32_t grouping_names(const struct grouping *g)
@@ -39,6 +43,7 @@ int grouping_option(struct grouping *g, struct syntax *syntax, const char *list,
 				return place_fail(place, err, "--by takes at most %d names",
 						  GROUPING_MAX_KEYS);
 			g->names[g->key_count++] = name;
+			g->files = names_meaning(&syntax->names, MEANS_FILE);
 		}
 		at += len + strspn(at + len, " ");
 		if (*at != ',')
@@ -77,11 +82,43 @@ static int add_group(struct grouping *g, const struct reading *reading, uint64_t
 	return (int)g->count++;
 }
 
+/* False when memory ran out. */
+static bool blur_key(struct arena *arena, struct kerf_value *key)
+{
+	AUTO(buffer_free) struct buffer text = { 0 };
+	if (key->kind == KERF_POINTER && key->u) {
+		*key = value_string("0x*");
+	} else if (key->kind == KERF_STRING) {
+		blur_text(&text, key->text, key->size);
+		*key = value_text(arena_text(arena, buffer_string(&text), text.len), text.len);
+		return key->text && !text.failed;
+	} else if (key->kind == KERF_ARRAY) {
+		struct kerf_value *items = ARENA_ARRAY(arena, struct kerf_value, key->size);
+		for (uint32_t i = 0; items && i < key->size; i++) {
+			items[i] = key->items[i];
+			if (!blur_key(arena, &items[i]))
+				return false;
+		}
+		return (key->items = items);
+	}
+	return true;
+}
+
 int grouping_find(struct grouping *g, const struct reading *reading, struct kerf_err *err)
 {
 	uint64_t hash = 0;
+	struct reading blurred;
 	if (!g->key_count)
 		return 0;
+	if (g->blurs) {
+		arena_reset(&g->blurred);
+		for (unsigned i = 0; i < g->key_count; i++) {
+			blurred.values[g->names[i]] = reading->values[g->names[i]];
+			if (!blur_key(&g->blurred, &blurred.values[g->names[i]]))
+				return kerf_no_memory(err);
+		}
+		reading = &blurred;
+	}
 	for (unsigned i = 0; i < g->key_count; i++)
 		hash = value_hash(hash, &reading->values[g->names[i]]);
 
@@ -97,10 +134,24 @@ int grouping_find(struct grouping *g, const struct reading *reading, struct kerf
 	return add_group(g, reading, hash, err);
 }
 
+/* As a folder is listed: 9.kerf comes before 10.kerf. */
+static int compare_files(const struct kerf_value *a, const struct kerf_value *b)
+{
+	char one[PATH_MAX], other[PATH_MAX];
+	if (a->kind != KERF_STRING || b->kind != KERF_STRING)
+		return 0;
+	snprintf(one, sizeof(one), "%.*s", (int)a->size, a->text);
+	snprintf(other, sizeof(other), "%.*s", (int)b->size, b->text);
+	return strverscmp(one, other);
+}
+
 int grouping_compare(const struct grouping *g, uint32_t a, uint32_t b)
 {
 	int order = 0;
 	for (unsigned i = 0; i < g->key_count && !order; i++)
-		order = value_compare(&g->groups[a][i], &g->groups[b][i]);
+		order = (g->files >> g->names[i] & 1
+				 ? compare_files(&g->groups[a][i], &g->groups[b][i])
+				 : 0)
+				?: value_compare(&g->groups[a][i], &g->groups[b][i]);
 	return order;
 }

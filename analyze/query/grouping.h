@@ -10,6 +10,9 @@
 struct grouping {
 	int names[GROUPING_MAX_KEYS]; /* places in a reading */
 	unsigned key_count;
+	uint32_t files;	      /* a bit for each name whose numbers are ordered by their value */
+	bool blurs;	      /* keys that differ only in addresses and temporary names are one */
+	struct arena blurred; /* for one reading */
 
 	struct kerf_value **groups; /* each one's keys */
 	size_t count, capacity;

@@ -120,9 +120,11 @@ static int run_trace(struct query *q, size_t which, struct kerf_err *err)
 		if (q->measures[i].spec->pair)
 			TRY(pairing_foresee(&q->measures[i].pairing, q->input, trace, err));
 	TRY(selection_open(s, q->input, trace, err));
-	q->windows[which] = (struct window){ s->from_ns, s->to_ns };
-	if (which == 0)
+	if (q->origins_ns)
+		q->origin_ns = q->origins_ns[which];
+	else if (which == 0)
 		q->origin_ns = s->from.kind ? s->from_ns : 0;
+	q->windows[which] = (struct window){ s->from_ns, s->to_ns, q->origin_ns };
 	TRY(attach(q));
 	TRY(replay_run(s->replay));
 	if (q->tallied)

@@ -70,6 +70,7 @@ struct query {
 	struct selection selection;
 	struct grouping grouping;
 	int64_t every_ns;
+	const int64_t *origins_ns; /* may be NULL; where interval 0 starts in each trace */
 	bool is_lenient; /* a measure without data is no mistake, since the user did not name it */
 
 	/* May be NULL. Sees each selected value within the time range. */
@@ -84,9 +85,9 @@ struct query {
 	struct measure *measures;
 	bool tallied;	   /* a further run only observes */
 	bool by_trail;	   /* a variable's group and selection never change */
-	int64_t origin_ns; /* of interval 0 */
+	int64_t origin_ns; /* of interval 0, in the trace that is being read or was last */
 	struct window {
-		int64_t from_ns, to_ns;
+		int64_t from_ns, to_ns, origin_ns;
 	} * windows; /* for each trace */
 	size_t tally_count;
 	struct summary_budget budget;
@@ -101,6 +102,9 @@ int query_run(struct query *query, struct input *input, struct kerf_err *err);
 
 /* After the first run: -EINVAL with the reason if a measure has no answer, and any warnings. */
 int query_diagnose(struct query *query, struct kerf_err *err);
+/* The same for the measures of one formula, and without warnings. */
+int formula_diagnose(const struct query *query, const struct formula *formula,
+		     struct kerf_err *err);
 /* The same for the names and the --during of a selection. */
 int selection_diagnose(const struct selection *selection, const struct survey *known,
 		       const struct voice *voice, struct kerf_err *err);

@@ -18,8 +18,7 @@
 enum worth {
 	WORTH_OPERAND,
 	WORTH_OUTPUT,
-	WORTH_OPTION,
-	WORTHS
+	WORTH_OPTION
 };
 
 static size_t width_from(const struct buffer *out, size_t start)
@@ -129,7 +128,8 @@ static bool choose(struct choice *c, size_t i)
 	return c->chosen[i] = c->chosen[last] = put_chosen(c);
 }
 
-static void put_shortened(struct buffer *out, const struct kerf_value *argv, size_t room)
+static void put_shortened(struct buffer *out, const struct kerf_value *argv, size_t room,
+			  enum worth least)
 {
 	struct choice c = { .out = out,
 			    .start = out->len,
@@ -140,7 +140,7 @@ static void put_shortened(struct buffer *out, const struct kerf_value *argv, siz
 	memcpy(c.words, argv->items, c.count * sizeof(*c.words));
 	c.words[0] = last_part(c.words[0]);
 
-	for (enum worth worth = 0; worth < WORTHS; worth++)
+	for (enum worth worth = 0; worth <= least; worth++)
 		for (size_t i = 1; i < MIN(c.count, MOST_WORDS); i++) {
 			if (c.chosen[i] || worth_of(&argv->items[i]) != worth)
 				continue;
@@ -158,8 +158,8 @@ static void put_shortened(struct buffer *out, const struct kerf_value *argv, siz
 	put_chosen(&c);
 }
 
-void process_put_command(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
-			 size_t room)
+static void put_command(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
+			size_t room, enum worth least)
 {
 	struct kerf_value argv = tree_argv(tree, exec);
 	const char *mark = exec && exec->argv_cut ? CUT_MARK : "";
@@ -171,11 +171,23 @@ void process_put_command(struct buffer *out, const struct tree *tree, const stru
 		render_readable(out, &argv, NULL);
 		if (!fits(out, start, room)) {
 			out->len = start;
-			put_shortened(out, &argv, room);
+			put_shortened(out, &argv, room, least);
 			text_shorten(out, start, room);
 		}
 	}
 	buffer_text(out, mark);
+}
+
+void process_put_command(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
+			 size_t room)
+{
+	put_command(out, tree, exec, room, WORTH_OPTION);
+}
+
+void process_put_brief(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
+		       size_t room)
+{
+	put_command(out, tree, exec, room, WORTH_OUTPUT);
 }
 
 /* The execs before the last, the first of them first: in full, or as names. */

@@ -12,6 +12,9 @@ void process_put_name(struct buffer *out, const struct tree_exec *exec, size_t r
  */
 void process_put_command(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
 			 size_t room);
+/* The same, but one that is too long loses all its options. */
+void process_put_brief(struct buffer *out, const struct tree *tree, const struct tree_exec *exec,
+		       size_t room);
 /* Every exec of a process, with arrows between. */
 void process_put_execs(struct buffer *out, const struct tree *tree, const struct tree_node *node,
 		       size_t room);

@@ -32,6 +32,17 @@ void prose_tie(struct buffer *text, size_t start)
 			text->data[i] = PROSE_TIE;
 }
 
+void prose_quote(struct buffer *text, const char *safe_text)
+{
+	size_t longest = 0;
+	for (const char *at = safe_text; (at = strchr(at, '`')); at += strspn(at, "`"))
+		longest = MAX(longest, strspn(at, "`"));
+	const char *gap = longest || !*safe_text ? " " : "";
+	buffer_repeat(text, "`", longest + 1);
+	buffer_printf(text, "%s%s%s", gap, safe_text, gap);
+	buffer_repeat(text, "`", longest + 1);
+}
+
 void prose_amount(struct buffer *text, int64_t amount, const char *unit)
 {
 	size_t start = text->len;

@@ -194,7 +194,7 @@ static void lay_out(struct table *t)
 					    terminal_width(column->title, strlen(column->title)));
 	}
 
-	size_t room = terminal_columns() ?: SIZE_MAX;
+	size_t room = (t->is_markdown ? 0 : terminal_columns()) ?: SIZE_MAX;
 	cut_to(t, room, 2 * (size_t)LEAST_CUT_WIDTH);
 	for (size_t i = t->column_count; i-- && total_width(t) > room;)
 		t->columns[i].hidden |= t->columns[i].flags & COLUMN_SPARE;
@@ -216,6 +216,15 @@ static const char *put_aligned(struct table *t, const struct table_column *colum
 	const char *end = text + strcspn(text, (char[]){ END_ALERT, END_PLAIN });
 	if (column->hidden)
 		return end + 1;
+	if (t->is_markdown) {
+		buffer_text(&t->out, *end == END_ALERT ? "| **" : "| ");
+		for (; text < end; text++) {
+			buffer_text(&t->out, *text == '|' ? "\\" : "");
+			buffer_byte(&t->out, (uint8_t)*text);
+		}
+		buffer_text(&t->out, *end == END_ALERT ? "** " : " ");
+		return end + 1;
+	}
 	size_t len = (size_t)(end - text), width = terminal_width(text, len);
 	bool is_red = *end == END_ALERT && terminal_has_colour();
 	bool cut = width > column->width;
@@ -246,6 +255,7 @@ static const char *put_line(struct table *t, const char *cells)
 		else if (column->title)
 			put_aligned(t, column, column->title);
 	}
+	buffer_text(&t->out, t->is_markdown ? "|" : "");
 	while (t->out.len > start && t->out.data[t->out.len - 1] == ' ')
 		t->out.len--;
 	return cells;
@@ -253,12 +263,17 @@ static const char *put_line(struct table *t, const char *cells)
 
 static void put_text(struct table *t)
 {
-	bool bold = terminal_has_colour();
+	bool bold = terminal_has_colour() && !t->is_markdown;
 	lay_out(t);
 	if (!TAKE(t->has_header, true)) {
 		buffer_text(&t->out, bold ? TERMINAL_BOLD : "");
 		put_line(t, NULL);
 		buffer_text(&t->out, bold ? TERMINAL_PLAIN "\n" : "\n");
+		for (size_t i = 0; t->is_markdown && i < t->column_count; i++)
+			if (!t->columns[i].hidden)
+				buffer_text(&t->out,
+					    t->columns[i].flags & COLUMN_LEFT ? "|:--" : "|--:");
+		buffer_text(&t->out, t->is_markdown ? "|\n" : "");
 	}
 
 	const char *cells = buffer_string(&t->cells),

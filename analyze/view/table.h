@@ -33,6 +33,7 @@ struct table {
 	size_t column_count, next;
 	uint64_t rows;
 	bool row_has_cell, has_header, is_alert;
+	bool is_markdown;  /* text is a table for GitHub; its cells are Markdown already */
 	bool is_rehearsal; /* rows of text are only measured, until table_end_rehearsal() */
 	bool is_long;	   /* text too goes out in parts, and a later one may have wider columns */
 	struct buffer out, cells, json_keys;

@@ -8,8 +8,10 @@
 
 #include "format/cleanup.h"
 #include "format/text.h"
+#include "format/value.h"
 
 #define USUAL_COLUMNS 80
+#define MOST_NOTES_ONCE 40
 #define QUIET_NS (500 * NS_PER_MS)
 #define REDRAW_NS (100 * NS_PER_MS)
 
@@ -89,6 +91,37 @@ void terminal_note(const char *format, ...)
 	}
 	hide_progress();
 	fprintf(stderr, "kerf: %s", safe.failed ? "out of memory\n" : buffer_string(&safe));
+}
+
+void terminal_note_once(const char *format, ...)
+{
+	static uint64_t said[MOST_NOTES_ONCE];
+	static size_t count;
+	char text[sizeof(struct kerf_err)];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+
+	struct kerf_value value = value_string(text);
+	uint64_t hash = value_hash(0, &value);
+	for (size_t i = 0; i < count; i++)
+		if (said[i] == hash || count == MOST_NOTES_ONCE)
+			return;
+	said[count++] = hash;
+	terminal_note("%s", count < MOST_NOTES_ONCE ? text : "further notes are left out");
+}
+
+void terminal_status(const char *safe_text)
+{
+	struct winsize size;
+	hide_progress();
+	if (!safe_text || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0)
+		return;
+	size_t len =
+		terminal_fit(safe_text, strlen(safe_text), (size.ws_col ?: USUAL_COLUMNS) - 1u);
+	fprintf(stderr, "%.*s", (int)len, safe_text);
+	progress_is_shown = true;
 }
 
 void terminal_progress(const char *name, uint64_t done_bytes, uint64_t total_bytes)

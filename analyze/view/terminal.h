@@ -21,5 +21,9 @@ int terminal_print(struct buffer *out, struct kerf_err *err);
 
 /* A message. Only a line break before two spaces stays one; other controls are escaped. */
 PRINTF(1, 2) void terminal_note(const char *format, ...);
+/* The same, unless it has been said this way before. Only so many are said. */
+PRINTF(1, 2) void terminal_note_once(const char *format, ...);
+/* A line on a terminal that the next one, or any message, replaces. NULL takes it away. */
+void terminal_status(const char *safe_text);
 /* Shows up on a terminal once the work has taken a while. A total of 0 takes it away. */
 void terminal_progress(const char *name, uint64_t done_bytes, uint64_t total_bytes);
