@@ -200,9 +200,10 @@ endif
 
 # The manual.
 dist_doc_DATA = README.md \
-	doc/architecture.md doc/commands.md doc/engines.md doc/format.md doc/instrumenting.md \
-	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/queries.md \
-	doc/recording.md doc/sampling.md doc/top.md doc/tutorial.md
+	doc/architecture.md doc/commands.md doc/comparing.md doc/engines.md doc/format.md \
+	doc/instrumenting.md doc/library.md doc/limits.md doc/performance.md doc/processes.md \
+	doc/queries.md doc/recording.md doc/sampling.md doc/statistics.md doc/top.md \
+	doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -241,8 +242,9 @@ LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) -lm
 TESTS += $(unit_tests)
 endif
 cli_tests = \
-	tests/cli/attach.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
+	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
+	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats \
+	tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
 	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
 	tests/cli/record.bats tests/cli/sampler.bats tests/cli/top.bats \
 	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
@@ -259,7 +261,7 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler
+BENCH = events storm trees sampler compare
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
@@ -272,11 +274,12 @@ workloads = \
 EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
-	tests/cli/processes.bash tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
+	tests/cli/processes.bash tests/cli/sides.bash \
+	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py tests/model/ranks.py \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
-	tests/model/variables.py tests/cli/run tests/bench/emit.c tests/bench/events \
+	tests/model/variables.py tests/cli/run tests/bench/compare tests/bench/emit.c tests/bench/events \
 	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \
 	tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
 	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

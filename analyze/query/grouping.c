@@ -5,6 +5,9 @@
 #include "analyze/model/blur.h"
 #include "format/cleanup.h"
 
+/* Of a heap, a library or a stack, where a statement has it as a plain number. */
+#define LEAST_ADDRESS (UINT64_C(1) << 44)
+
 void grouping_free(struct grouping *g)
 {
 	free(g->groups);
@@ -86,7 +89,9 @@ static int add_group(struct grouping *g, const struct reading *reading, uint64_t
 static bool blur_key(struct arena *arena, struct kerf_value *key)
 {
 	AUTO(buffer_free) struct buffer text = { 0 };
-	if (key->kind == KERF_POINTER && key->u) {
+	bool is_address = value_is_integer(key) && !value_is_negative(key) &&
+			  key->u >= LEAST_ADDRESS && key->u % 8 == 0;
+	if (is_address || (key->kind == KERF_POINTER && key->u)) {
 		*key = value_string("0x*");
 	} else if (key->kind == KERF_STRING) {
 		blur_text(&text, key->text, key->size);

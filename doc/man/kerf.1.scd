@@ -45,6 +45,16 @@ command's options, with examples.
 	Summarize and draw measures: a variable's path, _TYPE_._FIELD_, *count*(_TYPE_), *delta*(_M_),
 	*rate*(_M_), *duration*(_PAIR_), *depth*(_PAIR_), figures such as *p99*(_M_), and arithmetic.
 
+*compare* _BASE_ _NEW_
+	Tells what changed between two traces or folders of runs, and which process or span accounts
+	for it. *-m* _MEASURE_ adds a measure, *--tree* shows both trees as one, *--fail-on* 'cpu>5%'
+	gates, *--markdown* writes for a pull request, and *--align* draws both by the time of day.
+
+*bench* _COMMAND_...
+	Records each shell command *-n* _N_ times, in turns, into *-o* _DIR_, and compares each with
+	the first. It takes *--warmup* _N_, *--prepare* _COMMAND_, and the options of *compare* and
+	*record*.
+
 # OPTIONS
 
 *--from*, *--to*, *--pid*, *--comm*, *--under*, *--cgroup*, *--cpu*, *--type*, *--where*, *--during*
@@ -64,4 +74,5 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 # SEE ALSO
 
 *kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
-_processes.md_ has *tree* and *explain*, and _top.md_ has *top*.
+_processes.md_ has *tree* and *explain*, _top.md_ has *top*, and _comparing.md_ has *compare* and
+*bench*.

@@ -1,12 +1,12 @@
 /*
- * Writes a trace of many processes: trees SHAPE COUNT FILE
+ * Writes a trace of many processes: trees SHAPE COUNT FILE [SEED]
  *
  *	wide	One parent runs all the others, eight at a time.
  *	deep	Each is the parent of the next, and all live at once.
- *	build	make runs rules of sh, gcc, cc1 and as, eight at a time, with a serial step now and
- *then.
+ *	build	make runs rules of sh, gcc, cc1 and as, eight at a time, with some serial steps.
  *
- * Each process has its own command line of 100 to 200 bytes, and four counters.
+ * Each process has its own command line of 100 to 200 bytes, and four counters. A seed
+ * changes only the times and amounts.
  */
 #include <kerf-file.h>
 #include <stdio.h>
@@ -49,6 +49,7 @@ static const struct kerf_type *fork_type, *exec_type, *exit_type, *counter_type;
 static struct kerf_writer *writer;
 static struct kerf_err err;
 static int32_t next_pid = FIRST_PID;
+static uint64_t state;
 
 static void check(int result)
 {
@@ -60,7 +61,6 @@ static void check(int result)
 
 static int64_t random_below(int64_t limit)
 {
-	static uint64_t state;
 	state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
 	return (int64_t)(state >> 33) % limit;
 }
@@ -97,7 +97,7 @@ static int32_t start(int32_t parent, const char *comm, int64_t time_ns)
 {
 	char filename[32], source[96], object[96];
 	int32_t pid = next_pid++;
-	int depth = (int)random_below(44);
+	int depth = pid * 7 % 44;
 	const char *folders = "drivers/net/ethernet/vendor/family/chip/core";
 	snprintf(filename, sizeof(filename), "/usr/bin/%s", comm);
 	snprintf(source, sizeof(source), "../src/%.*s/unit_%d.c", depth, folders, pid);
@@ -193,14 +193,15 @@ static int64_t run_chain(int32_t root, int32_t last_pid)
 
 int main(int argc, char **argv)
 {
-	long count = argc == 4 ? strtol(argv[2], NULL, 10) : 0;
+	long count = argc == 4 || argc == 5 ? strtol(argv[2], NULL, 10) : 0;
 	int is_deep = count && !strcmp(argv[1], "deep"),
 	    is_build = count && !strcmp(argv[1], "build");
 	if (count < 1 || count > 100000000 || !(is_deep || is_build || !strcmp(argv[1], "wide"))) {
-		fputs("usage: trees wide|deep|build COUNT FILE\n", stderr);
+		fputs("usage: trees wide|deep|build COUNT FILE [SEED]\n", stderr);
 		return 2;
 	}
 
+	state = argc == 5 ? strtoull(argv[4], NULL, 10) : 0;
 	struct kerf_value cpus = number(JOBS), command_pid = number(FIRST_PID);
 	check(kerf_writer_open(argv[3], 0, &writer, &err));
 	check(kerf_writer_set_fact(writer, "cpus", &cpus, &err));

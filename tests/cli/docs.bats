@@ -36,6 +36,11 @@ run_page() {
 	mentions "$(<page.out)" "1. \`sleep 0.5\`"
 }
 
+@test "the page on comparing, with its recipe for CI" {
+	run_page doc/comparing.md
+	mentions "$(<report.md)" "- The gate \`cpu>25%\` passed"
+}
+
 @test "the library's example" {
 	run_page doc/library.md
 	mentions "$(<page.out)" "3 readings, the warmest 23.5"

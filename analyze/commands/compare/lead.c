@@ -158,8 +158,8 @@ static void put_part(struct lead *l, const struct row *part, const struct row *w
 {
 	double share = share_of(part, whole);
 	if (share >= NEARLY_ALL)
-		buffer_text(l->out,
-			    share > 1.5 ? " More than all of that is in " : " All of that is in ");
+		buffer_text(l->out, share > 1.5 ? " Others make up for some of a larger change in "
+						: " All of that is in ");
 	else
 		buffer_printf(l->out,
 			      share >= MOST ? " %.0f%% of that is in "
@@ -195,7 +195,7 @@ static void put_parts(struct lead *l, const struct row *whole)
 			: program;
 	if (has_span)
 		put_part(l, span, whole);
-	if (part && (!has_span || c->population->matching.node_count > 2))
+	if (part && !population_is_one(c->population))
 		put_part(l, part, whole);
 }
 

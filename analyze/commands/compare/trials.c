@@ -14,6 +14,7 @@
 #define BAR_COLUMNS 24
 /* Of what a failed run has written to standard error. */
 #define SHOWN_BYTES 600
+#define NOTE "kerf: "
 #define SHELL "/bin/sh"
 
 struct runner {
@@ -81,7 +82,7 @@ static int run_child(struct runner *r, char **argv, bool is_recorder)
 }
 
 /* Appends the end of what the last child wrote to standard error, as lines of a message. */
-static const char *quote_errors(struct runner *r, struct buffer *out)
+static const char *quote_errors(struct runner *r, bool with_notes, struct buffer *out)
 {
 	char text[SHOWN_BYTES + 1];
 	off_t size = lseek(fileno(r->errors), 0, SEEK_END), from = MAX(size - SHOWN_BYTES, 0);
@@ -89,7 +90,7 @@ static const char *quote_errors(struct runner *r, struct buffer *out)
 	text[MAX(got, 0)] = '\0';
 	for (char *rest = (from ? strchr(text, '\n') : NULL) ?: text, *line;
 	     (line = strsep(&rest, "\n"));)
-		if (*line)
+		if (*line && (with_notes || strncmp(line, NOTE, strlen(NOTE)) != 0))
 			buffer_printf(out, "\n  %s", line);
 	return buffer_string(out);
 }
@@ -100,9 +101,9 @@ static void pass_on_notes(struct runner *r)
 	char line[sizeof(struct kerf_err)];
 	rewind(r->errors);
 	while (fgets(line, sizeof(line), r->errors))
-		if (!strncmp(line, "kerf: ", strlen("kerf: ")))
-			terminal_note_once("%.*s", (int)strcspn(line + strlen("kerf: "), "\n"),
-					   line + strlen("kerf: "));
+		if (!strncmp(line, NOTE, strlen(NOTE)))
+			terminal_note_once("%.*s", (int)strcspn(line + strlen(NOTE), "\n"),
+					   line + strlen(NOTE));
 }
 
 static void show_progress(struct runner *r, bool is_warmup)
@@ -137,7 +138,7 @@ static int prepare(struct runner *r, size_t command)
 	if (status <= 0 || r->signal)
 		return MIN(status, 0);
 	return kerf_fail(&t->call->err, ECANCELED, "--prepare '%.100s' failed with status %d%s",
-			 text, status, quote_errors(r, &errors));
+			 text, status, quote_errors(r, true, &errors));
 }
 
 static int record(struct runner *r, size_t command, const char *output)
@@ -159,11 +160,11 @@ static int record(struct runner *r, size_t command, const char *output)
 		return kerf_fail(&t->call->err, ECANCELED,
 				 "command %zu could not be %s (status %d)%s", command + 1,
 				 status == EXIT_NO_RECORDER ? "recorded" : "run", status,
-				 quote_errors(r, &errors));
+				 quote_errors(r, true, &errors));
 	pass_on_notes(r);
 	if (status && !TAKE(r->courses[command].has_failed, true))
 		terminal_note("command %zu failed with status %d%s", command + 1, status,
-			      quote_errors(r, &errors));
+			      quote_errors(r, false, &errors));
 	return 0;
 }
 

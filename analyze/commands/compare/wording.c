@@ -129,6 +129,9 @@ bool row_is_echo(const struct contest *c, const struct row *row)
 	const struct population *p = c->population;
 	if (row->is_asked)
 		return false;
+	if (row->kind >= OF_PROGRAM && row->kind <= OF_PROCESS && !row_is_one_sided(row) &&
+	    population_is_one(p))
+		return true;
 	if (!strcmp(row->metric, "task-clock"))
 		return repeats(c, row, "cpu", 0.01);
 	if (!strcmp(row->metric, "sum(duration(span))"))
