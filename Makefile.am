@@ -1,13 +1,13 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
-	$(filter -I%,$(NCURSES_CFLAGS))
+	$(filter -I%,$(NCURSES_CFLAGS)) $(TRACEFS_CFLAGS:-I%=-isystem %)
 AM_CFLAGS = $(KERF_CFLAGS)
 ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 # The programs link these, and so also reach what the installed libraries hide.
 noinst_LTLIBRARIES = libprotocol.la libcore.la libemit.la
-noinst_LIBRARIES = librecord.a
+noinst_LIBRARIES = libtracepoint.a librecord.a
 
 libprotocol_la_SOURCES = \
 	libtrace/emit/conversion.c libtrace/emit/conversion.h libtrace/emit/protocol.c \
@@ -17,16 +17,17 @@ libcore_la_SOURCES = \
 	format/block.c format/block.h format/buffer.c format/buffer.h format/catalog.c \
 	format/catalog.h format/cleanup.h format/compiler.h format/cursor.c format/cursor.h \
 	format/error.c format/error.h format/flags.c format/flags.h format/frames.c \
-	format/frames.h format/index.c format/index.h format/kerf-types.h format/numbers.c \
-	format/numbers.h format/recorder_flags.c format/recorder_flags.h format/slots.c \
-	format/slots.h format/text.c format/text.h format/units.c format/units.h format/value.c \
-	format/value.h format/value_codec.c libtrace/batch_access.c libtrace/courier.c \
-	libtrace/courier.h libtrace/damage.c libtrace/damage.h libtrace/decoders.c \
-	libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c libtrace/output.h \
-	libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h libtrace/scanner.c \
-	libtrace/scanner.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
-	libtrace/transpose.h libtrace/writer.c libtrace/writer.h libtrace/state/assigner.c \
-	libtrace/state/assigner.h libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
+	format/frames.h format/index.c format/index.h format/kerf-types.h format/labels.c \
+	format/labels.h format/numbers.c format/numbers.h format/recorder_flags.c \
+	format/recorder_flags.h format/slots.c format/slots.h format/text.c format/text.h \
+	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
+	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
+	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
+	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c \
+	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c \
+	libtrace/thread.h libtrace/transpose.c libtrace/transpose.h libtrace/writer.c \
+	libtrace/writer.h libtrace/state/assigner.c libtrace/state/assigner.h \
+	libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
 	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
 	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
 	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
@@ -34,6 +35,8 @@ libcore_la_LIBADD = $(DEPS_LIBS)
 libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
 	libtrace/emit/link.c libtrace/emit/link.h
+libtracepoint_a_SOURCES = \
+	libtrace/tracepoint/labels.c libtrace/tracepoint/layout.c libtrace/tracepoint/layout.h
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/config.c record/config.h record/cpus.c record/cpus.h \
@@ -46,49 +49,62 @@ librecord_a_SOURCES = \
 	record/scope.h record/signals.c record/signals.h record/source.c record/source.h \
 	record/taskstats.c record/taskstats.h record/usage.c record/usage.h record/users.c \
 	record/users.h record/workload.c record/workload.h record/sources/host.c \
-	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/tracefs.c \
-	record/sources/tracefs.h record/sources/app/app.c record/sources/app/control.c \
-	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
-	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
-	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
-	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
-	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
-	record/sources/counters/counters.c record/sources/counters/counters.h \
-	record/sources/counters/heirs.c record/sources/counters/heirs.h \
-	record/sources/engines/badge.c record/sources/engines/badge.h \
-	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
-	record/sources/engines/hindrances.h record/sources/engines/none.c \
-	record/sources/engines/perf.c record/sources/engines/ptrace.c \
-	record/sources/engines/reports.c record/sources/engines/reports.h \
-	record/sources/engines/sightings.c record/sources/engines/sightings.h \
-	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
-	record/sources/sampler/groups.c record/sources/sampler/groups.h \
-	record/sources/sampler/processes.c record/sources/sampler/processes.h \
-	record/sources/sampler/sampler.c record/sources/sampler/series.c \
-	record/sources/sampler/series.h record/sources/sampler/system.c \
-	record/sources/sampler/system.h
-librecord_a_CPPFLAGS = $(AM_CPPFLAGS) $(TRACEEVENT_CFLAGS:-I%=-isystem %)
-record_libs = librecord.a libcore.la libprotocol.la $(TRACEEVENT_LIBS)
+	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/app/app.c \
+	record/sources/app/control.c record/sources/app/control.h record/sources/app/discard.c \
+	record/sources/app/discard.h record/sources/app/door.c record/sources/app/door.h \
+	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
+	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
+	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
+	record/sources/app/timebase.h record/sources/counters/counters.c \
+	record/sources/counters/counters.h record/sources/counters/heirs.c \
+	record/sources/counters/heirs.h record/sources/engines/badge.c \
+	record/sources/engines/badge.h record/sources/engines/ftrace.c \
+	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
+	record/sources/engines/none.c record/sources/engines/perf.c \
+	record/sources/engines/ptrace.c record/sources/engines/reports.c \
+	record/sources/engines/reports.h record/sources/engines/sightings.c \
+	record/sources/engines/sightings.h record/sources/kernel/call_labels.c \
+	record/sources/kernel/calls.c record/sources/kernel/disks.c \
+	record/sources/kernel/host_pids.h record/sources/kernel/inventory.c \
+	record/sources/kernel/inventory.h record/sources/kernel/kernel.c \
+	record/sources/kernel/kernel.h record/sources/kernel/markers.c \
+	record/sources/kernel/open_files.c record/sources/kernel/probes.c \
+	record/sources/kernel/taps.c record/sources/kernel/threads.c \
+	record/sources/kernel/threads.h record/sources/kernel/tracers.c \
+	record/sources/kernel/wishes.c record/sources/sampler/devtree.c \
+	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
+	record/sources/sampler/groups.h record/sources/sampler/processes.c \
+	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
+	record/sources/sampler/series.c record/sources/sampler/series.h \
+	record/sources/sampler/system.c record/sources/sampler/system.h \
+	record/sources/tracefs/instance.c record/sources/tracefs/instance.h \
+	record/sources/tracefs/merge.c record/sources/tracefs/merge.h \
+	record/sources/tracefs/root.c record/sources/tracefs/root.h
+librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
+record_libs = librecord.a libtracepoint.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
 bpf = record/sources/engines/bpf
 if BPF
 librecord_a_SOURCES += \
 	record/sources/engines/bpf/bpf.c record/sources/engines/bpf/cgroup_names.c \
-	record/sources/engines/bpf/cgroup_names.h record/sources/engines/bpf/news.h \
+	record/sources/engines/bpf/cgroup_names.h record/sources/engines/bpf/host_pids.c \
+	record/sources/engines/bpf/news.h \
 	record/sources/engines/bpf/programs.c record/sources/engines/bpf/programs.h
-librecord_a_CPPFLAGS += $(LIBBPF_CFLAGS) -DBPF_OBJECT='"$(bpf)/follow.bpf.o"'
+librecord_a_CPPFLAGS += $(LIBBPF_CFLAGS) -DBPF_FOLDER='"$(bpf)"'
 record_libs += $(LIBBPF_LIBS)
 else
-librecord_a_SOURCES += record/sources/engines/no_bpf.c
+librecord_a_SOURCES += record/sources/engines/no_bpf.c record/sources/kernel/no_host_pids.c
 endif
 
 # -g is for the types that libbpf matches with the kernel's. The last folder has asm/types.h.
 $(bpf)/librecord_a-programs.$(OBJEXT): $(bpf)/follow.bpf.o
-$(bpf)/follow.bpf.o: $(bpf)/follow.bpf.c $(bpf)/kernel.h $(bpf)/news.h
+$(bpf)/librecord_a-host_pids.$(OBJEXT): $(bpf)/host_pids.bpf.o
+bpf_objects = $(bpf)/follow.bpf.o $(bpf)/host_pids.bpf.o
+$(bpf_objects): %.o: %.c $(bpf)/kernel.h $(bpf)/news.h $(bpf)/pids.bpf.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target $(BPF_TARGET) -O2 -g -Wall $(filter -Werror,$(KERF_CFLAGS)) \
 		-ffile-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. -I$(srcdir) $(LIBBPF_CFLAGS) \
-		-idirafter /usr/include/$$($(CC) -print-multiarch) -c $(srcdir)/$(bpf)/follow.bpf.c -o $@
-MOSTLYCLEANFILES = $(bpf)/follow.bpf.o
+		-idirafter /usr/include/$$($(CC) -print-multiarch) -c $(srcdir)/$*.c -o $@
+MOSTLYCLEANFILES = $(bpf_objects)
 
 # What is installed.
 lib_LTLIBRARIES = libkerf.la libkerf-file.la
@@ -124,8 +140,9 @@ libanalyze_a_SOURCES = \
 	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
 	analyze/commands/explain_screen.c analyze/commands/gates.c analyze/commands/gates.h \
 	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
-	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
-	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/list.h analyze/commands/list_events.c analyze/commands/plot.c \
+	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
+	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_probes.c \
 	analyze/commands/recorder.h analyze/commands/rows.c analyze/commands/rows.h \
 	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
 	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
@@ -139,53 +156,65 @@ libanalyze_a_SOURCES = \
 	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/model/activity.c \
 	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
 	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
-	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
-	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
-	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
-	analyze/model/history.h analyze/model/input.c analyze/model/input.h \
-	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
-	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
-	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
-	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
-	analyze/model/pattern.h analyze/model/program_name.c analyze/model/program_name.h \
-	analyze/model/replay.c analyze/model/replay.h analyze/model/scopes.c \
-	analyze/model/scopes.h analyze/model/serial.c analyze/model/serial.h \
-	analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c \
-	analyze/model/survey.h analyze/model/sweeps.c analyze/model/sweeps.h \
-	analyze/model/tree.c analyze/model/tree.h analyze/model/tree_events.h \
-	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
-	analyze/model/vitals.c analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h \
-	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
-	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
-	analyze/query/condition.c analyze/query/condition.h analyze/query/diagnose.c \
-	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
-	analyze/query/grouping.h analyze/query/measure.c analyze/query/names.c \
-	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_formula.c \
-	analyze/query/parse_pair.c analyze/query/parser.c analyze/query/parser.h \
-	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
-	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
-	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
-	analyze/view/finding_text.h analyze/view/histogram.c analyze/view/histogram.h \
-	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
-	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
-	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
-	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
-	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
-	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
-	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
-	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
-	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
-	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
-	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
-	analyze/commands/compare/request.c analyze/commands/compare/request.h \
-	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
-	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
-	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
-	analyze/commands/compare/wording.h
+	analyze/model/derived.c analyze/model/derived.h analyze/model/digest.c \
+	analyze/model/digest.h analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
+	analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
+	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
+	analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c analyze/model/opens.h \
+	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
+	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
+	analyze/model/program_name.c analyze/model/program_name.h analyze/model/replay.c \
+	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
+	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h \
+	analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h \
+	analyze/model/sweeps.c analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
+	analyze/model/tree_events.h analyze/model/tree_images.c analyze/model/tree_order.c \
+	analyze/model/tree_usage.c analyze/model/vitals.c analyze/model/vitals.h \
+	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
+	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
+	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
+	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
+	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
+	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
+	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
+	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
+	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
+	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
+	analyze/query/variable_feed.c analyze/view/call_lines.c analyze/view/call_lines.h \
+	analyze/view/chart.c analyze/view/chart.h analyze/view/chart_svg.c \
+	analyze/view/chart_terminal.c analyze/view/event_line.c analyze/view/event_line.h \
+	analyze/view/finding_text.c analyze/view/finding_text.h analyze/view/histogram.c \
+	analyze/view/histogram.h analyze/view/process_text.c analyze/view/process_text.h \
+	analyze/view/prose.c analyze/view/prose.h analyze/view/render.c analyze/view/render.h \
+	analyze/view/svg.c analyze/view/svg.h analyze/view/table.c analyze/view/table.h \
+	analyze/view/terminal.c analyze/view/terminal.h analyze/view/timeline.c \
+	analyze/view/timeline.h analyze/view/top_cells.c analyze/view/top_cells.h \
+	analyze/commands/compare/align.c analyze/commands/compare/branches.c \
+	analyze/commands/compare/cells.c analyze/commands/compare/cells.h \
+	analyze/commands/compare/conditions.c analyze/commands/compare/contest.c \
+	analyze/commands/compare/contest.h analyze/commands/compare/lead.c \
+	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
+	analyze/commands/compare/population.c analyze/commands/compare/population.h \
+	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
+	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
+	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
+	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
+	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
+	analyze/model/binary/operands.c analyze/model/binary/operands.h \
+	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
+	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_pairs.c \
+	analyze/model/kernel/calls.c analyze/model/kernel/calls.h \
+	analyze/model/kernel/descriptors.c analyze/model/kernel/descriptors.h \
+	analyze/model/kernel/file_table.c analyze/model/kernel/file_table.h \
+	analyze/model/kernel/kinds.h analyze/model/kernel/nest_pairs.c \
+	analyze/model/kernel/nests.c analyze/model/kernel/nests.h \
+	analyze/model/kernel/sched_pairs.c analyze/model/kernel/schedule.c \
+	analyze/model/kernel/schedule.h analyze/model/kernel/sleeps.c \
+	analyze/model/kernel/sleeps.h
 if DASHBOARD
 libanalyze_a_SOURCES += \
 	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \
@@ -195,7 +224,8 @@ else
 libanalyze_a_SOURCES += analyze/commands/top_no_dashboard.c
 endif
 kerf_SOURCES = analyze/main.c
-kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) -lm
+analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) -lm
+kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
 # The manual.
@@ -238,7 +268,7 @@ check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
 check_PROGRAMS = $(unit_tests)
-LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) -lm
+LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) $(analyze_libs)
 TESTS += $(unit_tests)
 endif
 cli_tests = \
@@ -271,7 +301,8 @@ workloads = \
 	tests/workloads/app tests/workloads/busy tests/workloads/effort tests/workloads/family \
 	tests/workloads/plugin tests/workloads/processes tests/workloads/service \
 	tests/workloads/stress tests/workloads/write_trace
-EXTRA_DIST = README $(bpf)/follow.bpf.c $(bpf)/kernel.h $(pages:=.scd) $(cli_tests) $(workloads:=.c) \
+EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
+	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/processes.bash tests/cli/sides.bash \

@@ -31,8 +31,12 @@ AC_ARG_ENABLE([sanitizers],
 PKG_CHECK_MODULES([DEPS], [libzstd >= 1.4 libxxhash >= 0.8], [],
 	[AC_MSG_ERROR([zstd and xxHash are needed: install libzstd-dev and libxxhash-dev])])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed: install uthash-dev])])
-PKG_CHECK_MODULES([TRACEEVENT], [libtraceevent], [],
-	[AC_MSG_ERROR([libtraceevent is needed: install libtraceevent-dev])])
+PKG_CHECK_MODULES([TRACEFS], [libtracefs >= 1.5 libtraceevent >= 1.6], [],
+	[AC_MSG_ERROR([libtracefs is needed: install libtracefs-dev and libtraceevent-dev])])
+PKG_CHECK_MODULES([ELF], [libelf], [have_symbols=yes; AC_DEFINE([HAVE_LIBELF])],
+	[have_symbols="no (install libelf-dev)"])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp], [have_call_names=yes; AC_DEFINE([HAVE_LIBSECCOMP])],
+	[have_call_names="no (install libseccomp-dev)"])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_dashboard=yes],
 	[have_dashboard="no (install libncurses-dev)"])
@@ -87,6 +91,8 @@ AC_MSG_NOTICE([Kerf $VERSION
   prefix:          $prefix
   analyzer:        $enable_analyzer
   dashboard:       $have_dashboard
+  probes by name:  $have_symbols
+  calls by number: $have_call_names
   BPF engine:      $have_bpf
   static recorder: $enable_static_recorder
   manual pages:    $manual_pages

@@ -23,10 +23,12 @@ enum {
 	RECORD_NO_APP,
 	RECORD_FLUSH,
 	RECORD_NO_STOP,
+	RECORD_FILTER,
 	/* From here on, as -h, only for the command line. */
 	RECORD_CONFIG,
 	RECORD_NO_CONFIG,
 	RECORD_DOCTOR,
+	RECORD_LIST_EVENTS,
 	RECORD_VERSION
 };
 

@@ -95,13 +95,16 @@ int life_forked(struct recorder *r, struct when when, const struct task *creator
 	if (pid != tid) {
 		struct member *member = workload_member(w, pid);
 		TRY(write_event(r, LIFE_FORK, when, creator ?: member->tasks, values, err));
-		return workload_add_task(w, member, tid) ? 0 : kerf_no_memory(err);
+		const struct task *task = workload_add_task(w, member, tid);
+		return task ? sources_forked(r, creator ?: member->tasks, task, err)
+			    : kerf_no_memory(err);
 	}
 
 	TRY(write_event(r, LIFE_FORK, when, creator, values, err));
 	struct member *member =
 		workload_add_member(r, creator ? creator->member : NULL, pid, when.time_ns);
-	return member ? sources_changed(r, member, MEMBER_STARTED, err) : kerf_no_memory(err);
+	TRY(member ? sources_forked(r, creator, member->tasks, err) : kerf_no_memory(err));
+	return sources_changed(r, member, MEMBER_STARTED, err);
 }
 
 static int write_thread(struct recorder *r, enum life_type type, struct when when,

@@ -13,6 +13,8 @@
 #include "libtrace/thread.h"
 #include "record/doctor.h"
 #include "record/follow.h"
+#include "record/sources/kernel/inventory.h"
+#include "record/sources/tracefs/instance.h"
 
 enum {
 	EXIT_FAILED = 125,
@@ -97,6 +99,7 @@ static _Noreturn void give_up(const struct following *f)
 	struct kerf_err err;
 	error_describe(&err, EIO, "%s takes nothing more, so the trace is left unfinished",
 		       f->destination->name);
+	instances_abandon();
 	_exit(complain(&err, EXIT_FAILED));
 }
 
@@ -209,5 +212,7 @@ int main(int argc, char **argv)
 
 	if (options.purpose == TO_EXAMINE)
 		return doctor_examine(&err) < 0 ? complain(&err, EXIT_FAILED) : 0;
+	if (options.purpose == TO_LIST_EVENTS)
+		return inventory_print(&err) < 0 ? complain(&err, EXIT_FAILED) : 0;
 	return options.purpose == TO_RECORD ? record(&options) : 0;
 }

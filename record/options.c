@@ -20,7 +20,7 @@
 static const char help[] =
 	"Usage: kerf record [OPTIONS] -- COMMAND [ARGUMENTS]\n"
 	"       kerf record [OPTIONS] -p PIDS | -a | -u USERS | --cgroup PATH [-- COMMAND]\n"
-	"Writes processes, samples, counters and KERF() events to a trace.\n"
+	"Writes processes, samples, counters, KERF() events and kernel events to a trace.\n"
 	"\n"
 	"Whom, and for how long:\n"
 	"  -p, --pid LIST       running processes, with their threads and descendants\n"
@@ -41,7 +41,12 @@ static const char help[] =
 	"      --proc DIR, --sys DIR   where procfs and sysfs are, as of a container's host\n"
 	"  -c, --counters LIST  task-clock,page-faults,context-switches,cpu-migrations,\n"
 	"                       cycles,instructions (those that can be had), or none\n"
-	"      --buffer SIZE    each thread's ring for KERF() events (4M); a power of two\n"
+	"  -e, --events LIST    kernel events: tracepoints or globs (sched:*); the sets sched, syscall,\n"
+	"                       block, irq, irqsoff and markers; uprobe:PATH:SYMBOL, kprobe:SYMBOL,\n"
+	"                       usdt:PATH:PROVIDER:NAME, function:GLOB, calls:GLOB; or none.\n"
+	"                       'kerf list events WORD' searches them\n"
+	"      --filter TEST    the kernel's filter for the -e before it, as in 'prev_state == 2'\n"
+	"      --buffer SIZE    each thread's ring for KERF() events (4M), and each CPU's for -e\n"
 	"      --on-full WHAT   drop events and count them (the default), or wait\n"
 	"      --no-app         leave KERF() events out, and running programs as they are\n"
 	"      --tag KEY=VALUE  a label to store in the trace\n"
@@ -56,6 +61,7 @@ static const char help[] =
 	"                       $XDG_CONFIG_HOME/kerf/record.conf, and the command line over both\n"
 	"      --no-config, --argv, --app, --no-wait-all   undo what that file says\n"
 	"      --doctor         show what can be recorded here, as 'kerf doctor' does\n"
+	"      --list-events    show what -e can take here, as 'kerf list events' does\n"
 	"  -h, --help           show this\n"
 	"      --version        show the version\n"
 	"\n"
@@ -65,6 +71,7 @@ static const char help[] =
 	"Examples:\n"
 	"  kerf record -- make -j2 && kerf explain trace.kerf\n"
 	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n"
+	"  kerf record -e syscall,sched -- ./job && kerf stats trace.kerf 'duration(syscall)' --by name\n"
 	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
 	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
 
@@ -103,6 +110,7 @@ static int take_buffer(const char *text, struct options *o, struct kerf_err *err
 	TRY(units_parse_size(text, "--buffer", &bytes, err));
 	if (bytes < LEAST_RING_BYTES || bytes > MOST_RING_BYTES)
 		return kerf_fail(err, EINVAL, "--buffer: the size must be from 4K to 1G");
+	o->ring_named = true;
 	for (o->ring_bytes = LEAST_RING_BYTES; o->ring_bytes < bytes;)
 		o->ring_bytes *= 2;
 	return 0;
@@ -148,6 +156,30 @@ static int extend_list(const char **list, const char *more, struct options *o, s
 	stpcpy(*list ? stpcpy(stpcpy(longer, *list), ",") : longer, more);
 	*list = longer;
 	return 0;
+}
+
+/* They add up, also over the configuration's, until a "none". */
+static int take_events(const char *list, struct options *o, struct kerf_err *err)
+{
+	if (!strcmp(list, "none")) {
+		o->wishes = o->last_wish = NULL;
+		return 0;
+	}
+	struct wish *wish = ARENA_NEW(&o->arena, struct wish, 1);
+	if (!wish)
+		return kerf_no_memory(err);
+	wish->list = list;
+	*(o->last_wish ? &o->last_wish->next : &o->wishes) = wish;
+	o->last_wish = wish;
+	return 0;
+}
+
+static int take_filter(const char *text, struct options *o, struct kerf_err *err)
+{
+	if (!o->last_wish || o->last_wish->filter)
+		return kerf_fail(err, EINVAL, "--filter comes after its -e, and each -e takes one");
+	o->last_wish->filter = text;
+	return text[strspn(text, " ")] ? 0 : kerf_fail(err, EINVAL, "--filter is empty");
 }
 
 static int take_on_full(const char *text, struct options *o, struct kerf_err *err)
@@ -204,6 +236,10 @@ static int take_option(int option, const char *value, struct options *o, struct 
 	case RECORD_SAMPLE:
 		o->sample_named = true;
 		return options_parse_names(value, parts, "sample", &o->sample, err);
+	case 'e':
+		return take_events(value, o, err);
+	case RECORD_FILTER:
+		return take_filter(value, o, err);
 	case RECORD_BUFFER:
 		return take_buffer(value, o, err);
 	case RECORD_ON_FULL:
@@ -241,8 +277,8 @@ static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err 
 			return kerf_fail(err, EINVAL, "--config can be given once");
 		if (option == RECORD_NO_CONFIG)
 			o->configs[0] = NULL;
-		if (option == RECORD_DOCTOR)
-			o->purpose = TO_EXAMINE;
+		if (option == RECORD_DOCTOR || option == RECORD_LIST_EVENTS)
+			o->purpose = option == RECORD_DOCTOR ? TO_EXAMINE : TO_LIST_EVENTS;
 	}
 	o->command = optind < argc ? argv + optind : NULL;
 	o->given = argv + 1;

@@ -33,11 +33,18 @@ struct tag {
 	struct tag *next;
 };
 
+/* One -e. */
+struct wish {
+	const char *list, *filter; /* the second may be NULL */
+	struct wish *next;
+};
+
 /* Strings are borrowed from argv, or lie in the arena. */
 struct options {
 	enum {
 		TO_RECORD,
 		TO_EXAMINE, /* --doctor */
+		TO_LIST_EVENTS,
 		TO_DO_NOTHING
 	} purpose;
 	char **command; /* NULL where there is none */
@@ -59,7 +66,9 @@ struct options {
 	bool sample_named;
 	const char *proc, *sys; /* NULL for the usual places */
 	const char *counters;	/* NULL for the default */
+	struct wish *wishes, *last_wish;
 	int64_t ring_bytes;
+	bool ring_named;
 	bool wait_when_full, no_app;
 	int64_t flush_ns;
 

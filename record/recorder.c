@@ -6,6 +6,9 @@
 #include "format/cleanup.h"
 #include "libtrace/emit/protocol.h"
 
+/* The kernel's fixed number for it. */
+#define FIRST_PID_NAMESPACE 0xeffffffcu
+
 static int64_t read_clock_offset(struct procfs *procfs)
 {
 	int64_t parts[2];
@@ -49,6 +52,11 @@ void recorder_close(struct recorder *recorder)
 	taskstats_close(&recorder->taskstats);
 	buffer_free(&recorder->unavailable);
 	cleanup_close(&recorder->loop);
+}
+
+bool recorder_has_host_pids(const struct recorder *recorder)
+{
+	return procfs_namespace(&recorder->procfs, getpid(), "pid") == FIRST_PID_NAMESPACE;
 }
 
 int64_t recorder_now(const struct recorder *recorder)

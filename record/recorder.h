@@ -21,9 +21,10 @@ struct recorder {
 	int64_t origin_ns;	 /* CLOCK_MONOTONIC at the trace's start */
 	int64_t clock_offset_ns; /* of the recorder's time namespace */
 	int loop;
-	int spare_fds_from; /* no descriptor from here on may be kept open */
-	int64_t floor_ns;   /* an event before this would be late */
-	int64_t settle_ns;  /* when the sources are next drained; a source may bring it forward */
+	int spare_fds_from;	 /* no descriptor from here on may be kept open */
+	int64_t floor_ns;	 /* an event before this would be late */
+	int64_t kernel_floor_ns; /* the kernel's rings may still hold events from here on */
+	int64_t settle_ns; /* when the sources are next drained; a source may bring it forward */
 
 	const char *socket_name; /* as the workload's environment has it */
 	struct launcher launcher;
@@ -41,8 +42,9 @@ struct recorder {
 	char last_why[sizeof(struct kerf_err)];
 };
 
-#define RECORDER_CLOSED \
-	.loop = -1, .launcher.fd = -1, .procfs.fd = -1, .system.fd = -1, .taskstats.fd = -1
+#define RECORDER_CLOSED                                                               \
+	.kernel_floor_ns = INT64_MAX, .loop = -1, .launcher.fd = -1, .procfs.fd = -1, \
+	.system.fd = -1, .taskstats.fd = -1
 
 /* Opens /proc, or what --proc names, and the scope. */
 int recorder_open_proc(struct recorder *recorder, struct kerf_err *err);
@@ -50,6 +52,9 @@ int recorder_open_proc(struct recorder *recorder, struct kerf_err *err);
 void recorder_reopen_proc(struct recorder *recorder);
 /* All but the writer, the engine and the sources. */
 void recorder_close(struct recorder *recorder);
+
+/* Whether it is in the first PID namespace, whose pids tracepoints have. */
+bool recorder_has_host_pids(const struct recorder *recorder);
 
 /* ns since the trace's start. */
 int64_t recorder_now(const struct recorder *recorder);

@@ -3,9 +3,8 @@
 #include "record/recorder.h"
 
 static const struct source_ops *const sources[SOURCE_COUNT] = {
-	[SOURCE_HOST] = &host_source,
-	[SOURCE_COUNTERS] = &counters_source,
-	[SOURCE_SAMPLER] = &sampler_source,
+	[SOURCE_HOST] = &host_source,	    [SOURCE_COUNTERS] = &counters_source,
+	[SOURCE_SAMPLER] = &sampler_source, [SOURCE_KERNEL] = &kernel_source,
 	[SOURCE_APP] = &app_source,
 };
 
@@ -31,6 +30,13 @@ int sources_changed(struct recorder *recorder, struct member *member, enum membe
 		    struct kerf_err *err)
 {
 	CALL_EACH(recorder, changed, member, change, err);
+	return 0;
+}
+
+int sources_forked(struct recorder *recorder, const struct task *creator, const struct task *task,
+		   struct kerf_err *err)
+{
+	CALL_EACH(recorder, forked, creator, task, err);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 struct recorder;
 struct member;
+struct task;
 struct totals;
 
 /* What a source knows after it has been drained. It only ever lowers these. */
@@ -31,6 +32,9 @@ struct source_ops {
 	int (*start)(void *source, struct kerf_err *err);
 	int (*changed)(void *source, struct member *member, enum member_change change,
 		       struct kerf_err *err);
+	/* A process or a thread has been started. creator is NULL where that is not known. */
+	int (*forked)(void *source, const struct task *creator, const struct task *task,
+		      struct kerf_err *err);
 	/* At each sweep of the sampler, for the command and each process that has run since the
 	 * last. */
 	int (*sample)(void *source, struct member *member, const struct totals *totals,
@@ -45,18 +49,22 @@ struct source_ops {
 enum source_id {
 	SOURCE_HOST,
 	SOURCE_SAMPLER,
+	SOURCE_KERNEL, /* before the next, which has to know how far this has come */
 	SOURCE_APP,
 	SOURCE_COUNTERS, /* last, as the others can bring more exits to light */
 	SOURCE_COUNT
 };
 
-extern const struct source_ops host_source, counters_source, sampler_source, app_source;
+extern const struct source_ops host_source, counters_source, sampler_source, kernel_source,
+	app_source;
 
 /* Each of these calls every source that is on. */
 int sources_open(struct recorder *recorder, struct kerf_err *err);
 int sources_start(struct recorder *recorder, struct kerf_err *err);
 int sources_changed(struct recorder *recorder, struct member *member, enum member_change change,
 		    struct kerf_err *err);
+int sources_forked(struct recorder *recorder, const struct task *creator, const struct task *task,
+		   struct kerf_err *err);
 int sources_sample(struct recorder *recorder, struct member *member, const struct totals *totals,
 		   struct kerf_err *err);
 int sources_drain(struct recorder *recorder, int64_t now_ns, struct settled *settled,

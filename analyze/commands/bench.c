@@ -23,8 +23,8 @@ static int pass_on(struct call *call, const struct given *given, struct trials *
 		flag++;
 	if (!flag->name || flag->val == 'o')
 		return 0;
-	if (flag->val == RECORD_DOCTOR)
-		return kerf_fail(&call->err, EINVAL, "--doctor records nothing; try 'kerf doctor'");
+	if (flag->val == RECORD_DOCTOR || flag->val == RECORD_LIST_EVENTS)
+		return kerf_fail(&call->err, EINVAL, "--%s records nothing", flag->name);
 	buffer_printf(&word, "--%s%s%s", flag->name, flag->has_arg ? "=" : "", given->value);
 	t->options[t->option_count] =
 		word.failed ? NULL : arena_text(&call->query.arena, word.data, word.len);

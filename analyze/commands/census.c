@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "analyze/commands/rows.h"
+#include "analyze/model/kernel/sleeps.h"
 #include "analyze/view/process_text.h"
 
 static bool is_elapsed(const struct name *name)
@@ -116,6 +117,7 @@ static int read_trace(struct census *c, struct trace *trace)
 				 .to_ns = selection->to_ns };
 	TRY(tree_attach(&c->tree, selection->replay));
 	TRY(replay_run(selection->replay));
+	c->sleeps_told_by = sleeps_told_by(selection->replay->reader);
 	TRY(survey_glance(&call->query.known, selection->replay));
 	TRY(selection_review(selection, true));
 	if (!c->takes_empty)

@@ -16,7 +16,8 @@ struct census {
 	int (*take)(struct census *census);
 
 	struct tree tree;
-	const struct trace *trace;
+	struct trace *trace;
+	unsigned sleeps_told_by;
 	uint64_t first_id;	  /* ids go on from one trace of a folder to the next */
 	struct short_text status; /* of the process that is being selected */
 	struct nearest programs;  /* to the name that the selection gives */

@@ -1,7 +1,3 @@
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/wait.h>
-
 #include "analyze/commands/command.h"
 #include "analyze/commands/recorder.h"
 #include "analyze/view/prose.h"
@@ -14,18 +10,20 @@ enum {
 	PARTS
 };
 
-static int start_recorder(pid_t *ret_pid, FILE **ret, struct kerf_err *err)
+struct report {
+	struct table *table;
+	struct buffer out;
+};
+
+static void report_free(struct report *report)
 {
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return kerf_fail(err, errno, "cannot start the recorder: %m");
-	AUTO_CLOSE int write_end = ends[1];
-	TRY(recorder_start((char *[]){ NULL, "--doctor", NULL }, write_end, ret_pid, err));
-	return (*ret = fdopen(ends[0], "r")) ? 0 : kerf_no_memory(err);
+	buffer_free(&report->out);
 }
 
-static void put_finding(struct table *table, struct buffer *out, char *line)
+static void put_finding(void *context, char *line)
 {
+	struct table *table = ((struct report *)context)->table;
+	struct buffer *out = &((struct report *)context)->out;
 	const char *parts[PARTS];
 	for (size_t i = 0; i < PARTS; i++)
 		parts[i] = strsep(&line, "\t\n") ?: "";
@@ -50,21 +48,14 @@ static void put_finding(struct table *table, struct buffer *out, char *line)
 static int run(struct call *call)
 {
 	static const char *const keys[] = { "name", "available", "detail", "needs" };
-	AUTO(buffer_free) struct buffer out = { 0 };
-	AUTO_FREE char *line = NULL;
-	FILE *findings;
-	pid_t pid;
-	int status = -1;
+	AUTO(report_free) struct report report = { .table = &call->table };
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		table_column(&call->table, keys[i], NULL, 0);
 
-	TRY(start_recorder(&pid, &findings, &call->err));
-	for (size_t capacity = 0; getline(&line, &capacity, findings) > 0;)
-		put_finding(&call->table, &out, line);
-	fclose(findings);
-	if (waitpid(pid, &status, 0) < 0 || status)
-		return kerf_fail(&call->err, EIO, "the recorder could not examine this machine");
-	return call->table.format == TABLE_TEXT ? terminal_print(&out, &call->err)
+	int status = recorder_ask("--doctor", put_finding, &report, &call->err);
+	if (status)
+		return status < 0 ? status : EXIT_WRONG;
+	return call->table.format == TABLE_TEXT ? terminal_print(&report.out, &call->err)
 						: table_finish(&call->table, &call->err);
 }
 

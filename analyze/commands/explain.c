@@ -73,6 +73,13 @@ static int take_trace(struct census *census)
 	TRY(explanation_make(&e, &census->tree, &call->err));
 	if (call_option(call, OPT_PATH))
 		return put_links(census, &e);
+	if (census->sleeps_told_by) {
+		e.sleeps.by_calls = census->sleeps_told_by == TOLD_BY_CALLS;
+		TRY(sleeps_find(&e.sleeps, e.tree, &e.path, &call->input, census->trace,
+				&call->err));
+		rows_note_losses(census->trace, &(struct sources){ { "kernel" }, 1, false },
+				 e.activity.from_ns, e.activity.to_ns);
+	}
 	return (call->table.format == TABLE_TEXT ? explain_print_screen : explain_put_rows)(census,
 											    &e);
 }
@@ -84,6 +91,7 @@ static int run(struct call *call)
 		start_links(call);
 	else if (call->table.format != TABLE_TEXT)
 		explain_start_table(call);
+	TRY(input_keep(&call->input, &call->err));
 	TRY(census_run(&census));
 	return call->table.column_count ? table_finish(&call->table, &call->err) : 0;
 }

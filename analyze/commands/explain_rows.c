@@ -40,6 +40,12 @@ enum cell {
 	CELL_BY_WORKLOAD,
 	CELL_MISSES,
 	CELL_LOST,
+	CELL_CALL,
+	CELL_COUNT,
+	CELL_PATH,
+	CELL_PATH_TIME,
+	CELL_WAKER,
+	CELL_WAKER_TIME,
 	CELLS
 };
 
@@ -77,6 +83,12 @@ static const char *const keys[CELLS] = {
 	"cpu_from_workload",
 	"misses_processes",
 	"lost",
+	"call",
+	"count",
+	"path",
+	"path_ns",
+	"waker",
+	"waker_ns",
 };
 
 /* A row has the cells that were set since the last one. */
@@ -240,6 +252,26 @@ static void put_times(struct writing *w)
 	}
 }
 
+static void put_sleeps(struct writing *w)
+{
+	const struct sleeps *s = &w->e->sleeps;
+	for (const struct sleep_cause *c = s->causes; c < s->causes + s->count; c++) {
+		set(w, CELL_KIND,
+		    value_string(s->by_calls		 ? "long_call"
+				 : c->is_uninterruptible ? "uninterruptible"
+							 : "asleep"));
+		set_times(w, TIME_UNKNOWN, TIME_UNKNOWN, c->time_ns);
+		set_program(w, c->place);
+		set(w, CELL_CALL, value_string(c->call));
+		set(w, CELL_COUNT, value_unsigned(c->count));
+		set(w, CELL_PATH, c->path.held.value);
+		set_number(w, CELL_PATH_TIME, c->path.time_ns ?: -1);
+		set(w, CELL_WAKER, c->waker.held.value);
+		set_number(w, CELL_WAKER_TIME, c->waker.time_ns ?: -1);
+		put_row(w, "sleep");
+	}
+}
+
 static void put_groups(struct writing *w)
 {
 	const struct explanation *e = w->e;
@@ -277,6 +309,7 @@ int explain_put_rows(const struct census *census, const struct explanation *e)
 	for (size_t i = 0; i < e->finding_count; i++)
 		TRY(put_finding(&w, &e->findings[i]));
 	put_times(&w);
+	put_sleeps(&w);
 	put_groups(&w);
 	return table_check(&census->call->table, &census->call->err);
 }

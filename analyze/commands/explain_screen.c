@@ -16,6 +16,7 @@
 #define NAME_WIDTH 16
 #define MOST_FINDINGS 5
 #define MOST_LISTED 3
+#define MOST_SLEEPS 5
 
 struct screen {
 	const struct census *census;
@@ -161,12 +162,12 @@ static void say_spent(struct screen *s, const struct spent *spent)
 }
 
 /* Starts the line of a part of the wall time, and gives the room that is left on it. */
-static size_t start_part(struct screen *s, int64_t length_ns)
+static size_t start_part(const struct screen *s, struct buffer *out, int64_t length_ns)
 {
-	size_t start = s->out.len;
-	buffer_printf(&s->out, "%*s %4s  ", LABEL_WIDTH + 8, units_show(length_ns, "ns").text,
+	size_t start = out->len;
+	buffer_printf(out, "%*s %4s  ", LABEL_WIDTH + 8, units_show(length_ns, "ns").text,
 		      share_show(length_ns, s->e->wall_ns).text);
-	return WIDTH - (s->out.len - start);
+	return WIDTH - (out->len - start);
 }
 
 static void put_share(struct screen *s, const struct path_share *share)
@@ -174,7 +175,7 @@ static void put_share(struct screen *s, const struct path_share *share)
 	const struct spent *spent = &share->spent;
 	int64_t length_ns = spent_length_ns(spent);
 	const char *state = spent->asleep_ns > length_ns / 2 ? " (asleep)" : "";
-	size_t room = start_part(s, length_ns) - strlen(state);
+	size_t room = start_part(s, &s->out, length_ns) - strlen(state);
 	if (share->kind == SHARE_PROCESS) {
 		process_put_command(&s->out, s->e->tree, node_at(s, share->place)->exec, room);
 	} else if (share->kind == SHARE_PROGRAM) {
@@ -200,6 +201,32 @@ static void put_path(struct screen *s)
 		put_share(s, &s->e->shares[i]);
 }
 
+static void put_sleeps(struct screen *s)
+{
+	const struct sleeps *sleeps = &s->e->sleeps;
+	int64_t all_ns = 0;
+	for (size_t i = 0; i < sleeps->count; i++)
+		all_ns += sleeps->causes[i].time_ns;
+	if (all_ns * 100 <= s->e->wall_ns)
+		return;
+	prose_amount(&s->text, all_ns, "ns");
+	buffer_printf(&s->text, " (%s) of the critical path%s",
+		      share_show(all_ns, s->e->wall_ns).text,
+		      sleeps->by_calls ? ", in calls of 1 ms or more" : "");
+	put_item(s, sleeps->by_calls ? "Long calls" : "Asleep");
+	for (size_t i = 0; i < MIN(sleeps->count, MOST_SLEEPS); i++) {
+		const struct sleep_cause *cause = &sleeps->causes[i];
+		AUTO(buffer_free) struct buffer lead = { 0 };
+		if (cause->time_ns * 100 < all_ns)
+			break;
+		start_part(s, &lead, cause->time_ns);
+		process_put_name(&s->text, node_at(s, cause->place)->exec, NAME_WIDTH);
+		buffer_byte(&s->text, ' ');
+		sleep_describe(&s->text, cause, LISTED_WIDTH);
+		prose_wrap(&s->out, buffer_string(&lead), &s->text, WIDTH);
+	}
+}
+
 static void put_alone(struct screen *s)
 {
 	const struct serial *serial = &s->e->serial;
@@ -210,7 +237,7 @@ static void put_alone(struct screen *s)
 	for (size_t i = 0; i < MIN(serial->count, MOST_LISTED); i++) {
 		const struct serial_step *step = &serial->steps[i];
 		int64_t length_ns = spent_length_ns(&step->spent);
-		size_t room = start_part(s, length_ns);
+		size_t room = start_part(s, &s->out, length_ns);
 		struct short_text when;
 		snprintf(when.text, sizeof(when.text), ", %sfrom %.20s",
 			 length_ns < (step->to_ns - step->from_ns) / 2 ? "in pieces " : "",
@@ -351,6 +378,7 @@ int explain_print_screen(const struct census *census, const struct explanation *
 	put_findings(&s);
 	put_cpus(&s);
 	put_path(&s);
+	put_sleeps(&s);
 	if (!e->tree->misses_children)
 		put_alone(&s);
 	put_programs(&s);

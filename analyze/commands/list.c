@@ -1,4 +1,4 @@
-#include "analyze/commands/command.h"
+#include "analyze/commands/list.h"
 
 static bool mentions(const struct offer *offer, const char *word)
 {
@@ -16,9 +16,12 @@ static int find_nothing(struct call *call, const struct survey *survey, const ch
 static int run(struct call *call)
 {
 	static const char *const kinds[] = { "variable", "pair", "type", "field" };
-	const char *word = call->argument_count ? call->arguments[0] : NULL;
+	const char *word = call->argument_count > 1 ? call->arguments[1] : NULL;
 	struct table *table = &call->table;
 	AUTO(survey_free) struct survey survey = { 0 };
+	if (!strcmp(call->arguments[0], "events"))
+		return list_events(call, word);
+	TRY(input_open(&call->input, call->arguments[0], call->input.voice, &call->err));
 	TRY(survey_read(&survey, &call->input, &call->err));
 
 	table_column(table, "kind", "kind", COLUMN_LEFT);
@@ -54,14 +57,18 @@ static int run(struct call *call)
 
 const struct command list_command = {
 	.name = "list",
-	.usage = "[OPTIONS] FILE [WORD]",
+	.usage = "[OPTIONS] FILE|events [WORD]",
 	.summary = "what can be asked of a trace?",
 	.help = "Lists a trace's variables, likely pairs, types of event and their fields, each as a query\n"
 		"writes it. With a WORD, only those that mention it.\n\n"
+		"'list events' lists what 'kerf record -e' can take from this kernel. For a trace of that\n"
+		"name, write ./events.\n\n"
 		"\nExamples:\n"
 		"  kerf list trace.kerf\n"
-		"  kerf list trace.kerf bytes\n",
-	.takes = TAKES_FORMAT,
-	.most_arguments = 1,
+		"  kerf list trace.kerf bytes\n"
+		"  kerf list events sched\n",
+	.takes = TAKES_FORMAT | TAKES_NO_FILE,
+	.least_arguments = 1,
+	.most_arguments = 2,
 	.run = run,
 };

@@ -76,7 +76,7 @@ static bool deal(struct dealer *d, const size_t runs[2], size_t rows)
 		d->least[n] = INFINITY;
 		if (splits <= most)
 			step(deck, d->hand, d->total);
-		for (size_t i = 0; splits > most && i < d->hand; i++) {
+		for (size_t i = 0; splits > most && i < MIN(d->hand, d->total); i++) {
 			size_t other = i + hash_word(1, n * d->hand + i) % (d->total - i);
 			deck[i] = TAKE(deck[other], deck[i]);
 		}

@@ -10,6 +10,7 @@ struct spread {
 void explanation_free(struct explanation *e)
 {
 	activity_close(&e->activity);
+	sleeps_free(&e->sleeps);
 	critical_path_free(&e->path);
 	serial_free(&e->serial);
 	free(e->programs);

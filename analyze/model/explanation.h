@@ -1,7 +1,7 @@
 /* Where a workload's time went: figures and findings, without words. Places are the tree's. */
 #pragma once
 
-#include "analyze/model/critical_path.h"
+#include "analyze/model/kernel/sleeps.h"
 #include "analyze/model/serial.h"
 
 #define EXPLAIN_INTERVALS 60
@@ -79,6 +79,7 @@ struct explanation {
 
 	struct critical_path path;
 	struct spent on_path;
+	struct sleeps sleeps; /* its owner may have sleeps_find() fill them */
 
 	struct path_share
 		shares[EXPLAIN_MAX_SHARES]; /* in time order; they add up to the wall time */

@@ -1,5 +1,5 @@
 /* What counts as a begin or an end, and what its key is, for each kind of pair. */
-#include "analyze/model/pairs.h"
+#include "analyze/model/kernel/kinds.h"
 #include "format/cleanup.h"
 #include "format/text.h"
 
@@ -147,9 +147,32 @@ static int mark_process(struct pairs *p, struct process *process, enum process_c
 			  (struct pair_key){ process->id, process->id }, IN_PROCESS, &subject);
 }
 
-const struct builtin_pair builtin_pairs[] = {
-	{ "span", "a program makes them with KERF_SCOPE, or KERF_BEGIN and KERF_END", bind_span,
-	  mark_span, NULL },
-	{ "process", "its recorder followed none", bind_process, NULL, mark_process },
-	{ 0 },
+static const struct builtin_pair span_pair = {
+	.name = "span",
+	.absence = "a program makes them with KERF_SCOPE, or KERF_BEGIN and KERF_END",
+	.bind = bind_span,
+	.event = mark_span,
 };
+
+static const struct builtin_pair process_pair = {
+	.name = "process",
+	.absence = "its recorder followed none",
+	.bind = bind_process,
+	.is_process = true,
+	.process = mark_process,
+};
+
+const struct builtin_pair *const builtin_pairs[] = {
+	&span_pair, &process_pair, &syscall_pair, &block_pair,	  &runq_pair, &oncpu_pair,
+	&irq_pair,  &softirq_pair, &irqsoff_pair, &function_pair, NULL,
+};
+
+const struct builtin_pair *builtin_pair_with(const char *name, const char *field)
+{
+	int derived = derived_named(field);
+	for (const struct builtin_pair *const *kind = builtin_pairs; *kind && derived >= 0; kind++)
+		if (!strcmp((*kind)->name, name) && (*kind)->fields >> derived & 1 &&
+		    derived_fields[derived].is_number)
+			return *kind;
+	return NULL;
+}

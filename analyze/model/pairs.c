@@ -47,11 +47,22 @@ int pairs_mark(struct pairs *p, enum pair_side side, struct pair_key key, enum p
 			    : p->handler.closed(p->handler.context, NULL, subject);
 
 	struct open *open;
-	TRY(opens_add(p, slot, key, reach, subject->time_ns, &subject->origin, &open));
+	TRY(opens_add(p, slot, key, reach, subject->time_ns - subject->early_ns, &subject->origin,
+		      &open));
 	TRY(p->handler.opened(p->handler.context, open, subject));
 	return UNLIKELY(p->gap_count) && begins_in_gap(p, open, p->recent_owner->pid)
 		       ? abandon(p, open)
 		       : 0;
+}
+
+int pairs_drop(struct pairs *p, struct pair_key key, enum pair_reach reach,
+	       const struct kerf_origin *origin, bool is_unmatched)
+{
+	struct slot *slot = opens_find(p, origin ? opens_narrow(key, reach, origin) : key);
+	p->is_void = !is_unmatched;
+	int result = slot ? close_open(p, slot, opens_choose(p, slot), NULL) : 0;
+	p->is_void = false;
+	return result;
 }
 
 /* gap is NULL to abandon them all. */
@@ -73,6 +84,11 @@ static int sweep_all(struct pairs *p, const struct gap *gap)
 	return 0;
 }
 
+static const struct builtin_pair *kind_of(const struct pairs *p)
+{
+	return p->spec->has_types ? &pair_of_types : p->spec->builtin;
+}
+
 static int on_gap(void *context, const struct gap *gap)
 {
 	struct pairs *p = context;
@@ -81,15 +97,12 @@ static int on_gap(void *context, const struct gap *gap)
 	if (!ARRAY_RESERVE(p->gaps, p->gap_capacity, p->gap_count + 1))
 		return kerf_no_memory(p->replay->err);
 	p->gaps[p->gap_count++] = *gap;
+	if (kind_of(p) && kind_of(p)->gap)
+		kind_of(p)->gap(p, gap);
 	if (gap->pid == KERF_UNKNOWN)
 		return sweep_all(p, gap);
 	TRY(sweep(p, opens_owner(p, KERF_UNKNOWN), gap));
 	return sweep(p, opens_owner(p, gap->pid), gap);
-}
-
-static const struct builtin_pair *kind_of(const struct pairs *p)
-{
-	return p->spec->has_types ? &pair_of_types : p->spec->builtin;
 }
 
 static int on_process(void *context, struct process *process, enum process_change change,
@@ -130,8 +143,10 @@ static int on_run(void *context, const struct run *run)
 {
 	struct pairs *p = context;
 	const struct builtin_pair *kind = kind_of(p);
-	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) {
+		p->replay->now_ns = run_time(&event);
 		TRY(kind->event(p, &p->plans[run->group->type->id], &event));
+	}
 	return 0;
 }
 
@@ -157,6 +172,9 @@ int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches
 					 .gap = on_gap,
 					 .end = on_end,
 					 .context = p };
+	if (kind_of(p) && kind_of(p)->state_bytes &&
+	    !(p->state = calloc(1, kind_of(p)->state_bytes)))
+		return kerf_no_memory(replay->err);
 	replay->needs_processes = true;
 	replay_add(replay, &p->consumer);
 	if (!p->spec->has_path)
@@ -186,6 +204,9 @@ void pairs_free(struct pairs *p)
 		free(owner);
 	}
 	free_opens(p, p->spare);
+	if (p->state)
+		kind_of(p)->free_state(p->state);
+	free(p->state);
 	slots_free(&p->owners);
 	slots_free(&p->by_key);
 	arena_free(&p->scratch);

@@ -1,6 +1,7 @@
 /* Matching begins with their ends. */
 #pragma once
 
+#include "analyze/model/derived.h"
 #include "analyze/model/pattern.h"
 #include "analyze/model/watch.h"
 
@@ -23,7 +24,10 @@ struct pair_spec {
 	struct place field_places[PAIRS_MAX_FIELDS];
 	unsigned field_count;
 
-	struct condition *where; /* the query's business */
+	/* The query's business. */
+	struct condition *where;
+	const struct derived_field *field; /* that is measured in place of the duration; or NULL */
+	int field_name;
 };
 
 enum pair_side {
@@ -72,6 +76,7 @@ struct pairs {
 	struct pair_spec *spec;
 	struct pair_handler handler;
 	bool fifo, global;
+	uint32_t wanted;	 /* a bit for each derived field that is read */
 	struct sources *sources; /* which it adds to */
 	struct arena *spellings;
 
@@ -84,11 +89,14 @@ struct pairs {
 	uint64_t begins;
 	bool any_in_process; /* of the types seen so far */
 	bool over;	     /* the begins that are closed now were still open at the trace's end */
+	bool is_void;	     /* the begin that is closed now has turned out to be none */
 	struct gap *gaps;    /* that reach past the present */
 	size_t gap_count, gap_capacity;
 	struct pair_plan *plans; /* by type id */
 	size_t plan_capacity;
 	struct arena scratch; /* for one steady batch */
+	void *state;	      /* the kind's */
+	struct kerf_value derived[DERIVED_COUNT];
 };
 
 /* What a kind of pair knows of one type. */
@@ -109,13 +117,24 @@ struct builtin_pair {
 	int (*bind)(struct pairs *pairs, const struct kerf_type *type, struct pair_plan *plan,
 		    bool *fields);
 	int (*event)(struct pairs *pairs, const struct pair_plan *plan, const struct run *event);
-	/* May be NULL. A pair that has this is named and described as it is at its end. */
+	bool is_process; /* it is of all threads, and is named and described as it is at its end */
+	uint32_t fields; /* a bit for each derived one */
+	size_t state_bytes; /* which start as 0 */
+
+	/* These may be NULL. */
 	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,
 		       const struct run *event);
+	void (*gap)(struct pairs *pairs, const struct gap *gap);
+	void (*free_state)(void *state);
+	/* Whether a trace with events of this type offers the pair. */
+	bool (*begins_with)(const struct builtin_pair *pair, const struct kerf_type *type);
 };
 
-/* Ends with a row without a name. */
-extern const struct builtin_pair builtin_pairs[];
+/* Ends with NULL. */
+extern const struct builtin_pair *const builtin_pairs[];
+
+/* The kind whose measure is written "PAIR.FIELD"; NULL if there is none. */
+const struct builtin_pair *builtin_pair_with(const char *name, const char *field);
 
 int pairs_attach(struct pairs *pairs, struct replay *replay, struct watches *watches);
 void pairs_free(struct pairs *pairs);
@@ -154,6 +173,10 @@ static inline struct pair_key pair_key_of_track(const struct track *track)
 /* For the kinds of pair: one begin or end. */
 int pairs_mark(struct pairs *pairs, enum pair_side side, struct pair_key key, enum pair_reach reach,
 	       const struct subject *subject);
+
+/* Gives an open begin up, if there is one: as unmatched, or else as if it had never been. */
+int pairs_drop(struct pairs *pairs, struct pair_key key, enum pair_reach reach,
+	       const struct kerf_origin *origin, bool is_unmatched);
 
 /* For pairs.c: the two kinds that a query spells out. */
 extern const struct builtin_pair pair_of_types;

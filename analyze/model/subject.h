@@ -12,6 +12,12 @@ struct subject {
 	const struct kerf_value *keys;
 	size_t key_count;
 	struct kerf_value name;
+
+	/* Of a built-in pair's begin or end. The bits are of the fields that it has, and will have.
+	 */
+	const struct kerf_value *derived;
+	uint32_t known, later;
+	int64_t early_ns; /* how long before its event it truly began */
 };
 
 static inline struct subject subject_of(const struct run *event)

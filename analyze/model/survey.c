@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analyze/model/pattern.h"
+#include "analyze/model/pairs.h"
 #include "format/cleanup.h"
 #include "format/text.h"
 #include "format/units.h"
@@ -142,6 +142,8 @@ static bool is_also_field(struct surveying *s, const struct path *path)
 		if (path->steps[i].kind == TERM_LITERAL && is_name(&path->steps[i].literal))
 			words[i] = arena_text(&s->scratch, path->steps[i].literal.text,
 					      path->steps[i].literal.size);
+	if (words[0] && words[1] && builtin_pair_with(words[0], words[1]))
+		return true;
 	for (uint32_t id = 0; words[0] && words[1] && id < kerf_reader_type_count(reader); id++) {
 		const struct kerf_type *type = kerf_reader_type(reader, id);
 		if (type && type_field(type, words[1]) >= 0 &&
@@ -198,6 +200,27 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+static int offer_builtin(struct surveying *s, const struct builtin_pair *kind, uint64_t events)
+{
+	for (int i = 0; i < DERIVED_COUNT; i++) {
+		const struct derived_field *field = &derived_fields[i];
+		if (!(kind->fields >> i & 1))
+			continue;
+		buffer_text(&s->text, kind->name);
+		TRY(offer(s, (struct offer){ .kind = OFFER_PAIR,
+					     .holds = field->name,
+					     .events = TAKE(events, 0) }));
+		if (!field->is_number)
+			continue;
+		buffer_printf(&s->text, "%s.%s", kind->name, field->name);
+		TRY(offer(s, (struct offer){ .kind = OFFER_FIELD,
+					     .holds = "integer",
+					     .unit = field->unit,
+					     .numeric = true }));
+	}
+	return 0;
+}
+
 static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_t events)
 {
 	static const char *const roles[] = { "", "key", "level", "cumulative" };
@@ -208,6 +231,9 @@ static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_
 		TRY(offer(s,
 			  (struct offer){ .kind = OFFER_PAIR, .holds = span, .events = events }));
 	}
+	for (const struct builtin_pair *const *kind = builtin_pairs; *kind; kind++)
+		if ((*kind)->begins_with && (*kind)->begins_with(*kind, type))
+			TRY(offer_builtin(s, *kind, events));
 	type_spell(&s->text, type->name);
 	TRY(offer(s, (struct offer){ .kind = OFFER_TYPE, .events = events }));
 
@@ -269,6 +295,14 @@ static int offer_type_pair(struct surveying *s, const struct kerf_type *a,
 	return offer(s, (struct offer){ .kind = OFFER_PAIR, .events = events });
 }
 
+static bool is_paired(const struct kerf_type *type)
+{
+	bool is = type_attribute(type, "begins");
+	for (const struct builtin_pair *const *kind = builtin_pairs; *kind; kind++)
+		is = is || ((*kind)->begins_with && (*kind)->begins_with(*kind, type));
+	return is;
+}
+
 static int on_end(void *context)
 {
 	enum {
@@ -287,9 +321,8 @@ static int on_end(void *context)
 		if (!events || is_statement)
 			continue;
 		TRY(offer_type(s, type, events));
-		for (uint32_t o = 0;
-		     count <= MAX_COMPARED_TYPES && o < count && !type_attribute(type, "begins");
-		     o++)
+		for (uint32_t o = is_paired(type) ? count : 0;
+		     count <= MAX_COMPARED_TYPES && o < count; o++)
 			if ((other = kerf_reader_type(reader, o)) &&
 			    kerf_reader_type_events(reader, o))
 				TRY(offer_type_pair(s, type, other, events));

@@ -1,6 +1,7 @@
 #include "analyze/query/names.h"
 
 #include "format/cleanup.h"
+#include "format/labels.h"
 #include "format/text.h"
 #include "libtrace/state/checkpoint.h"
 
@@ -19,6 +20,8 @@ struct nearest_field {
 
 void names_free(struct names *names)
 {
+	for (unsigned i = 0; i < names->count; i++)
+		buffer_free(&names->labels[i]);
 	free(names->hints);
 	free(names->fields);
 }
@@ -46,16 +49,16 @@ static struct name understand(const char *word, bool on_right)
 	/* A program may well be called file or host. */
 	if (name.may_be_text && name.meaning > MEANS_CPU && name.meaning < MEANS_VALUE)
 		name.meaning = MEANS_FIELD;
+	name.derived = only_field || name.may_be_text ? -1 : derived_named(name.field);
 	return name;
 }
 
-int names_add(struct names *names, const char *word, bool on_right, struct place place,
-	      struct kerf_err *err)
+static int add(struct names *names, struct name name, struct place place, struct kerf_err *err)
 {
-	struct name name = understand(word, on_right);
 	for (unsigned i = 0; i < names->count; i++)
-		if (!strcmp(names->list[i].word, word) &&
-		    names->list[i].may_be_text == name.may_be_text)
+		if (!strcmp(names->list[i].word, name.word) &&
+		    names->list[i].may_be_text == name.may_be_text &&
+		    names->list[i].is_number == name.is_number)
 			return (int)i;
 	if (names->count == NAMES_MAX)
 		return place_fail(
@@ -73,6 +76,37 @@ int names_add(struct names *names, const char *word, bool on_right, struct place
 	name.place = place;
 	names->list[names->count] = name;
 	return (int)names->count++;
+}
+
+int names_add(struct names *names, const char *word, bool on_right, struct place place,
+	      struct kerf_err *err)
+{
+	return add(names, understand(word, on_right), place, err);
+}
+
+int names_add_number(struct names *names, const char *word, struct place place,
+		     struct kerf_err *err)
+{
+	struct name name = understand(word, false);
+	name.is_number = name.meaning == MEANS_FIELD;
+	return add(names, name, place, err);
+}
+
+uint32_t names_meet_derived(struct names *names, uint32_t fields)
+{
+	uint32_t named = 0;
+	for (unsigned i = 0; i < names->count; i++) {
+		struct name *name = &names->list[i];
+		for (int f = 0; f < DERIVED_COUNT && !name->seen; f++)
+			if (fields >> f & 1)
+				nearest_offer(&names->hints[i].nearest, derived_fields[f].name);
+		if (name->derived < 0 || !(fields >> name->derived & 1))
+			continue;
+		named |= 1u << name->derived;
+		name->seen = true;
+		name->holds_time |= !strcmp(derived_fields[name->derived].unit ?: "", "ns");
+	}
+	return named;
 }
 
 uint32_t names_meaning(const struct names *names, enum meaning meaning)
@@ -231,15 +265,29 @@ static struct kerf_value read_meaning(struct names *names, const struct subject 
 	}
 }
 
-/* True if the subject's event has a field with this name. */
-static bool read_field(const struct names *names, const struct subject *subject, unsigned place,
+/* True if the subject or its event has a field with this name. */
+static bool read_field(struct names *names, const struct subject *subject, unsigned place,
 		       struct kerf_value *ret)
 {
+	const struct name *name = &names->list[place];
 	const struct run *event = subject->event;
+	if (name->derived >= 0 && (subject->known | subject->later) >> name->derived & 1) {
+		bool is_known = subject->known >> name->derived & 1;
+		if (is_known)
+			*ret = subject->derived[name->derived];
+		return is_known;
+	}
 	int field = event ? names->fields[event->group->type->id][place] : -1;
-	if (field >= 0)
-		*ret = group_value(event->group, field, event->event);
-	return field >= 0;
+	if (field < 0)
+		return false;
+	*ret = group_value(event->group, field, event->event);
+	if (UNLIKELY(event->group->type->fields[field].label_count) && !name->is_number) {
+		struct buffer *label = &names->labels[place];
+		label->len = 0;
+		if (labels_put(label, event->group->type, field, ret) && !label->failed)
+			*ret = value_text(label->data, label->len);
+	}
+	return true;
 }
 
 void names_read(struct names *names, const struct subject *subject, enum pair_side side,

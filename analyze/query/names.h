@@ -44,6 +44,8 @@ struct name {
 		ONLY_END
 	} end;
 	bool may_be_text; /* on the right of a test: it stands for itself where it is no field */
+	bool is_number;	  /* a field is read without its labels */
+	int derived;	  /* its place among those of built-in pairs, or -1 */
 	bool seen;	  /* some type has such a field */
 	bool holds_time, meets_time; /* such a field is in ns; a test compares it with a time */
 };
@@ -58,6 +60,7 @@ struct names {
 	struct consumer consumer;
 	int16_t (*fields)[NAMES_MAX]; /* by type id */
 	size_t field_capacity;
+	struct buffer labels[NAMES_MAX];
 	struct kerf_value keys[KERF_MAX_FIELDS + WATCH_MAX_KEYS];
 };
 
@@ -71,6 +74,10 @@ void names_free(struct names *names);
 /* The place of a name, or -EINVAL when there are too many. word is borrowed. */
 int names_add(struct names *names, const char *word, bool on_right, struct place place,
 	      struct kerf_err *err);
+int names_add_number(struct names *names, const char *word, struct place place,
+		     struct kerf_err *err);
+/* Tells that a pair has these derived fields, and gives those of them that are named. */
+uint32_t names_meet_derived(struct names *names, uint32_t fields);
 /* A bit for each name with this meaning. */
 uint32_t names_meaning(const struct names *names, enum meaning meaning);
 /* Whether any name has a meaning other than these, given as a bit for each. */

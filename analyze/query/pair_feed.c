@@ -10,11 +10,14 @@ static int on_matched(void *context, int group, const struct subject *subject,
 		      const struct reading *reading, int64_t duration_ns)
 {
 	struct measure *m = context;
+	const struct pair_spec *pair = m->spec->pair;
+	struct kerf_value value =
+		pair->field ? reading->values[pair->field_name] : value_signed(duration_ns);
 	struct point point = {
-		subject,	 reading, value_signed(m->spec->only_counted ? 1 : duration_ns),
+		subject,	 reading, m->spec->only_counted ? value_signed(1) : value,
 		(uint32_t)group, 0,	  NULL
 	};
-	return measure_count(m, &point);
+	return value_is_number(&value) ? measure_count(m, &point) : 0;
 }
 
 static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
@@ -100,7 +103,7 @@ static int on_end(void *context)
 void pair_feed_prepare(struct measure *m)
 {
 	m->is_level = m->spec->kind == MEASURE_DEPTH;
-	m->unit = m->is_level ? NULL : "ns";
+	m->unit = m->is_level ? NULL : m->spec->pair->field ? m->spec->pair->field->unit : "ns";
 	m->pairing = (struct pairing){
 		.spec = m->spec->pair,
 		.selection = &m->query->selection,

@@ -9,7 +9,7 @@ static struct names *names_of(const struct pairing *p)
 
 static bool is_named_at_end(const struct pairing *p)
 {
-	return p->spec->builtin && p->spec->builtin->process;
+	return p->spec->builtin && p->spec->builtin->is_process;
 }
 
 /* Gives the group of a pair that may be selected, and -1 for one that is not. */
@@ -117,7 +117,7 @@ static int on_lone_begin(struct pairing *p, const struct open *open, struct read
 	}
 	if (p->foreseeing)
 		return foresee(p, open, reading);
-	return ((const struct begun *)open->data)->is_outside
+	return ((const struct begun *)open->data)->is_outside || p->pairs.is_void
 		       ? 0
 		       : on_unmatched(p, PAIR_BEGIN, reading, open->time_ns);
 }
@@ -132,7 +132,10 @@ static int on_matched(struct pairing *p, const struct open *open, const struct s
 	if (names_of(p)->count) {
 		names_read_end(names_of(p), end, is_named_at_end(p), reading);
 		names_set(names_of(p), MEANS_DURATION, value_signed(duration_ns), reading);
-		names_set(names_of(p), MEANS_VALUE, value_signed(duration_ns), reading);
+		names_set(names_of(p), MEANS_VALUE,
+			  p->spec->field ? reading->values[p->spec->field_name]
+					 : value_signed(duration_ns),
+			  reading);
 	}
 	if (p->foreseeing)
 		return foresee(p, open, reading);
@@ -180,6 +183,8 @@ int pairing_attach(struct pairing *p)
 			     p->lasted && !names_of(p)->count && !s->during ? on_lasted : NULL },
 		.fifo = s->fifo,
 		.global = s->global,
+		.wanted = names_meet_derived(names_of(p),
+					     p->spec->builtin ? p->spec->builtin->fields : 0),
 		.sources = &p->sources,
 		.spellings = &s->syntax.arena,
 	};

@@ -86,6 +86,16 @@ static void take_operand(struct parser *p, struct condition *test)
 		test->other = take_name(p, word, !orders, place);
 }
 
+/* Whether the test that follows wants a field's number, and not its label. */
+static bool meets_number(struct parser trial)
+{
+	enum relation relation;
+	if (!parser_relation(&trial, &relation) || relation >= IS_LIKE)
+		return false;
+	char next = scan_peek(&trial.scan);
+	return relation >= IS_LESS || next == '-' || (next >= '0' && next <= '9');
+}
+
 static struct condition *take_test(struct parser *p)
 {
 	struct scan *scan = &p->scan;
@@ -102,7 +112,11 @@ static struct condition *take_test(struct parser *p)
 
 	scan->at += len;
 	test->other = -1;
-	test->name = take_name(p, word, false, place);
+	test->name = meets_number(*p) && !scan->fault
+			     ? MAX(parser_note(p, names_add_number(&p->syntax->names, word, place,
+								   p->err)),
+				   0)
+			     : take_name(p, word, false, place);
 	test->of_event = p->syntax->names.list[test->name].meaning == MEANS_EVENT;
 	if (!parser_relation(p, &test->relation))
 		scan_reject(scan, "expected ==, !=, <, <=, >, >=, ~ or !~");

@@ -77,6 +77,25 @@ static void take_after_type(struct parser *p, struct measure_spec *m, bool may_b
 	m->field = p->scan.fault ? "" : scan_copy(&p->scan, field.text, field.size);
 }
 
+/* "block.bytes" has a value for each pair, where a duration would be. */
+static void take_field_of_pair(struct parser *p, struct measure_spec *m)
+{
+	const struct builtin_pair *kind = builtin_pair_with(m->field_type.word, m->field);
+	struct pair_spec *pair = kind ? PARSER_NEW(p, struct pair_spec) : NULL;
+	if (!pair)
+		return;
+	*pair = (struct pair_spec){
+		.place = m->place,
+		.builtin = kind,
+		.field = &derived_fields[derived_named(m->field)],
+		.field_name = parser_note(
+			p, names_add_number(&p->syntax->names, m->field, m->place, p->err)),
+	};
+	*m = (struct measure_spec){ m->index, m->place, MEASURE_DURATION, .pair = pair };
+	if (parser_keyword(p, "where"))
+		pair->where = parser_condition(p);
+}
+
 /* A variable or a field; with may_be_type, also a type. */
 static struct formula *take_values(struct parser *p, bool may_be_type)
 {
@@ -98,6 +117,8 @@ static struct formula *take_values(struct parser *p, bool may_be_type)
 			(struct pattern){ .place = place, .word = step_word(p, &m->path.steps[0]) };
 		m->has_events = may_be_type && m->path.count == 1;
 		m->has_field = m->path.count == 2 && (m->field = step_word(p, &m->path.steps[1]));
+		if (m->has_field && m->field_type.word)
+			take_field_of_pair(p, m);
 	}
 	return formula;
 }

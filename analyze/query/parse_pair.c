@@ -14,10 +14,10 @@ static const char *take_word(struct parser *p, const char *fault)
 static void take_builtin(struct parser *p, struct pair_spec *pair, const char *word)
 {
 	struct nearest nearest = { .wanted = word };
-	for (const struct builtin_pair *kind = builtin_pairs; kind->name; kind++) {
-		nearest_offer(&nearest, kind->name);
-		if (!strcmp(kind->name, word))
-			pair->builtin = kind;
+	for (const struct builtin_pair *const *kind = builtin_pairs; *kind; kind++) {
+		nearest_offer(&nearest, (*kind)->name);
+		if (!strcmp((*kind)->name, word))
+			pair->builtin = *kind;
 	}
 	if (pair->builtin || p->scan.fault)
 		return;

@@ -204,7 +204,7 @@ static int on_during(void *context, const struct open *open, const struct subjec
 {
 	struct selection *s = context;
 	const struct kerf_origin *origin = &open->origin;
-	bool whole = s->during->spec->builtin && s->during->spec->builtin->process;
+	bool whole = s->during->spec->builtin && s->during->spec->builtin->is_process;
 	if (step < 0 && now && now->event && (whole || now->origin.tid == origin->tid))
 		s->left_at = event_number(now->event);
 	if (!whole && origin->tid != KERF_UNKNOWN)

@@ -2,6 +2,7 @@
 
 #include "analyze/view/render.h"
 #include "format/cleanup.h"
+#include "format/labels.h"
 #include "format/text.h"
 #include "libtrace/emit/conversion.h"
 
@@ -78,12 +79,15 @@ int event_layout_make(const struct kerf_type *type, struct arena *arena, struct 
 	return 0;
 }
 
-static const char *label_of(const struct kerf_field *field, const struct kerf_value *value)
+bool event_label_put(struct buffer *out, const struct kerf_type *type, int field,
+		     const struct kerf_value *value)
 {
-	for (uint32_t i = 0; i < field->label_count && value_is_integer(value); i++)
-		if (field->labels[i].value == value->u)
-			return field->labels[i].name;
-	return NULL;
+	AUTO(buffer_free) struct buffer label = { 0 };
+	if (!labels_put(&label, type, field, value))
+		return false;
+	text_escape(out, label.data, label.len, "");
+	out->failed |= label.failed;
+	return true;
 }
 
 void event_line_put(struct buffer *out, const struct event_layout *layout,
@@ -98,10 +102,10 @@ void event_line_put(struct buffer *out, const struct event_layout *layout,
 		if (piece->named && value.kind == KERF_ABSENT)
 			continue;
 
-		const char *label = label_of(&group->type->fields[piece->field], &value);
-		if (label)
-			text_escape_string(out, label);
-		else if (piece->in_hex && value_is_integer(&value))
+		if (group->type->fields[piece->field].label_count &&
+		    event_label_put(out, group->type, piece->field, &value))
+			continue;
+		if (piece->in_hex && value_is_integer(&value))
 			render_hex(out, value.u);
 		else if (piece->bare && value.kind == KERF_STRING)
 			text_escape(out, value.text, value.size, "\"\\");

@@ -15,5 +15,8 @@ struct event_layout {
 
 int event_layout_make(const struct kerf_type *type, struct arena *arena, struct event_layout *ret,
 		      struct kerf_err *err);
+/* False, with nothing, where the value has no label. */
+bool event_label_put(struct buffer *out, const struct kerf_type *type, int field,
+		     const struct kerf_value *value);
 void event_line_put(struct buffer *out, const struct event_layout *layout,
 		    const struct group *group, uint32_t event);

@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyze/model/kernel/schedule.h"
 #include "analyze/view/process_text.h"
 #include "analyze/view/prose.h"
+#include "analyze/view/render.h"
+#include "format/text.h"
 
 /* A step of so many processes is told as a sequence. */
 #define LEAST_SEQUENCE 4
@@ -117,11 +120,69 @@ static void tell_failed(const struct telling *t)
 	say(t, ".");
 }
 
+static void put_detail(struct buffer *text, const struct sleep_cause *cause,
+		       const struct sleep_detail *detail, const char *words, size_t room)
+{
+	if (detail->time_ns <= cause->time_ns / 2)
+		return;
+	buffer_printf(text, "%s%s ", detail->time_ns < cause->time_ns / 10 * 9 ? " mostly" : "",
+		      words);
+	size_t start = text->len;
+	render_readable(text, &detail->held.value, NULL);
+	text_shorten(text, start, room);
+	prose_tie(text, start);
+}
+
+void sleep_describe(struct buffer *text, const struct sleep_cause *cause, size_t room)
+{
+	if (cause->call && *cause->call) {
+		buffer_text(text, "in ");
+		text_escape_string(text, cause->call);
+	} else {
+		buffer_text(text,
+			    cause->call ? "outside the recorded calls" : "in an unknown call");
+	}
+	put_detail(text, cause, &cause->path, " on", room);
+	buffer_text(text, cause->is_uninterruptible ? ", uninterruptibly" : "");
+	if (cause->waker.time_ns > cause->time_ns / 2 &&
+	    !value_is_text(&cause->waker.held.value, WAKER_INTERRUPT)) {
+		buffer_byte(text, ',');
+		put_detail(text, cause, &cause->waker, " woken by", room);
+	}
+}
+
+/* False if the trace does not tell. */
+static bool say_sleep(const struct telling *t, uint32_t place)
+{
+	const struct sleeps *s = &t->e->sleeps;
+	const struct sleep_cause *most = NULL;
+	struct tree_node *const *nodes = t->e->tree->nodes;
+	int64_t all_ns = 0;
+	for (const struct sleep_cause *c = s->causes; c < s->causes + s->count; c++)
+		if (node_name(nodes[c->place]) == node_name(nodes[place])) {
+			most = most ?: c;
+			all_ns += c->time_ns;
+		}
+	if (!most || all_ns < t->finding->time_ns / 4)
+		return false;
+	if (most->time_ns < all_ns / 10 * 9)
+		buffer_printf(t->text, ", %s of it ", share_show(most->time_ns, all_ns).text);
+	else
+		say(t, ", ");
+	sleep_describe(t->text, most, t->room);
+	say(t, ".");
+	return true;
+}
+
 /* What sleep waits for is no riddle. */
-static void advise_on_wait(const struct telling *t, uint32_t place, const char *usual)
+static void advise_on_wait(const struct telling *t, uint32_t place)
 {
 	struct kerf_value comm = exec_part(t->e->tree->nodes[place]->exec, IMAGE_COMM);
-	say(t, value_is_text(&comm, "sleep") ? ": shorten the delay, or drop it." : usual);
+	if (value_is_text(&comm, "sleep"))
+		say(t, ": shorten the delay, or drop it.");
+	else if (!say_sleep(t, place))
+		say(t, t->e->sleeps.count ? ": see what it waits for."
+					  : ": record with -e syscall,sched to see what for.");
 }
 
 static void advise_serial(const struct telling *t)
@@ -133,8 +194,7 @@ static void advise_serial(const struct telling *t)
 		buffer_printf(t->text, " It was %s for %s of that",
 			      sleeps ? "asleep" : "off the CPU",
 			      share_show(sleeps ? f->spent.asleep_ns : off_ns, f->time_ns).text);
-		advise_on_wait(t, f->step->main_ns > f->time_ns / 2 ? f->step->main : f->place,
-			       ": see what it waits for.");
+		advise_on_wait(t, f->step->main_ns > f->time_ns / 2 ? f->step->main : f->place);
 	} else if (off_ns + f->spent.blind_ns > f->time_ns / 2) {
 		buffer_printf(t->text, " Whether it ran or waited is unknown for %s of that.",
 			      share_show(f->spent.blind_ns, f->time_ns).text);
@@ -232,7 +292,7 @@ static void tell_asleep(const struct telling *t)
 	}
 	say(t, " slept on the critical path for ");
 	say_time(t);
-	advise_on_wait(t, f->place, ": look for a timer, a lock, the disk or the network.");
+	advise_on_wait(t, f->place);
 }
 
 static void tell_repeated(const struct telling *t)

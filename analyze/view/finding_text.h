@@ -14,3 +14,5 @@ void finding_describe(struct buffer *text, const struct explanation *e,
 struct short_text share_show(int64_t part, int64_t whole);
 /* "status 2" or "SIGKILL". */
 void failure_describe(struct buffer *text, const struct tree_node *node);
+/* "in read on /tmp/fifo, woken by sh". room is for a path. */
+void sleep_describe(struct buffer *text, const struct sleep_cause *cause, size_t room);

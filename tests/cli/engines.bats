@@ -270,7 +270,7 @@ make_setuid() {
 
 # has_instance PID: a recorder's, in tracefs.
 has_instance() {
-	unshare --mount sh -c "mount -t tracefs nodev /mnt && test -d /mnt/instances/kerf-$1"
+	unshare --mount sh -c "mount -t tracefs nodev /mnt && test -d /mnt/instances/kerf_$1_*"
 }
 
 @test "ftrace leaves no instance and no mount, and removes the instance of a killed recorder" {

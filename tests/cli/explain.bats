@@ -271,7 +271,7 @@ Failed         none"
 		2010.005ms 4 vanished gone
 	EOF
 	section finding '[.comm, (.text | sub(".*: "; ""))]' \
-		'[["nap","see what it waits for."],["spin","split it, or run other work beside it."]]' kerf explain t.kerf
+		'[["nap","record with -e syscall,sched to see what for."],["spin","split it, or run other work beside it."]]' kerf explain t.kerf
 	section alone 'select(.comm == "spin") | .from_ns' '[20000000]' kerf explain t.kerf
 	mentions "$(kerf tree t.kerf)" "1 already running (figures since the recorder met them), 3 started meanwhile"
 }

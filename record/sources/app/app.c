@@ -163,7 +163,8 @@ static int drain_rings(struct app *app, int64_t deadline_ns, int64_t *ret_floor_
 	int64_t awaited_ns = awaited_floor(app);
 	while (app->heap_count && recorder_now(r) < deadline_ns) {
 		struct ring *ring = app->heap[0];
-		TRY(kerf_writer_advance(r->writer, MIN(awaited_ns, ring->floor_ns), err));
+		TRY(kerf_writer_advance(
+			r->writer, MIN(MIN(awaited_ns, ring->floor_ns), r->kernel_floor_ns), err));
 		if (writer_is_behind(r->writer) && deadline_ns != INT64_MAX) {
 			if (!stop_awaiting(app, ring->floor_ns))
 				break;

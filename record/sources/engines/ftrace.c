@@ -8,10 +8,9 @@
 
 #include "format/cleanup.h"
 #include "record/sources/engines/sightings.h"
-#include "record/sources/tracefs.h"
+#include "record/sources/tracefs/merge.h"
 
-/* The kernel's fixed number for the first PID namespace. */
-#define FIRST_PID_NAMESPACE 0xeffffffcu
+#define RING_BYTES (1 << 20)
 
 /* A field that it lacks is NULL. */
 struct tracepoint {
@@ -21,7 +20,8 @@ struct tracepoint {
 
 struct listener {
 	struct sightings sightings; /* first, for sightings_collect() */
-	struct tracefs *tracefs;
+	struct instance *instance;
+	struct merge merge;
 	struct tracepoint fork, exec, exit;
 };
 
@@ -44,10 +44,12 @@ static struct kerf_value text_in(struct tep_format_field *field, const struct te
 	return value_text(text, strnlen(text, is_apart ? place >> 16 : (size_t)field->size));
 }
 
-static int on_event(void *context, struct tep_event *format, struct tep_record *record,
-		    struct kerf_err *err)
+static int on_event(void *context, struct tep_record *record, struct kerf_err *err)
 {
 	struct listener *l = context;
+	const struct tep_event *format = tep_find_event_by_record(l->instance->formats, record);
+	if (!format) /* a marker */
+		return 0;
 	const struct tracepoint *point = format == l->fork.format   ? &l->fork
 					 : format == l->exec.format ? &l->exec
 								    : &l->exit;
@@ -71,7 +73,8 @@ static int on_event(void *context, struct tep_event *format, struct tep_record *
 	return sightings_add(&l->sightings, &saw, err);
 }
 
-static int on_lost(void *context, int64_t count, struct kerf_err *err)
+static int on_lost(void *context, const struct tracefs_ring *ring UNUSED, int64_t count,
+		   uint64_t from UNUSED, uint64_t until UNUSED, struct kerf_err *err)
 {
 	return life_lose(((struct listener *)context)->sightings.recorder, count, 0, err);
 }
@@ -79,20 +82,21 @@ static int on_lost(void *context, int64_t count, struct kerf_err *err)
 static int gather(void *context, struct kerf_err *err)
 {
 	struct listener *l = context;
-	return tracefs_read(l->tracefs, &(struct tracefs_reader){ on_event, on_lost, l }, err);
+	return merge_read(&l->merge, UINT64_MAX, SIZE_MAX, err);
 }
 
 static int listener_attach(void *engine, pid_t pid UNUSED, pid_t tid, struct kerf_err *err)
 {
 	char text[16];
 	snprintf(text, sizeof(text), "%d", tid);
-	return tracefs_write(((struct listener *)engine)->tracefs, "set_event_pid", text, err);
+	return instance_write(((struct listener *)engine)->instance, "set_event_pid", text, err);
 }
 
 static void listener_close(void *engine)
 {
 	struct listener *l = engine;
-	tracefs_close(l->tracefs);
+	instance_close(l->instance);
+	merge_free(&l->merge);
 	sightings_free(&l->sightings);
 	free(l);
 }
@@ -100,7 +104,8 @@ static void listener_close(void *engine)
 static int enable(struct listener *l, const char *system, const char *name, const char *text,
 		  struct tracepoint *ret, struct kerf_err *err)
 {
-	TRY(tracefs_enable(l->tracefs, system, name, &ret->format, err));
+	TRY(instance_learn(l->instance, system, name, &ret->format, err));
+	TRY(instance_enable(l->instance, ret->format, NULL, err));
 	ret->tid = tep_find_common_field(ret->format, "common_pid");
 	ret->text = tep_find_field(ret->format, text);
 	ret->child = tep_find_field(ret->format, "pid");
@@ -110,18 +115,20 @@ static int enable(struct listener *l, const char *system, const char *name, cons
 
 static int start(struct listener *l, struct recorder *r, struct kerf_err *err)
 {
-	if (procfs_namespace(&r->procfs, getpid(), "pid") != FIRST_PID_NAMESPACE)
+	if (!recorder_has_host_pids(r))
 		return kerf_fail(err, ENOTSUP,
 				 "tracepoints give the host's pids" ENGINE_REMEDY
 				 "to run in the host's PID namespace, with /proc");
-	TRY(tracefs_open(&l->tracefs, err));
+	TRY(instance_open(RING_BYTES, &l->instance, err));
+	TRY(merge_add(&l->merge, l->instance, err));
 
 	/* First, as an empty list would let all threads through. */
 	TRY(listener_attach(l, 0, r->launcher.pid ?: r->scope.pids.list[0], err));
-	TRY(tracefs_write(l->tracefs, "options/event-fork", "1", err));
+	TRY(instance_write(l->instance, "options/event-fork", "1", err));
 	TRY(enable(l, "task", "task_newtask", "comm", &l->fork, err));
 	TRY(enable(l, "sched", "sched_process_exec", "filename", &l->exec, err));
-	return enable(l, "sched", "sched_process_exit", "comm", &l->exit, err);
+	TRY(enable(l, "sched", "sched_process_exit", "comm", &l->exit, err));
+	return instance_write(l->instance, "tracing_on", "1", err);
 }
 
 static int listener_open(struct recorder *r, void **ret, struct kerf_err *err)
@@ -130,6 +137,7 @@ static int listener_open(struct recorder *r, void **ret, struct kerf_err *err)
 	if (!l)
 		return kerf_no_memory(err);
 	l->sightings = (struct sightings){ .recorder = r, .gather = gather, .context = l };
+	l->merge = (struct merge){ .event = on_event, .lost = on_lost, .context = l };
 	int result = start(l, r, err);
 	if (result < 0)
 		listener_close(l);

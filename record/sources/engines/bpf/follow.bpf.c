@@ -1,15 +1,11 @@
 /* The BPF engine's side in the kernel. It copies what a process is and has used, and stops none. */
-#include <linux/bpf.h>
+#include "record/sources/engines/bpf/pids.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "record/sources/engines/bpf/kernel.h"
 #include "record/sources/engines/bpf/news.h"
 
 #define UNUSED __attribute__((unused))
-#define MAX_NESTING 33 /* of PID namespaces, and as many cgroups are named */
 #define SHORT_NAME_BYTES 192
 
 /* The kernel lets only a program that declares such a licence read its structures. */
@@ -52,33 +48,6 @@ static __always_inline struct shared *get_shared(void)
 {
 	__u32 key = 0;
 	return bpf_map_lookup_elem(&shared, &key);
-}
-
-static __always_inline struct upid *number_at(struct pid *pid, __u32 level)
-{
-	return (struct upid *)((char *)pid + bpf_core_field_offset(pid->numbers) +
-			       (__u64)level * bpf_core_type_size(struct upid));
-}
-
-/*
- * A pid's number in a namespace; 0 where that does not see it. The kernel verifies a function
- * that is not static once, and not at each call, if it takes only numbers.
- */
-__noinline int number_in(__u64 address, __u32 namespace)
-{
-	struct pid *pid = (struct pid *)address;
-	__u32 deepest = BPF_CORE_READ(pid, level);
-	for (__u32 level = 0; level < MAX_NESTING && level <= deepest; level++) {
-		struct upid *number = number_at(pid, level);
-		if (BPF_CORE_READ(number, ns, ns.inum) == namespace)
-			return BPF_CORE_READ(number, nr);
-	}
-	return 0;
-}
-
-static __always_inline __s32 id_in(struct task_struct *task, __u32 namespace)
-{
-	return number_in((__u64)BPF_CORE_READ(task, thread_pid), namespace);
 }
 
 /* A thread's id in its own namespace, or 0 where that is the one given. */

@@ -96,7 +96,7 @@ struct task_io_accounting {
 };
 
 struct task_struct {
-	int exit_state, exit_code;
+	int pid, exit_state, exit_code;
 	char comm[16];
 	__u64 utime, stime;
 	unsigned long min_flt, maj_flt, nvcsw, nivcsw;
@@ -110,6 +110,10 @@ struct task_struct {
 	const struct cred *real_cred;
 	struct nsproxy *nsproxy;
 	struct css_set *cgroups;
+};
+
+struct bpf_iter__task {
+	struct task_struct *task;
 };
 
 struct linux_binprm {

@@ -14,13 +14,7 @@
 #define OPTIONAL "kerf_memory"
 #define PRIVILEGE ENGINE_REMEDY "root, or CAP_BPF and CAP_PERFMON"
 
-/* BPF_OBJECT is the compiled follow.bpf.c. */
-extern const char follow_object[], follow_object_end[];
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"follow_object: .incbin \"" BPF_OBJECT "\"\n"
-	"follow_object_end:\n"
-	".popsection");
+EMBED_OBJECT(follow);
 
 PRINTF(2, 0) static int relay(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -33,9 +27,9 @@ PRINTF(2, 0) static int relay(enum libbpf_print_level level, const char *format,
 	return 0;
 }
 
-/* Before the kernel's types are read, which takes a while. */
-static int check_access(struct kerf_err *err)
+int programs_check_access(struct kerf_err *err)
 {
+	libbpf_set_print(relay);
 	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_LRU_HASH, NULL, 4, 4, 1, NULL);
 	if (fd == -ENOSYS)
 		return kerf_fail(err, ENOSYS,
@@ -75,8 +69,7 @@ static int load(struct programs *p, bool with_optional, struct kerf_err *err)
 
 int programs_open(struct programs *p, struct kerf_err *err)
 {
-	libbpf_set_print(relay);
-	TRY(check_access(err));
+	TRY(programs_check_access(err));
 	if (exit_keeps_memory() || load(p, true, err) < 0)
 		TRY(load(p, false, err));
 	malloc_trim(0); /* the kernel's types took some MiB */

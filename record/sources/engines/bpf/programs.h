@@ -6,6 +6,17 @@
 
 #define PROGRAM_COUNT 5
 
+/* NAME_object and NAME_object_end: the compiled NAME.bpf.c, which is in BPF_FOLDER. */
+#define EMBED_OBJECT(name)                                                                        \
+	extern const char name##_object[], name##_object_end[];                                   \
+	__asm__(".pushsection .rodata\n"                                                          \
+		".balign 8\n" #name "_object: .incbin \"" BPF_FOLDER "/" #name ".bpf.o\"\n" #name \
+		"_object_end:\n"                                                                  \
+		".popsection")
+
+/* Before the kernel's types are read, which takes a while. */
+int programs_check_access(struct kerf_err *err);
+
 /* Starts as { 0 }. */
 struct programs {
 	struct bpf_object *object;
