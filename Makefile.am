@@ -206,7 +206,8 @@ libanalyze_a_SOURCES = \
 	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
 	analyze/model/binary/operands.c analyze/model/binary/operands.h \
 	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
-	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_pairs.c \
+	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
+	analyze/model/kernel/call_columns.h analyze/model/kernel/call_pairs.c \
 	analyze/model/kernel/calls.c analyze/model/kernel/calls.h \
 	analyze/model/kernel/descriptors.c analyze/model/kernel/descriptors.h \
 	analyze/model/kernel/file_table.c analyze/model/kernel/file_table.h \
@@ -275,6 +276,7 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats \
 	tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
+	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_probes.bats \
 	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
 	tests/cli/record.bats tests/cli/sampler.bats tests/cli/top.bats \
 	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
@@ -291,21 +293,21 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler compare
+BENCH = events storm trees sampler compare kernel
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/busy tests/workloads/effort tests/workloads/family \
-	tests/workloads/plugin tests/workloads/processes tests/workloads/service \
-	tests/workloads/stress tests/workloads/write_trace
+	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/effort \
+	tests/workloads/family tests/workloads/plugin tests/workloads/processes \
+	tests/workloads/service tests/workloads/stress tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
-	tests/cli/processes.bash tests/cli/sides.bash \
+	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py tests/model/ranks.py \

@@ -55,7 +55,8 @@ AS_IF([test "$enable_bpf" = no], [have_bpf=no])
 AS_IF([test "$enable_bpf" = yes && test "$have_bpf" != yes], [AC_MSG_ERROR([BPF engine: $have_bpf])])
 
 KERF_CFLAGS="-std=gnu11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes"
-KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition"
+# Neighbouring words that are joined into vectors through memory stall the code that is run for each event.
+KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition -fno-tree-slp-vectorize"
 
 # Left to itself, gcc on x86 clears a small structure with "rep stos", which takes 30 cycles to start.
 small_clears=-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "format/cleanup.h"
@@ -11,6 +12,7 @@
 #include "record/figures.h"
 #include "record/sources/app/porch.h"
 #include "record/sources/counters/heirs.h"
+#include "record/sources/kernel/inventory.h"
 
 /* A recording of a child that is never released. Nothing else is traced for it. */
 struct trial {
@@ -160,6 +162,46 @@ static int try_usage(struct trial *t, struct kerf_err *err)
 	return 0;
 }
 
+/* The events are turned on in an instance that never traces. */
+static int try_events(struct trial *t, struct kerf_err *err)
+{
+	struct recorder *r = &t->recorder;
+	const char *word = t->options.wishes->list;
+	TRY(engine_open(r, err));
+	r->unavailable.len = 0;
+	int result = kernel_source.open(r, &r->sources[SOURCE_KERNEL], err);
+	if (result < 0)
+		return kerf_fail(err, -result, "%s",
+				 (strstr(err->message, ": ") ?: err->message - 2) + 2);
+	if (r->unavailable.len)
+		return kerf_fail(err, ENOTSUP, "only in part: %s", r->last_why);
+	error_describe(err, 0, "%s", inventory_find(word)->summary);
+	return 0;
+}
+
+/* The probe is in a file that nobody runs. */
+static int try_uprobes(struct trial *t, struct kerf_err *err)
+{
+	char word[64];
+	AUTO_CLOSE int fd = memfd_create("kerf-doctor", MFD_CLOEXEC);
+	if (fd < 0 || ftruncate(fd, 64) < 0)
+		return kerf_fail(err, errno, "cannot make a file to probe: %m");
+	snprintf(word, sizeof(word), "uprobe:/proc/self/fd/%d:nothing=0x0", fd);
+	t->options.wishes = &(struct wish){ .list = word };
+	int result = try_events(t, err);
+	t->options.wishes = NULL;
+	return result;
+}
+
+#define WISH(word)                       \
+	try_events,                      \
+	{                                \
+		.wishes = &(struct wish) \
+		{                        \
+			.list = (word)   \
+		}                        \
+	}
+
 static const struct check {
 	const char *name;
 	int (*attempt)(struct trial *trial, struct kerf_err *err);
@@ -186,6 +228,16 @@ static const struct check {
 	  try_counters,
 	  { .counters = "context-switches,cpu-migrations" } },
 	{ "cycles, instructions", try_counters, { .counters = "cycles,instructions" } },
+	{ "-e sched", WISH("sched") },
+	{ "-e syscall", WISH("syscall") },
+	{ "-e block", WISH("block") },
+	{ "-e irq", WISH("irq") },
+	{ "-e irqsoff", WISH("irqsoff") },
+	{ "-e markers", WISH("markers") },
+	{ "-e uprobe", try_uprobes, { .wishes = NULL } },
+	{ "-e kprobe", WISH("kprobe:vfs_read") },
+	{ "-e function", WISH("function:vfs_read") },
+	{ "-e calls", WISH("calls:vfs_read") },
 };
 
 /* On a thread of its own, whose end lets go of a traced child. */

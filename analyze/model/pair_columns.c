@@ -34,11 +34,9 @@ bool pairs_can_take(void *pairs, const struct kerf_batch *batch, const struct la
 {
 	const struct pairs *p = pairs;
 	if (!p->handler.lasted || p->spec->has_types ||
-	    !strcmp(p->spec->constructors[0], p->spec->constructors[1]))
+	    !strcmp(p->spec->constructors[0], p->spec->constructors[1]) ||
+	    !pairs_are_whole_from(p, batch->times_ns[0]))
 		return false;
-	for (size_t i = 0; i < p->gap_count; i++)
-		if (p->gaps[i].until_ns > batch->times_ns[0])
-			return false;
 
 	for (uint32_t g = 0; g < batch->group_count; g++)
 		for (uint32_t i = 1;

@@ -150,6 +150,23 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+bool pairs_are_whole_from(const struct pairs *p, int64_t time_ns)
+{
+	for (size_t i = 0; i < p->gap_count; i++)
+		if (p->gaps[i].until_ns > time_ns)
+			return false;
+	return true;
+}
+
+static int on_batch(void *context, const struct kerf_batch *batch)
+{
+	struct pairs *p = context;
+	return p->handler.takes_alike(p->handler.context) &&
+			       pairs_are_whole_from(p, batch->times_ns[0])
+		       ? kind_of(p)->batch(p, batch) ?: 1
+		       : 0;
+}
+
 static int on_end(void *context)
 {
 	struct pairs *p = context;
@@ -175,6 +192,8 @@ int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches
 	if (kind_of(p) && kind_of(p)->state_bytes &&
 	    !(p->state = calloc(1, kind_of(p)->state_bytes)))
 		return kerf_no_memory(replay->err);
+	if (kind_of(p) && kind_of(p)->batch && p->handler.takes_alike && !p->fifo)
+		p->consumer.batch = on_batch;
 	replay->needs_processes = true;
 	replay_add(replay, &p->consumer);
 	if (!p->spec->has_path)

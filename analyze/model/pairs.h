@@ -62,6 +62,13 @@ struct pair_handler {
 	 */
 	int (*lasted)(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
 		      size_t count, size_t begun);
+	/*
+	 * The same for whole pairs of one thread and name, of which this is one begin. The first
+	 * says whether nothing else matters, as far as the types are known.
+	 */
+	bool (*takes_alike)(void *context);
+	int (*alike)(void *context, const struct subject *begin, const int64_t *begins_ns,
+		     const int64_t *durations_ns, size_t count);
 };
 
 /* Whose a key is. */
@@ -125,6 +132,8 @@ struct builtin_pair {
 	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,
 		       const struct run *event);
 	void (*gap)(struct pairs *pairs, const struct gap *gap);
+	/* Takes all its events of a steady batch, for a handler that has alike(). */
+	int (*batch)(struct pairs *pairs, const struct kerf_batch *batch);
 	void (*free_state)(void *state);
 	/* Whether a trace with events of this type offers the pair. */
 	bool (*begins_with)(const struct builtin_pair *pair, const struct kerf_type *type);
@@ -177,6 +186,9 @@ int pairs_mark(struct pairs *pairs, enum pair_side side, struct pair_key key, en
 /* Gives an open begin up, if there is one: as unmatched, or else as if it had never been. */
 int pairs_drop(struct pairs *pairs, struct pair_key key, enum pair_reach reach,
 	       const struct kerf_origin *origin, bool is_unmatched);
+
+/* Whether no gap reaches to a time, or past it. */
+bool pairs_are_whole_from(const struct pairs *pairs, int64_t time_ns);
 
 /* For pairs.c: the two kinds that a query spells out. */
 extern const struct builtin_pair pair_of_types;

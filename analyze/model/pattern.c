@@ -44,6 +44,8 @@ bool type_answers(const char *name, size_t len, bool (*test)(const char *form, c
 	len = MIN(len, KERF_MAX_NAME_BYTES);
 	*(char *)mempcpy(form, name, len) = '\0';
 	size_t prefix = prefix_length(form);
+	if (!strncmp(form, "usdt:", prefix) && prefix)
+		prefix += prefix_length(form + prefix); /* its provider */
 	if (prefix_length(form + prefix))
 		prefix = 0; /* what is left would name another type in full */
 	if (test(form, context) || (prefix && test(form + prefix, context)))
@@ -91,7 +93,7 @@ void type_spell(struct buffer *out, const char *name)
 	const char *colon = strchr(name, ':');
 	bool bare = colon && colon > name && colon[1];
 	for (const char *at = name; *at; at++)
-		bare &= at == colon || scan_is_name_char(*at);
+		bare &= scan_is_name_char(at[*at == ':']);
 	buffer_text(out, bare ? "" : "\"");
 	text_escape(out, name, strlen(name), "\"\\");
 	buffer_text(out, bare ? "" : "\"");

@@ -212,26 +212,30 @@ static int deliver(struct replay *r, const struct route *route, const struct run
 		TRY(wall_add(&r->trace->wall, r->now_ns, value_integer(&wall, -1), r->err));
 	}
 	for (size_t i = 0; i < route->count; i++)
-		TRY(route->consumers[i]->run(route->consumers[i]->context, run));
+		if (!route->consumers[i]->has_batch)
+			TRY(route->consumers[i]->run(route->consumers[i]->context, run));
 	return 0;
 }
 
-static int take_run(struct replay *r, struct run run, bool assigned)
+/* A run is never copied whole: a wide load of what was just stored in parts stalls. */
+static int take_run(struct replay *r, const struct run *whole, bool assigned)
 {
-	struct route bare, *route = &r->routes[run.group->type->id];
+	struct route bare, *route = &r->routes[whole->group->type->id];
 	if (assigned && route->state == TO_VARIABLES) {
 		bare = *route;
 		bare.state = TO_NO_STATE;
 		route = &bare;
 	}
-	if (!run.group->columns || route->state == TO_CHECKPOINT)
+	if (!whole->group->columns || route->state == TO_CHECKPOINT)
 		return 0;
+	struct run run = run_first(whole);
+	run.count = whole->count;
 	while (run.count && run.batch->times_ns[run.row + run.count - 1] > r->stop_ns)
 		run.count--;
 
-	bool whole = route->state == TO_NO_STATE ||
-		     (route->state == TO_VARIABLES && !r->scopes.each_process);
-	if (whole && run.count && !r->one_by_one)
+	bool is_plain = route->state == TO_NO_STATE ||
+			(route->state == TO_VARIABLES && !r->scopes.each_process);
+	if (is_plain && run.count && !r->one_by_one)
 		return deliver(r, route, &run);
 	for (struct run event = run_first(&run); run_has(&run, &event); run_step(&event))
 		TRY(deliver(r, route, &event));
@@ -250,21 +254,34 @@ static int take_checkpoint(struct replay *r, const struct kerf_batch *checkpoint
 	return checkpoint_restore_variables(checkpoint, &r->scopes.shared, r->err);
 }
 
-/*
- * 1 if the batch's assignments were taken all at once. That needs them to be independent of its
- * other events, which a loss or the end of a process is not.
- */
-static int take_steady(struct replay *r, const struct kerf_batch *batch)
+/* Whether its types are independent of each other, which a loss or a process's end is not. */
+static bool is_steady(const struct replay *r, const struct kerf_batch *batch)
 {
-	if (r->one_by_one || r->scopes.each_process || batch->late ||
-	    batch->times_ns[batch->rows - 1] > r->stop_ns)
-		return 0;
+	if (r->one_by_one || batch->late || batch->times_ns[batch->rows - 1] > r->stop_ns)
+		return false;
 	for (uint32_t i = 0; i < batch->group_count; i++) {
 		const struct route *route = &r->routes[batch->groups[i].type->id];
 		if (route->state == TO_PROCESSES || route->state == TO_LOSSES)
-			return 0;
+			return false;
 	}
+	return true;
+}
 
+static int offer_batch(struct replay *r, const struct kerf_batch *batch)
+{
+	for (struct consumer *c = r->consumers; c; c = c->next) {
+		int taken = c->batch && is_steady(r, batch) ? c->batch(c->context, batch) : 0;
+		TRY(taken);
+		c->has_batch = taken;
+	}
+	return 0;
+}
+
+/* 1 if the batch's assignments were taken all at once. */
+static int take_steady(struct replay *r, const struct kerf_batch *batch)
+{
+	if (r->scopes.each_process || !is_steady(r, batch))
+		return 0;
 	int taken = assigner_resolve(&r->assigner, &r->scopes.shared, batch, r->err);
 	if (taken > 0 && r->take_steady)
 		taken = r->take_steady(r->scopes.listener.context, batch);
@@ -273,12 +290,15 @@ static int take_steady(struct replay *r, const struct kerf_batch *batch)
 	return taken;
 }
 
-static bool has_other_work(const struct replay *r, const struct kerf_batch *batch)
+static bool has_work(const struct replay *r, const struct kerf_batch *batch, bool assigned)
 {
 	for (uint32_t i = 0; i < batch->group_count; i++) {
 		const struct route *route = &r->routes[batch->groups[i].type->id];
-		if (route->count || route->state == TO_WALL)
+		if (route->state != TO_NO_STATE && !(assigned && route->state == TO_VARIABLES))
 			return true;
+		for (size_t c = 0; c < route->count; c++)
+			if (!route->consumers[c]->has_batch)
+				return true;
 	}
 	return false;
 }
@@ -296,10 +316,11 @@ static int take_batch(struct replay *r, const struct kerf_batch *batch)
 		TRY(assigner_start(&r->assigner, batch, r->err));
 		TRY(steady = take_steady(r, batch));
 	}
-	if (!steady || has_other_work(r, batch)) {
+	TRY(offer_batch(r, batch));
+	if (has_work(r, batch, steady)) {
 		runs_start(&r->runs, batch);
 		for (const struct run *run; (run = runs_next(&r->runs));)
-			TRY(take_run(r, *run, steady));
+			TRY(take_run(r, run, steady));
 	}
 	TELL_ALL(r, batch_end);
 	return 0;

@@ -12,6 +12,11 @@ struct consumer {
 	int (*bind)(void *context, const struct kerf_type *type, bool *fields);
 	/* The state already includes these events. */
 	int (*run)(void *context, const struct run *run);
+	/*
+	 * Offers a batch in which no process changes and nothing is lost. 1 if it has taken all its
+	 * events, and so needs no runs.
+	 */
+	int (*batch)(void *context, const struct kerf_batch *batch);
 	int (*process)(void *context, struct process *process, enum process_change change,
 		       const struct run *event);
 	int (*gap)(void *context, const struct gap *gap);
@@ -20,6 +25,7 @@ struct consumer {
 	int (*batch_end)(void *context);
 	void *context;
 	struct consumer *next;
+	bool has_batch;
 };
 
 struct replay {

@@ -20,21 +20,22 @@ static int on_matched(void *context, int group, const struct subject *subject,
 	return value_is_number(&value) ? measure_count(m, &point) : 0;
 }
 
-static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
-		     size_t count)
+static int on_lasted(void *context, int group, const int64_t *begins_ns,
+		     const int64_t *durations_ns, size_t count)
 {
 	struct measure *m = context;
 	const struct query *q = m->query;
 	if (count && !q->observe && !q->every_ns && !m->spec->only_counted &&
-	    selection_is_empty(&q->selection)) {
+	    q->selection.from_ns == INT64_MIN && q->selection.to_ns == INT64_MAX) {
 		struct tally *tally;
-		TRY(measure_tally(m, 0, 0, &tally));
+		TRY(measure_tally(m, (uint32_t)group, 0, &tally));
+		m->selected += count;
 		return q->tallied ? 0
 				  : summary_add_integers(&tally->summary, durations_ns, count,
 							 q->selection.replay->err);
 	}
 	for (size_t i = 0; i < count; i++)
-		TRY(on_matched(m, 0, &(struct subject){ .time_ns = begins_ns[i] }, NULL,
+		TRY(on_matched(m, group, &(struct subject){ .time_ns = begins_ns[i] }, NULL,
 			       durations_ns[i]));
 	return 0;
 }
@@ -118,6 +119,7 @@ void pair_feed_prepare(struct measure *m)
 
 int pair_feed_attach(struct measure *m)
 {
+	m->pairing.needs_order = m->query->observe;
 	TRY(pairing_attach(&m->pairing));
 	m->consumer = (struct consumer){ .end = on_end, .context = m };
 	replay_add(m->query->selection.replay, &m->consumer);

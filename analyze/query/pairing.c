@@ -170,7 +170,37 @@ static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *dur
 	p->begins += begun;
 	p->ends += count;
 	p->matches += count;
-	return p->lasted(p->context, begins_ns, durations_ns, count);
+	return p->lasted(p->context, 0, begins_ns, durations_ns, count);
+}
+
+static bool takes_alike(void *context)
+{
+	const struct pairing *p = context;
+	const struct names *names = names_of(p);
+	for (const struct name *name = names->list; name < names->list + names->count; name++) {
+		bool is_of_thread = name->meaning >= MEANS_PID && name->meaning <= MEANS_HOST &&
+				    name->meaning != MEANS_CPU && name->meaning != MEANS_KEY;
+		bool is_text = name->may_be_text && name->meaning == MEANS_FIELD;
+		if (name->end != EITHER_END ||
+		    (name->derived != DERIVED_NAME && (name->seen || !(is_of_thread || is_text))))
+			return false;
+	}
+	return true;
+}
+
+static int on_alike(void *context, const struct subject *begin, const int64_t *begins_ns,
+		    const int64_t *durations_ns, size_t count)
+{
+	struct pairing *p = context;
+	struct reading reading;
+	int group;
+	p->begins += count;
+	p->ends += count;
+	p->matches += count;
+	names_read(names_of(p), begin, PAIR_BEGIN, &reading);
+	reading.pending = 0;
+	TRY(judge(p, &reading, 0, &group));
+	return group < 0 ? 0 : p->lasted(p->context, group, begins_ns, durations_ns, count);
 }
 
 int pairing_attach(struct pairing *p)
@@ -180,7 +210,9 @@ int pairing_attach(struct pairing *p)
 	p->pairs = (struct pairs){
 		.spec = p->spec,
 		.handler = { on_opened, on_closed, free_begun, p, data_bytes,
-			     p->lasted && !names_of(p)->count && !s->during ? on_lasted : NULL },
+			     p->lasted && !names_of(p)->count && !s->during ? on_lasted : NULL,
+			     p->lasted && !s->during && !p->needs_order ? takes_alike : NULL,
+			     on_alike },
 		.fifo = s->fifo,
 		.global = s->global,
 		.wanted = names_meet_derived(names_of(p),

@@ -27,15 +27,16 @@ struct pairing {
 	struct selection *selection;
 	struct grouping *grouping; /* NULL for --during, to which --where does not apply either */
 	void *context;
+	bool needs_order; /* of the pairs, across threads and names */
 	/* Each may be NULL. A selected pair begins (1) or is over (-1); now is NULL if no event
 	 * says so. */
 	int (*changed)(void *context, const struct open *open, const struct subject *now, int step);
 	/* A selected pair is whole. The subject is its begin, without the event. */
 	int (*matched)(void *context, int group, const struct subject *subject,
 		       const struct reading *reading, int64_t duration_ns);
-	/* In place of matched(), for many at once, where the query has no names. */
-	int (*lasted)(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
-		      size_t count);
+	/* In place of matched(), for many at once, where nothing but their group matters. */
+	int (*lasted)(void *context, int group, const int64_t *begins_ns,
+		      const int64_t *durations_ns, size_t count);
 	int (*unmatched)(void *context, enum pair_side side, int group, int64_t time_ns);
 
 	struct sources sources;

@@ -166,7 +166,7 @@ bool parser_type(struct parser *p, struct pattern *ret)
 		if (end == start || *end != ':' || !scan_is_name_char(end[1]) ||
 		    !strncmp(start, "var:", 4))
 			return false;
-		for (end++; scan_is_name_char(*end);)
+		while (scan_is_name_char(end[*end == ':']))
 			end++;
 		scan->at = end;
 	}

@@ -229,59 +229,94 @@ struct kerf_value summary_stddev(const struct summary *s)
 	return number_from((double)sqrtl(MAX(s->squares, 0) / (long double)(s->count - 1)));
 }
 
+/* Moves those up to a bound to the front, without a branch to guess. Gives their count. */
+static size_t partition(int64_t *values, size_t count, int64_t bound, bool takes_equal)
+{
+	size_t front = 0;
+	for (size_t i = 0; i < count; i++) {
+		int64_t value = values[i];
+		values[i] = values[front];
+		values[front] = value;
+		front += (value < bound) | (takes_equal & (value == bound));
+	}
+	return front;
+}
+
 /* Puts the value with this rank in its place, with none greater before it and none less behind. */
-static void select_rank(long double *values, size_t count, size_t rank)
+static void select_rank(int64_t *values, size_t count, size_t rank)
 {
 	uint64_t random = count;
 	for (size_t low = 0, high = count; high - low > 1;) {
 		random = random * UINT64_C(6364136223846793005) + 1;
-		long double pivot = values[low + (random >> 32) % (high - low)];
-		size_t less = low, greater = high;
-		for (size_t i = low; i < greater;) {
-			long double value = values[i];
-			size_t to = value < pivot ? less++ : value > pivot ? --greater : i;
-			values[i] = values[to];
-			values[to] = value;
-			i += value <= pivot;
-		}
+		int64_t pivot = values[low + (random >> 32) % (high - low)];
+		size_t less = low + partition(values + low, high - low, pivot, false);
 		if (rank < less)
 			high = less;
-		else if (rank >= greater)
-			low = greater;
-		else
+		else if (less > low)
+			low = less;
+		else if (rank < (low += partition(values + low, high - low, pivot, true)))
 			break;
 	}
 }
 
-static long double at_rank(const struct summary *s, long double *values, uint64_t *placed,
-			   uint64_t rank)
+/* A summary's kept values, to be put in order. */
+struct ranking {
+	int64_t *integers; /* if all are; they are ordered as far as is needed */
+	long double *reals;
+	uint64_t placed;
+};
+
+static void ranking_free(struct ranking *r)
+{
+	free(r->integers);
+	free(r->reals);
+}
+
+static int compare_reals(const void *a, const void *b)
+{
+	return COMPARE(*(const long double *)a, *(const long double *)b);
+}
+
+static bool ranking_make(const struct summary *s, struct ranking *r)
+{
+	size_t count = (size_t)s->integer_count + s->real_count;
+	if (!s->real_count) {
+		if ((r->integers = reallocarray(NULL, count + 1, sizeof(*r->integers))) && count)
+			memcpy(r->integers, s->integers, count * sizeof(*r->integers));
+		return r->integers;
+	}
+	if (!(r->reals = reallocarray(NULL, count, sizeof(*r->reals))))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		r->reals[i] = i < s->real_count ? s->reals[i]
+						: (long double)s->integers[i - s->real_count];
+	qsort(r->reals, count, sizeof(*r->reals), compare_reals);
+	return true;
+}
+
+static long double at_rank(const struct summary *s, struct ranking *r, uint64_t rank)
 {
 	if (rank == 0 || rank + 1 >= s->count)
 		return value_real(rank ? &s->max : &s->min);
 	if (s->sketch)
 		return MIN(MAX(sketch_at(s->sketch, rank), value_real(&s->min)),
 			   value_real(&s->max));
+	if (r->reals)
+		return r->reals[rank];
 
 	/* Rising ranks need to look only behind the one before. */
-	uint64_t from = rank >= *placed ? *placed : 0;
-	select_rank(values + from, s->count - from, rank - from);
-	*placed = rank;
-	return values[rank];
+	uint64_t from = rank >= r->placed ? r->placed : 0;
+	select_rank(r->integers + from, s->count - from, rank - from);
+	r->placed = rank;
+	return (long double)r->integers[rank];
 }
 
 int summary_percentiles(const struct summary *s, const double *shares, size_t count,
 			struct kerf_value *ret, struct kerf_err *err)
 {
-	AUTO_FREE long double *values =
-		calloc((size_t)s->integer_count + s->real_count + 1, sizeof(*values));
-	if (!values)
+	AUTO(ranking_free) struct ranking ranking = { 0 };
+	if (!ranking_make(s, &ranking))
 		return kerf_no_memory(err);
-	for (uint32_t i = 0; i < s->integer_count; i++)
-		values[i] = (long double)s->integers[i];
-	for (uint32_t i = 0; i < s->real_count; i++)
-		values[s->integer_count + i] = s->reals[i];
-
-	uint64_t placed = 0;
 	for (size_t i = 0; i < count; i++) {
 		/* In millionths, so that a rank that should be whole is. */
 		enum {
@@ -290,8 +325,8 @@ int summary_percentiles(const struct summary *s, const double *shares, size_t co
 		__int128 position = (__int128)(s->count - 1) * llround(shares[i] * MILLION);
 		uint64_t rank = (uint64_t)(position / MILLION),
 			 part = (uint64_t)(position % MILLION);
-		long double low = at_rank(s, values, &placed, rank);
-		long double high = part ? at_rank(s, values, &placed, rank + 1) : low;
+		long double low = at_rank(s, &ranking, rank);
+		long double high = part ? at_rank(s, &ranking, rank + 1) : low;
 		ret[i] = number_from(low + (high - low) * (long double)part / MILLION);
 	}
 	return 0;

@@ -56,6 +56,7 @@ void nests_free(struct nests *n)
 	stack_free(n->emptied);
 	slots_free(&n->stacks);
 	buffer_free(&n->label);
+	buffer_free(&n->left);
 	free(n->plans);
 }
 
@@ -107,6 +108,27 @@ static uint64_t stack_hash(enum nest_kind kind, const struct kerf_origin *origin
 			 (uint64_t)(uint32_t)origin->cpu << 32 | 1u << 31);
 }
 
+/*
+ * Stacks grow down, so a call from above a frame shows that a longjmp has left it. One at the same
+ * address may be a tail call, unless something has been left. False when memory ran out.
+ */
+static bool drop_left(struct nests *n, struct nest_stack *stack, struct nest_step *step)
+{
+	uint64_t address = step->frame.address;
+	size_t kept = stack->count;
+	while (kept && stack->frames[kept - 1].address &&
+	       stack->frames[kept - 1].address < address + (kept < stack->count))
+		kept--;
+	if (kept == stack->count)
+		return true;
+	n->left.len = 0;
+	step->skipped_count = stack->count - kept;
+	buffer_add(&n->left, stack->frames + kept, step->skipped_count * sizeof(*stack->frames));
+	step->skipped = (const struct nest_frame *)n->left.data;
+	n->open -= TAKE(stack->count, kept) - kept;
+	return !n->left.failed;
+}
+
 static int push(struct nests *n, struct nest_stack *stack, uint64_t hash, struct nest_step *step)
 {
 	if (!stack) {
@@ -116,6 +138,8 @@ static int push(struct nests *n, struct nest_stack *stack, uint64_t hash, struct
 			return kerf_no_memory(n->replay->err);
 		}
 	}
+	if (!drop_left(n, stack, step))
+		return kerf_no_memory(n->replay->err);
 	if (n->open == PAIRS_MAX_OPEN)
 		return kerf_fail(n->replay->err, E2BIG,
 				 "more than %u functions or interrupts have begun and not ended",
@@ -123,6 +147,7 @@ static int push(struct nests *n, struct nest_stack *stack, uint64_t hash, struct
 	if (!ARRAY_RESERVE(stack->frames, stack->capacity, stack->count + 1))
 		return kerf_no_memory(n->replay->err);
 	n->open++;
+	step->depth = stack->count;
 	step->frame.number = ++n->begun;
 	stack->frames[stack->count++] = step->frame;
 	return 0;
@@ -180,6 +205,8 @@ int nests_take(struct nests *n, const struct run *event, struct nest_step *ret)
 		.depth = stack ? stack->count : 0,
 		.frame = { .kind = plan->kind, .identity = identity, .begin_ns = run_time(event) },
 	};
+	if (event_value(event, plan->keys[1]).kind == KERF_POINTER)
+		ret->frame.address = event_value(event, plan->keys[1]).u;
 	if (plan->side == PAIR_BEGIN)
 		return push(n, stack, hash, ret);
 	if (stack)

@@ -15,6 +15,7 @@ struct nest_frame {
 	enum nest_kind kind;
 	uint64_t identity; /* which its end has too */
 	uint64_t number;   /* among all, from 1 */
+	uint64_t address;  /* on its stack; 0 for unknown */
 	int64_t begin_ns, inner_ns;
 };
 
@@ -23,10 +24,9 @@ struct nest_step {
 	enum nest_kind kind;
 	enum pair_side side;
 	struct kerf_value name;
-	size_t depth;		 /* of the frames around it */
-	struct nest_frame frame; /* its number is 0 for an end without a begin */
-	const struct nest_frame
-		*skipped; /* those within it that have not ended, as after a longjmp */
+	size_t depth;			  /* of the frames around it */
+	struct nest_frame frame;	  /* its number is 0 for an end without a begin */
+	const struct nest_frame *skipped; /* those that will never end, as after a longjmp */
 	size_t skipped_count;
 };
 
@@ -38,7 +38,7 @@ struct nests {
 	struct slots stacks;
 	struct nest_stack *emptied;
 	uint64_t begun, open;
-	struct buffer label;
+	struct buffer label, left;
 };
 
 void nests_free(struct nests *nests);

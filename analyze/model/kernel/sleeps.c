@@ -362,7 +362,12 @@ int sleeps_find(struct sleeps *s, const struct tree *tree, const struct critical
 		struct input *input, struct trace *trace, struct kerf_err *err)
 {
 	AUTO(finder_free) struct finder f = { .sleeps = s, .tree = tree, .path = path };
-	struct consumer consumer = { on_bind, on_run, on_process, on_gap, on_end, .context = &f };
+	struct consumer consumer = { .bind = on_bind,
+				     .run = on_run,
+				     .process = on_process,
+				     .gap = on_gap,
+				     .end = on_end,
+				     .context = &f };
 	TRY(replay_open(input, trace, &f.replay, err));
 	TRY(list_links(&f) ? 0 : kerf_no_memory(err));
 	f.calls.replay = f.replay;

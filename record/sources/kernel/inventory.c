@@ -38,6 +38,15 @@ const struct offering offerings[] = {
 	{ 0 },
 };
 
+const struct offering *inventory_find(const char *word)
+{
+	size_t len = strcspn(word, ":");
+	for (const struct offering *o = offerings; o->word; o++)
+		if (!strncmp(o->word, word, len) && !o->word[len] && (o->form || !word[len]))
+			return o;
+	return NULL;
+}
+
 int inventory_read(char ***ret, struct kerf_err *err)
 {
 	TRY(tracefs_reach(err));

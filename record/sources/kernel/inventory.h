@@ -16,6 +16,9 @@ struct offering {
 /* Ends with a row without a word. */
 extern const struct offering offerings[];
 
+/* The row of a word of -e; NULL for a tracepoint or a glob. */
+const struct offering *inventory_find(const char *word);
+
 /* "SYSTEM:EVENT" for each tracepoint, up to a NULL. Free it with tracefs_list_free(). */
 int inventory_read(char ***ret, struct kerf_err *err);
 /* A line for each of both, with tabs between the kind, the name and the summary or fields. */

@@ -100,9 +100,9 @@ static int want(struct kernel *k, const char *word, const char *filter, struct k
 		TRY(inventory_read(&k->available, err));
 		TRY(threads_open(&k->threads, k->recorder, err));
 	}
-	for (const struct offering *o = offerings; o->word; o++)
-		if (!strncmp(o->word, word, len) && !o->word[len] && (o->form || !word[len]))
-			return want_offering(k, o, word + len + !!word[len], filter, err);
+	const struct offering *offering = inventory_find(word);
+	if (offering)
+		return want_offering(k, offering, word + len + !!word[len], filter, err);
 	int count = wishes_grant_glob(k, word, filter, err);
 	return count ? MIN(count, 0) : find_nothing(k, word, err);
 }
