@@ -232,9 +232,9 @@ endif
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/comparing.md doc/engines.md doc/format.md \
-	doc/instrumenting.md doc/library.md doc/limits.md doc/performance.md doc/processes.md \
-	doc/queries.md doc/recording.md doc/sampling.md doc/statistics.md doc/top.md \
-	doc/tutorial.md
+	doc/instrumenting.md doc/kernel.md doc/library.md doc/limits.md doc/performance.md \
+	doc/processes.md doc/queries.md doc/recording.md doc/sampling.md doc/statistics.md \
+	doc/top.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
@@ -263,8 +263,8 @@ if UNIT_TESTS
 unit_tests = \
 	tests/unit/comparison_test tests/unit/damage_test tests/unit/procfs_test \
 	tests/unit/render_test tests/unit/ring_test tests/unit/roundtrip_test \
-	tests/unit/summary_test tests/unit/syntax_test tests/unit/trees_test \
-	tests/unit/writer_test
+	tests/unit/summary_test tests/unit/syntax_test tests/unit/tracepoint_test \
+	tests/unit/trees_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -276,11 +276,11 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats \
 	tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
-	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_probes.bats \
-	tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/sampler.bats tests/cli/top.bats \
-	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
-	tests/cli/tree_view.bats
+	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
+	tests/cli/kernel_probes.bats tests/cli/model.bats tests/cli/options.bats \
+	tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \
+	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
+	tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 

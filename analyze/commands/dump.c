@@ -21,7 +21,8 @@ struct dump {
 	struct dumped_type *types; /* by id */
 	size_t type_capacity;
 	struct call_lines lines;
-	bool joins_calls;
+	bool joins_calls, has_entry;
+	uint32_t types_asked; /* whether they are selected entries */
 	struct arena arena;
 	struct buffer out;
 	bool any_type, any_event;
@@ -42,17 +43,17 @@ static void dump_free(struct dump *d)
 	buffer_free(&d->who);
 }
 
-static bool selects_an_entry(const struct dump *d)
+static bool selects_an_entry(struct dump *d)
 {
 	const struct kerf_reader *reader = d->replay->reader;
 	enum pair_side side;
-	for (uint32_t id = 0; id < kerf_reader_type_count(reader); id++) {
-		const struct kerf_type *type = kerf_reader_type(reader, id);
-		if ((calls_begin_with(NULL, type) || nests_kind_of(type, &side) == NEST_FUNCTION) &&
-		    selection_has_type(&d->call->query.selection, type))
-			return true;
+	while (!d->has_entry && d->types_asked < kerf_reader_type_count(reader)) {
+		const struct kerf_type *type = kerf_reader_type(reader, d->types_asked++);
+		d->has_entry = type && selection_has_type(&d->call->query.selection, type) &&
+			       (calls_begin_with(NULL, type) ||
+				nests_kind_of(type, &side) == NEST_FUNCTION);
 	}
-	return false;
+	return d->has_entry;
 }
 
 /* An exit ends the line of its entry, selected or not. */
@@ -228,6 +229,7 @@ static int dump_trace(struct dump *d, struct trace *trace)
 				     .context = d };
 	TRY(selection_open(selection, &call->input, trace, &call->err));
 	call_lines_free(&d->lines);
+	d->types_asked = d->has_entry = false;
 	d->replay = d->lines.calls.replay = d->lines.nests.replay = selection->replay;
 	d->replay->needs_processes = d->who_is_stale = true;
 	d->replay->until_ns = selection->to_ns;

@@ -13,6 +13,7 @@
 /* In how many runs of each side something stands, among the siblings that are being matched. */
 struct attendance {
 	uint32_t epoch, last_run, runs[2];
+	uint32_t last_process; /* whose key has the word; from 1 */
 };
 
 struct keyed {
@@ -130,7 +131,9 @@ static void sort(struct matcher *t, size_t first, size_t end)
 	qsort(t->queue + first, end - first, sizeof(*t->queue), compare_keys);
 }
 
-/* Sorts siblings by the words that count: those that are usual on both sides, or else on their own.
+/*
+ * Sorts siblings by the words that count: those that are usual on both sides, or else on their own.
+ * Each counts once, as a further -D or -I is no other job.
  */
 static void sort_by_words(struct matcher *t, size_t first, size_t end, bool on_both)
 {
@@ -148,7 +151,8 @@ static void sort_by_words(struct matcher *t, size_t first, size_t end, bool on_b
 		uint64_t key = on_both ? 0 : (uint64_t)side << 32;
 		for (size_t offset = 0; next_word(t, process, &offset, &word);)
 			if (is_usual(t, word, side) &&
-			    (!on_both || is_usual(t, word, !side) || names_job(t, word, side)))
+			    (!on_both || is_usual(t, word, !side) || names_job(t, word, side)) &&
+			    TAKE(t->words[word].last_process, (uint32_t)at + 1) != at + 1)
 				key = hash_word(key, word);
 		t->queue[at].key = key;
 	}

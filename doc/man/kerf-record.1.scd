@@ -50,8 +50,13 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 *-c* _LIST_
 	The counters, or none.
 
+*-e* _LIST_, *--filter* _TEST_
+	Kernel events, which take root: tracepoints or globs; the sets sched, syscall, block, irq,
+	irqsoff and markers; uprobe:_PATH_:_SYMBOL_, usdt:_PATH_:_PROVIDER_:_NAME_, kprobe:_SYMBOL_,
+	function:_GLOB_ and calls:_GLOB_. The filter is the kernel's, for the *-e* before it.
+
 *--buffer* _SIZE_, *--on-full* drop|wait
-	Each thread's ring (4M), and what *KERF*() does when it is full.
+	Each thread's ring (4M) and each CPU's, and what *KERF*() does when it is full.
 
 *--no-app*
 	Leave *KERF*() events out, and running programs as they are.
@@ -73,4 +78,4 @@ not found.
 
 # SEE ALSO
 
-*kerf*(1), and _recording.md_, _engines.md_ and _sampling.md_ in _share/doc/kerf_.
+*kerf*(1), and _recording.md_, _engines.md_, _kernel.md_ and _sampling.md_ in _share/doc/kerf_.

@@ -20,7 +20,8 @@ command's options, with examples.
 	Adds an event, or an assignment that starts with #, to the running recording.
 
 *info*, *check*, *list*
-	Tell what a trace holds, whether it is whole, and what can be asked of it.
+	Tell what a trace holds, whether it is whole, and what can be asked of it. *list events* [_WORD_]
+	searches the events of this kernel.
 
 *explain*
 	Tells where the time went: what ran alone, how many CPUs were in use, and the critical path,
@@ -39,7 +40,8 @@ command's options, with examples.
 	*-t* gives a dashboard, in which *?* lists the keys.
 
 *dump*, *state* [_PATH_]
-	Show every event, and the variables at *--at* _TIME_.
+	Show every event, and the variables at *--at* _TIME_. System calls are printed as by strace,
+	unless *--raw* is given.
 
 *stats*, *hist*, *plot* _MEASURE_...
 	Summarize and draw measures: a variable's path, _TYPE_._FIELD_, *count*(_TYPE_), *delta*(_M_),

@@ -80,3 +80,11 @@ source "$BATS_TEST_DIRNAME/processes.bash"
 	run -0 --separate-stderr kerf bench -n 1 --show-output 'echo $((6 * 7))loud'
 	mentions "$stderr" 42loud
 }
+
+@test "a bench that cannot start leaves the earlier runs where they are" {
+	kerf bench -n 2 true >/dev/null
+	for _ in 1 2 3; do
+		run -2 kerf bench true ./absent
+	done
+	same "$(find runs -type f | sort | xargs)" 'runs/1/1.kerf runs/1/2.kerf'
+}

@@ -191,3 +191,23 @@ slower() {
 	side runs score {1..11}
 	gives .mean '[1,2,3,4,5,6,7,8,9,10,11]' kerf stats runs score --by file
 }
+
+crash() {
+	life - 1 0 10 "$1" job 1
+}
+
+@test "no gate passes on a side whose command fails, and the first line says so" {
+	side base job 100 101 102 103 104
+	side new crash 1 2 3 4 5
+	run -4 kerf compare base new --fail-on 'cpu>5%'
+	same "${lines[0]}" 'The sides may not have done the same work: the command failed in most new runs.'
+	run -0 kerf compare new new --fail-on 'cpu>5%'
+}
+
+@test "a gate on a fall is not called worse, and one on a time needs a unit" {
+	side base job 100 101 102 103 104
+	side new job 50 51 52 53 54
+	run -1 kerf compare base new --fail-on 'cpu<10%'
+	[[ ${lines[0]} == 'Past its gate: cpu -49'* ]]
+	refuses 2 'needs a unit' kerf compare base new --fail-on 'cpu>5'
+}

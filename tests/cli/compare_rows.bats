@@ -135,3 +135,28 @@ day() {
 	refuses 2 'has no wall time' builds --align
 	refuses 2 'is for --align' builds --every 1s
 }
+
+flagged() {
+	life - 1 0 1000 1 make
+	life 1 2 10 900 100 "cc1,$1,a.c"
+}
+
+@test "a word that one side has more often splits no match" {
+	side base flagged -D,A -D,A -D,A -D,A
+	side new flagged -D,A,-D,B -D,A,-D,B -D,A,-D,B -D,A,-D,B
+	holds 'all(.verdict != "new" and .verdict != "gone")' kerf compare base new --tree
+}
+
+pipeline() {
+	life - 1 0 $(($1 + 10)) 1 sh
+	life 1 2 2 "$1" $(($1 - 5)) gzip
+	life 1 3 1 $(($1 + 5)) 1 wc
+}
+
+@test "of a pipeline, the member that worked is named, and not one that waited for it" {
+	side base pipeline 100 101 102 103 104 105
+	side new pipeline 300 301 302 303 304 305
+	run -0 kerf compare base new
+	[[ ${lines[0]} == 'Worse: wall'*gzip* ]]
+	refuses 2 '--tree shows wall, cpu' kerf compare base new --tree -m page-faults
+}

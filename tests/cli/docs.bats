@@ -1,6 +1,8 @@
 # Every sh block of these pages runs, in order, in one folder for each page.
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/kernel.bash
+source "$BATS_TEST_DIRNAME/kernel.bash"
 
 run_page() {
 	mkdir -p doc pkgconfig
@@ -39,6 +41,12 @@ run_page() {
 @test "the page on comparing, with its recipe for CI" {
 	run_page doc/comparing.md
 	mentions "$(<report.md)" "- The gate \`cpu>25%\` passed"
+}
+
+@test "the page on kernel events" {
+	needs_events syscall,sched
+	run_page doc/kernel.md
+	mentions "$(<page.out)" "sleep in clock_nanosleep"
 }
 
 @test "the library's example" {

@@ -131,3 +131,10 @@ needs_paths() {
 			kerf stats trace.kerf 'duration(syscall where name == getppid)' --comm asker
 	done
 }
+
+@test "in a time namespace, kernel events are on the clock of all others" {
+	needs_events syscall
+	needs_namespaces --time
+	unshare --time --monotonic 100000 --fork kerf record -q -e syscall -- asker scopes 100
+	holds '.[0].count >= 95' kerf stats trace.kerf 'duration(syscall where name == getppid)' --during span
+}

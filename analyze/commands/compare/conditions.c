@@ -33,7 +33,7 @@ struct conditions {
 		int64_t wall_ns; /* -1 for unknown */
 		size_t run;
 		struct short_text failure; /* the command's status, if it failed */
-		bool has_running;
+		bool has_running, is_cut;  /* the second: the command itself was */
 	} runs[];
 };
 
@@ -73,6 +73,8 @@ static void put_options(struct buffer *out, const struct kerf_value *words)
 		buffer_printf(out, "%s%s%s", out->len ? " " : "", known->name ? "--" : "",
 			      known->name ?: "");
 		buffer_text(out, known->has_arg ? "=" : "");
+		if (option == 'e' && strstr(optarg, "=0x")) /* another build has other offsets */
+			*strstr(optarg, "=0x") = '\0';
 		text_escape_string(out, known->has_arg ? optarg
 					: known->name  ? ""
 						       : argv[optind - 1]);
@@ -112,6 +114,7 @@ void conditions_take_tree(struct contest *c, size_t run, const struct tree *tree
 	struct buffer *why = &c->conditions->why_unknown;
 	if (tree->command_node && node_failed(tree->command_node))
 		own->failure = process_status(tree->command_node);
+	own->is_cut = tree->command_node && tree->command_node->fate == FATE_RUNNING;
 	if (!why->len && tree->misses_processes)
 		buffer_text(why, "without an engine, processes go unseen");
 	for (size_t i = 0; i < tree->count; i++) {
@@ -203,6 +206,28 @@ static void warn_of_trouble(struct contest *c, int side, enum trouble trouble)
 	if (trouble == LOST)
 		buffer_printf(&c->warnings, " (%s)", rows_lost_events(c->entries[first].lost).text);
 	buffer_text(&c->warnings, "\n");
+}
+
+const char *conditions_flaw(const struct contest *c)
+{
+	static const char *const flaws[2][2] = {
+		{ "the command failed in most base runs", "the command failed in most new runs" },
+		{ "the recording ended before the command in most base runs",
+		  "the recording ended before the command in most new runs" },
+	};
+	const struct comparison *comparison = &c->comparison;
+	for (int kind = 0; kind < 2 && c->paths[NEW]; kind++) {
+		size_t counts[2] = { 0 };
+		for (size_t i = 0; i < comparison_runs(comparison); i++) {
+			const struct run_facts *run = &c->conditions->runs[i];
+			counts[comparison_side(comparison, run->run)] +=
+				kind ? run->is_cut : *run->failure.text != '\0';
+		}
+		bool in_new = 2 * counts[NEW] > comparison->runs[NEW];
+		if (in_new != (2 * counts[BASE] > comparison->runs[BASE]))
+			return flaws[kind][in_new];
+	}
+	return NULL;
 }
 
 static void warn_of_unknowns(struct contest *c)

@@ -60,6 +60,8 @@ int measures_read(struct contest *contest, size_t run);
 struct tree;
 int conditions_read(struct contest *contest, size_t run);
 void conditions_take_tree(struct contest *contest, size_t run, const struct tree *tree);
+/* Why one side is not of the whole work, as the end of a sentence; or NULL. */
+const char *conditions_flaw(const struct contest *contest);
 void conditions_warn(struct contest *contest);
 void conditions_free(struct conditions *conditions);
 

@@ -8,6 +8,7 @@
 /* What has so much of a change accounts for most of it. */
 #define MOST 0.5
 #define NEARLY_ALL 0.95
+#define LARGE 0.25
 
 struct lead {
 	const struct contest *contest;
@@ -64,13 +65,25 @@ static bool is_named(const struct lead *l, const struct row *row)
 	return false;
 }
 
+static bool is_main(const struct row *row)
+{
+	return (row->kind == OF_RUN && row_is_time(row)) || row->is_asked;
+}
+
+/* A large change that only the correction for all rows leaves open. */
+static bool is_likely(const struct contest *c, const struct row *row)
+{
+	return is_main(row) && row->outcome == IS_INCONCLUSIVE && row->p_alone <= ALARM_CHANCE &&
+	       fabs(row_share(row, row_difference(row))) > fmax(c->comparison.margin, LARGE);
+}
+
 static const struct row *next_headline(const struct lead *l)
 {
 	const struct contest *c = l->contest;
 	const struct row *best = NULL;
 	for (size_t i = 0; i < c->comparison.count; i++) {
 		const struct row *row = c->comparison.rows[i];
-		bool is_news = row->has_failed || row_has_changed(row) ||
+		bool is_news = row->has_failed || row_has_changed(row) || is_likely(c, row) ||
 			       (row_is_suspect(c, row) && urgency(row) < RESTLESS);
 		if (!is_news || row->kind == OF_BRANCH || row_is_echo(c, row) || is_named(l, row))
 			continue;
@@ -133,6 +146,15 @@ static bool is_part_of(const struct row *part, const struct row *whole, enum row
 					 is_wall && kind == OF_PROCESS ? OWN_WALL : whole->metric);
 }
 
+/* Whether a process's CPU time has changed with its wall time: the others in a pipeline wait. */
+static bool has_worked(const struct contest *c, const struct row *part)
+{
+	struct row like = *part;
+	like.metric = "cpu";
+	const struct row *cpu = comparison_find(&c->comparison, &like);
+	return cpu && row_difference(cpu) / row_difference(part) >= MOST;
+}
+
 /* Spans nest, and programs run within each other. Of those with most of it, the inmost is smallest.
  */
 static const struct row *find_part(const struct contest *c, const struct row *whole,
@@ -144,11 +166,14 @@ static const struct row *find_part(const struct contest *c, const struct row *wh
 		const struct row *part = c->comparison.rows[i];
 		if (!is_part_of(part, whole, kind) || !(share_of(part, whole) > 0))
 			continue;
-		bool are_large = nests && best && share_of(best, whole) >= MOST &&
-				 share_of(part, whole) >= MOST;
-		if (!best || (are_large ? fmax(part->medians[BASE], part->medians[NEW]) <
-						  fmax(best->medians[BASE], best->medians[NEW])
-					: share_of(part, whole) > share_of(best, whole)))
+		bool are_large =
+			best && share_of(best, whole) >= MOST && share_of(part, whole) >= MOST;
+		if (are_large && kind != OF_SPAN && has_worked(c, part) != has_worked(c, best))
+			best = has_worked(c, part) ? part : best;
+		else if (!best ||
+			 (are_large && nests ? fmax(part->medians[BASE], part->medians[NEW]) <
+						       fmax(best->medians[BASE], best->medians[NEW])
+					     : share_of(part, whole) > share_of(best, whole)))
 			best = part;
 	}
 	return best;
@@ -158,7 +183,7 @@ static void put_part(struct lead *l, const struct row *part, const struct row *w
 {
 	double share = share_of(part, whole);
 	if (share >= NEARLY_ALL)
-		buffer_text(l->out, share > 1.5 ? " Others make up for some of a larger change in "
+		buffer_text(l->out, share > 1.5 ? " It comes from a larger change in "
 						: " All of that is in ");
 	else
 		buffer_printf(l->out,
@@ -182,7 +207,11 @@ static void put_parts(struct lead *l, const struct row *whole)
 			 *span = find_part(c, whole, OF_SPAN);
 	const struct row *program =
 		find_part(c, whole, OF_PROGRAM) ?: find_part(c, whole, OF_GROUP);
-	bool has_span = span && share_of(span, whole) >= MOST;
+
+	/* A span's time is wall time, which stands for CPU time only where both have moved alike.
+	 */
+	double likeness = row_difference(contest_whole(c, "wall")) / row_difference(whole);
+	bool has_span = span && share_of(span, whole) >= MOST && fabs(likeness - 1) < MOST;
 
 	/* The command lasts as long as the run, whatever is to blame. */
 	if (program && !strcmp(whole->metric, "wall") && process &&
@@ -202,10 +231,11 @@ static void put_parts(struct lead *l, const struct row *whole)
 static void put_headline(struct lead *l, const struct row *row)
 {
 	double difference = row_difference(row);
-	bool is_worse = row->has_failed ||
-			(row_has_changed(row) ? row->outcome == IS_WORSE
-					      : (difference > 0) != row->higher_is_better);
-	if (row->has_failed || row_has_changed(row))
+	bool is_worse = row_has_changed(row) ? row->outcome == IS_WORSE
+					     : (difference > 0) != row->higher_is_better;
+	if (row->has_failed && !is_worse)
+		buffer_text(l->out, "Past its gate: ");
+	else if (row->has_failed || row_has_changed(row))
 		buffer_text(l->out, is_worse ? "Worse: " : "Better: ");
 	else
 		buffer_text(l->out, is_worse ? "Perhaps worse: " : "Perhaps better: ");
@@ -263,15 +293,20 @@ static void put_calm(struct lead *l, bool has_news)
 {
 	const struct comparison *comparison = &l->contest->comparison;
 	size_t shown = 0, needed = 0, slight = 0;
-	for (size_t i = 0; i < comparison->count; i++)
-		slight += row_has_changed(comparison->rows[i]);
-	buffer_text(l->out, slight || has_news ? "Nothing that both sides have has changed by much"
-					       : "No change is found");
+	bool is_open = false;
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct row *row = comparison->rows[i];
+		slight += row_has_changed(row);
+		is_open |= is_main(row) && row->outcome == IS_INCONCLUSIVE;
+	}
+	buffer_text(l->out, !slight && !has_news ? "No change is found"
+			    : is_open ? "No large change is found in what both sides have"
+				      : "Nothing that both sides have has changed by much");
 	for (int pass = 0; pass < 2; pass++)
 		for (size_t i = 0; i < comparison->count && shown < MOST_HEADLINES; i++) {
 			const struct row *row = comparison->rows[i];
-			bool is_main = (row->kind == OF_RUN && row_is_time(row)) || row->is_asked;
-			if (isnan(row->low) || (pass ? shown || row->kind > OF_SPAN : !is_main))
+			if (isnan(row->low) ||
+			    (pass ? shown || row->kind > OF_SPAN : !is_main(row)))
 				continue;
 			buffer_text(l->out, shown++ ? ", " : ": ");
 			put_subject(l->out, row);
@@ -294,6 +329,9 @@ int lead_write(const struct contest *c, struct buffer *out)
 	put_one_sided(&l, IS_GONE);
 	l.out = out;
 
+	const char *flaw = conditions_flaw(c);
+	if (flaw)
+		buffer_printf(out, "The sides may not have done the same work: %s.\n", flaw);
 	bool has_enough =
 		comparison_is_enough(comparison, comparison->runs[BASE], comparison->runs[NEW]);
 	if (!has_enough)

@@ -129,6 +129,11 @@ static int read_option(struct call *call, struct request *r, const struct given 
 	r->asked[asked].higher_is_better |= given->option == OPT_HIGHER_IS_BETTER;
 	if (given->option == 'm' && r->tree_metric == METRICS)
 		r->tree_metric = metric_named(r->asked[asked].name);
+	if (given->option == 'm' && r->shows_tree && metric_named(r->asked[asked].name) == METRICS)
+		return kerf_fail(
+			&call->err, EINVAL,
+			"--tree shows wall, cpu, max_rss, read, write, processes or runq, and not '%.100s'",
+			given->value);
 	return 0;
 }
 

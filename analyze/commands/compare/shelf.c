@@ -112,6 +112,7 @@ int shelf_clear(const struct trials *t)
 		return count;
 	TRY(handle_runs(old, REMOVE, err));
 	TRY(handle_runs(t->folder, MOVE, err));
+	terminal_status(NULL);
 	terminal_note("the %d earlier run%s moved to %s; --append adds to them instead", count,
 		      count > 1 ? "s have" : " has", old);
 	return 0;

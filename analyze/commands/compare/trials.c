@@ -24,9 +24,10 @@ struct runner {
 	FILE *errors; /* what the last child wrote there */
 	struct timespec began;
 	size_t started, total, kept;
+	bool has_cleared;
 	struct course { /* for each command */
 		size_t last_run, turn;
-		bool has_failed;
+		bool has_failed, has_part;
 	} * courses;
 };
 
@@ -168,28 +169,50 @@ static int record(struct runner *r, size_t command, const char *output)
 	return 0;
 }
 
-/* A run gets its name only when it is whole. */
+static const char *part_of(const struct runner *r, size_t command, struct buffer *out)
+{
+	trials_folder(r->trials, command, out);
+	buffer_printf(out, "/.%d.part", getpid());
+	return buffer_string(out);
+}
+
 static int run_once(struct runner *r, size_t command, bool is_warmup)
 {
-	AUTO(buffer_free) struct buffer folder = { 0 }, part = { 0 }, whole = { 0 };
-	struct kerf_err *err = &r->trials->call->err;
-	buffer_printf(&part, "%s/.%d.part", trials_folder(r->trials, command, &folder), getpid());
-	buffer_printf(&whole, "%s/%zu.kerf", buffer_string(&folder),
-		      r->courses[command].last_run + 1);
-	if (folder.failed || part.failed || whole.failed)
-		return kerf_no_memory(err);
+	AUTO(buffer_free) struct buffer part = { 0 };
+	part_of(r, command, &part);
+	TRY(buffer_check(&part, &r->trials->call->err));
 	show_progress(r, is_warmup);
 	TRY(prepare(r, command));
 
 	int result = r->signal ? 0 : record(r, command, buffer_string(&part));
-	if (result < 0 || r->signal || is_warmup) {
+	if (!(r->courses[command].has_part = result == 0 && !r->signal && !is_warmup))
 		unlink(buffer_string(&part));
-		return result;
+	return result;
+}
+
+static int prepare_shelves(struct runner *r, size_t commands)
+{
+	for (size_t i = 0; i < commands; i++)
+		TRY(shelf_prepare(r->trials, i, &r->courses[i].last_run));
+	return 0;
+}
+
+/* A run gets its name only when it is whole. */
+static int keep_parts(struct runner *r, size_t commands)
+{
+	AUTO(buffer_free) struct buffer part = { 0 }, whole = { 0 };
+	for (size_t i = 0; i < commands; i++) {
+		if (!TAKE(r->courses[i].has_part, false))
+			continue;
+		if (!TAKE(r->has_cleared, true))
+			TRY(shelf_clear(r->trials) ?: prepare_shelves(r, commands));
+		trials_folder(r->trials, i, &whole);
+		buffer_printf(&whole, "/%zu.kerf", ++r->courses[i].last_run);
+		if (rename(part_of(r, i, &part), buffer_string(&whole)) < 0)
+			return kerf_fail(&r->trials->call->err, errno, "cannot keep %s: %m",
+					 buffer_string(&whole));
+		r->kept++;
 	}
-	if (rename(buffer_string(&part), buffer_string(&whole)) < 0)
-		return kerf_fail(err, errno, "cannot keep %s: %m", buffer_string(&whole));
-	r->courses[command].last_run++;
-	r->kept++;
 	return 0;
 }
 
@@ -207,6 +230,10 @@ static int run_rounds(struct runner *r, size_t commands)
 			       *other = &r->courses[i + luck % (commands - i)].turn;
 			*own = TAKE(*other, *own);
 			TRY(run_once(r, *own, round < t->warmups));
+
+			/* Earlier runs stay until each command has shown that it can be run. */
+			if (r->has_cleared || r->signal || i + 1 == commands)
+				TRY(keep_parts(r, commands));
 		}
 	return 0;
 }
@@ -223,11 +250,9 @@ int trials_run(const struct trials *t)
 	if (!r.errors || !r.courses)
 		return kerf_fail(&t->call->err, errno, "cannot make a temporary file: %m");
 	fcntl(fileno(r.errors), F_SETFD, FD_CLOEXEC);
-	TRY(shelf_clear(t));
-	for (size_t i = 0; i < commands; i++) {
+	for (size_t i = 0; i < commands; i++)
 		r.courses[i].turn = i;
-		TRY(shelf_prepare(t, i, &r.courses[i].last_run));
-	}
+	TRY(prepare_shelves(&r, commands));
 
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&r.awaited);
@@ -242,6 +267,9 @@ int trials_run(const struct trials *t)
 	clock_gettime(CLOCK_MONOTONIC, &r.began);
 	int result = run_rounds(&r, commands);
 	terminal_status(NULL);
+	AUTO(buffer_free) struct buffer part = { 0 };
+	for (size_t i = 0; i < commands; i++)
+		unlink(part_of(&r, i, &part));
 	if ((r.signal || result < 0) && r.kept)
 		terminal_note(
 			"stopped; the %zu run%s done %s kept in %s, for 'kerf compare' or for --append",

@@ -24,6 +24,11 @@ int verdicts_check(struct contest *c)
 							   : "no run has it in",
 					c->paths[side],
 					lost_any(row->lost) ? ", and events are lost" : "");
+		if (!gate->unit && !gate->tolerance.is_share && gate->tolerance.limit &&
+		    !strcmp(row->unit ?: "", "ns"))
+			return place_fail(
+				place, &c->call->err,
+				"this gate is on a time, so its limit needs a unit, or %%");
 		if (gate->unit && row->unit &&
 		    strncmp(row->unit, gate->unit, strlen(gate->unit)) != 0)
 			return place_fail(place, &c->call->err, "this gate compares %s with %s",
@@ -41,6 +46,8 @@ static int judge(struct contest *c, const struct change_gate *gate, struct row *
 	int status = lost_any(row->lost) || !row->is_judged ? EXIT_UNJUDGED
 		     : row_fails(row, &gate->tolerance, p)  ? EXIT_FAILED
 							    : 0;
+	const char *flaw = status ? NULL : conditions_flaw(c);
+	status = flaw ? EXIT_UNJUDGED : status;
 	row->has_failed |= status == EXIT_FAILED;
 
 	text_escape_string(&text, gate->text);
@@ -52,7 +59,9 @@ static int judge(struct contest *c, const struct change_gate *gate, struct row *
 		: status	      ? "cannot be judged"
 				      : "passed",
 		(gate->tolerance.is_share ? wording_change : wording_step)(row, difference).text);
-	if (lost_any(row->lost))
+	if (flaw)
+		buffer_printf(out, ", but %s", flaw);
+	else if (lost_any(row->lost))
 		buffer_printf(out, ", but the runs lack %s that it rests on",
 			      rows_lost_events(row->lost).text);
 	else if (status == EXIT_UNJUDGED)

@@ -145,6 +145,10 @@ static int kernel_start(void *source, struct kerf_err *err)
 	k->threads.lists_functions = k->tracer;
 	TRY(threads_start(&k->threads, err));
 	TRY(tracers_start(k, err));
+	if (k->instance)
+		TRY(merge_add(&k->merge, k->instance, err));
+	if (k->disks_instance)
+		TRY(merge_add(&k->merge, k->disks_instance, err));
 	return switch_instances(k, "1", err);
 }
 

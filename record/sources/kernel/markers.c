@@ -1,6 +1,4 @@
 /* Messages from trace_marker and trace_printk(). One that starts with # is an assignment. */
-#include <stdio.h>
-
 #include "format/cleanup.h"
 #include "libtrace/state/statement.h"
 #include "record/sources/kernel/kernel.h"
@@ -80,10 +78,8 @@ static int take_printk(struct kernel *k, struct kerf_err *err)
 static int take_markers(struct kernel *k, struct kerf_err *err)
 {
 	static const char option[] = "options/copy_trace_marker";
-	char why[200];
-	snprintf(why, sizeof(why),
-		 "only instances/%s/trace_marker is taken" ENGINE_REMEDY "Linux 6.17",
-		 k->instance->name);
+	static const char why[] =
+		"only instances/kerf_*/trace_marker is taken" ENGINE_REMEDY "Linux 6.17";
 	return instance_has(k->instance, option)
 		       ? instance_write(k->instance, option, "1", err)
 		       : recorder_lack(k->recorder, "the global trace_marker", why, err);

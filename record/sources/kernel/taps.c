@@ -16,10 +16,8 @@ static int open_instance(struct kernel *k, int64_t ring_bytes, struct instance *
 			 struct kerf_err *err)
 {
 	const struct options *o = k->recorder->options;
-	if (*instance)
-		return 0;
-	TRY(instance_open(o->ring_named ? o->ring_bytes : ring_bytes, instance, err));
-	return merge_add(&k->merge, *instance, err);
+	return *instance ? 0
+			 : instance_open(o->ring_named ? o->ring_bytes : ring_bytes, instance, err);
 }
 
 int kernel_open_instance(struct kernel *k, struct kerf_err *err)

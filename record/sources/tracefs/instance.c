@@ -61,7 +61,7 @@ static int learn_layout(struct instance *t, struct kerf_err *err)
 	return 0;
 }
 
-static int open_rings(struct instance *t, struct kerf_err *err)
+int instance_open_rings(struct instance *t, struct kerf_err *err)
 {
 	int cpus = get_nprocs_conf();
 	t->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
@@ -123,8 +123,7 @@ static int set_up(struct instance *t, int64_t ring_bytes, struct kerf_err *err)
 	TRY(instance_write(t, "options/disable_on_free", "1", err));
 	TRY(instance_write(t, "trace_clock", "mono", err));
 	TRY(instance_write(t, "buffer_size_kb", kib, err));
-	TRY(learn_layout(t, err));
-	return open_rings(t, err);
+	return learn_layout(t, err);
 }
 
 int instance_open(int64_t ring_bytes, struct instance **ret, struct kerf_err *err)

@@ -28,6 +28,8 @@ struct instance {
 
 /* An empty one on CLOCK_MONOTONIC, with so many bytes for each CPU. It is not yet tracing. */
 int instance_open(int64_t ring_bytes, struct instance **ret, struct kerf_err *err);
+/* For merge_add(). The kernel changes no tracer after that. */
+int instance_open_rings(struct instance *instance, struct kerf_err *err);
 /* Removes it, with its probes. NULL is allowed. */
 void instance_close(struct instance *instance);
 /* For a recorder that is about to end while another thread is stuck with them. It frees nothing. */

@@ -13,6 +13,7 @@ void merge_free(struct merge *m)
 
 int merge_add(struct merge *m, struct instance *instance, struct kerf_err *err)
 {
+	TRY(instance_open_rings(instance, err));
 	size_t count = m->count + instance->ring_count;
 	struct tracefs_ring **rings = reallocarray(m->rings, 2 * count + 1, sizeof(void *));
 	if (!rings)

@@ -18,7 +18,7 @@ struct merge {
 };
 
 void merge_free(struct merge *merge);
-/* Borrows the instance. */
+/* Borrows the instance, and opens its rings. */
 int merge_add(struct merge *merge, struct instance *instance, struct kerf_err *err);
 
 /* Hands over the events before a stamp that has passed. 1 if it has stopped after so many. */
