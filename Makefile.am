@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
-	$(filter -I%,$(NCURSES_CFLAGS)) $(TRACEFS_CFLAGS:-I%=-isystem %)
+	$(filter -I%,$(NCURSES_CFLAGS)) $(foreign_cflags:-I%=-isystem %)
+foreign_cflags = $(TRACEFS_CFLAGS) $(BABELTRACE_CFLAGS) $(TRACECMD_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = $(KERF_CFLAGS)
 ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
@@ -139,11 +140,12 @@ libanalyze_a_SOURCES = \
 	analyze/commands/doctor.c analyze/commands/dump.c analyze/commands/emit.c \
 	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
 	analyze/commands/explain_screen.c analyze/commands/gates.c analyze/commands/gates.h \
-	analyze/commands/hist.c analyze/commands/info.c analyze/commands/list.c \
-	analyze/commands/list.h analyze/commands/list_events.c analyze/commands/plot.c \
-	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
-	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_probes.c \
-	analyze/commands/recorder.h analyze/commands/rows.c analyze/commands/rows.h \
+	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
+	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_events.c \
+	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
+	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/rows.c \
+	analyze/commands/rows.h analyze/commands/staging.c analyze/commands/staging.h \
 	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
 	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
 	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_read.c \
@@ -153,7 +155,12 @@ libanalyze_a_SOURCES = \
 	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
 	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
 	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
-	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/model/activity.c \
+	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/import/detect.c \
+	analyze/import/heap.h analyze/import/import.c analyze/import/import.h \
+	analyze/import/messages.c analyze/import/shapes.c analyze/import/sink.c \
+	analyze/import/sink.h analyze/import/sorter.c analyze/import/sorter.h \
+	analyze/import/spans.c analyze/import/text_source.c analyze/import/text_source.h \
+	analyze/import/threads.c analyze/import/tracedat.c analyze/model/activity.c \
 	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
 	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
 	analyze/model/derived.c analyze/model/derived.h analyze/model/digest.c \
@@ -204,18 +211,24 @@ libanalyze_a_SOURCES = \
 	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
 	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
 	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
-	analyze/model/binary/operands.c analyze/model/binary/operands.h \
-	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
-	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
-	analyze/model/kernel/call_columns.h analyze/model/kernel/call_pairs.c \
-	analyze/model/kernel/calls.c analyze/model/kernel/calls.h \
-	analyze/model/kernel/descriptors.c analyze/model/kernel/descriptors.h \
-	analyze/model/kernel/file_table.c analyze/model/kernel/file_table.h \
-	analyze/model/kernel/kinds.h analyze/model/kernel/nest_pairs.c \
-	analyze/model/kernel/nests.c analyze/model/kernel/nests.h \
-	analyze/model/kernel/sched_pairs.c analyze/model/kernel/schedule.c \
-	analyze/model/kernel/schedule.h analyze/model/kernel/sleeps.c \
-	analyze/model/kernel/sleeps.h
+	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
+	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
+	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
+	analyze/import/ctf/library.c analyze/import/ctf/library.h analyze/import/ftrace/fields.c \
+	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c \
+	analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
+	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
+	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
+	analyze/model/binary/probe_sites.h analyze/model/kernel/block_pairs.c \
+	analyze/model/kernel/call_columns.c analyze/model/kernel/call_columns.h \
+	analyze/model/kernel/call_pairs.c analyze/model/kernel/calls.c \
+	analyze/model/kernel/calls.h analyze/model/kernel/descriptors.c \
+	analyze/model/kernel/descriptors.h analyze/model/kernel/file_table.c \
+	analyze/model/kernel/file_table.h analyze/model/kernel/kinds.h \
+	analyze/model/kernel/nest_pairs.c analyze/model/kernel/nests.c \
+	analyze/model/kernel/nests.h analyze/model/kernel/sched_pairs.c \
+	analyze/model/kernel/schedule.c analyze/model/kernel/schedule.h \
+	analyze/model/kernel/sleeps.c analyze/model/kernel/sleeps.h
 if DASHBOARD
 libanalyze_a_SOURCES += \
 	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \
@@ -225,8 +238,9 @@ else
 libanalyze_a_SOURCES += analyze/commands/top_no_dashboard.c
 endif
 kerf_SOURCES = analyze/main.c
-analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) -lm
-kerf_LDADD = libanalyze.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
+analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
+	$(ZLIB_LIBS) -lm
+kerf_LDADD = libanalyze.a libtracepoint.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
 # The manual.

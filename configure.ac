@@ -37,6 +37,14 @@ PKG_CHECK_MODULES([ELF], [libelf], [have_symbols=yes; AC_DEFINE([HAVE_LIBELF])],
 	[have_symbols="no (install libelf-dev)"])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp], [have_call_names=yes; AC_DEFINE([HAVE_LIBSECCOMP])],
 	[have_call_names="no (install libseccomp-dev)"])
+PKG_CHECK_MODULES([BABELTRACE], [babeltrace2 >= 2.0], [have_ctf=yes; AC_DEFINE([HAVE_BABELTRACE])],
+	[have_ctf="no (install libbabeltrace2-dev)"])
+PKG_CHECK_MODULES([TRACECMD], [libtracecmd >= 1.1], [have_tracedat=yes; AC_DEFINE([HAVE_TRACECMD])],
+	[have_tracedat="no (install libtracecmd-dev)"])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.14], [have_json=yes; AC_DEFINE([HAVE_JSON])],
+	[have_json="no (install libjson-c-dev)"])
+AS_IF([test "$enable_analyzer" = yes], [PKG_CHECK_MODULES([ZLIB], [zlib], [],
+	[AC_MSG_ERROR([zlib is needed: install zlib1g-dev])])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_dashboard=yes],
 	[have_dashboard="no (install libncurses-dev)"])
@@ -94,6 +102,9 @@ AC_MSG_NOTICE([Kerf $VERSION
   dashboard:       $have_dashboard
   probes by name:  $have_symbols
   calls by number: $have_call_names
+  CTF:             $have_ctf
+  trace.dat:       $have_tracedat
+  Chrome JSON:     $have_json
   BPF engine:      $have_bpf
   static recorder: $enable_static_recorder
   manual pages:    $manual_pages

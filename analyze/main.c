@@ -6,10 +6,10 @@
 #include "format/text.h"
 
 static const struct command *const commands[] = {
-	&record_command,  &doctor_command, &emit_command,    &info_command,
-	&check_command,	  &list_command,   &dump_command,    &tree_command,
-	&explain_command, &top_command,	   &state_command,   &stats_command,
-	&hist_command,	  &plot_command,   &compare_command, &bench_command,
+	&record_command, &doctor_command, &emit_command, &info_command,	   &check_command,
+	&list_command,	 &dump_command,	  &tree_command, &explain_command, &top_command,
+	&state_command,	 &stats_command,  &hist_command, &plot_command,	   &compare_command,
+	&bench_command,	 &import_command,
 };
 
 static void print_help(FILE *to)
@@ -19,7 +19,8 @@ static void print_help(FILE *to)
 	      to);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
-	fputs("\nFILE is a trace, - for standard input, or a folder of traces.\n"
+	fputs("\nFILE is a trace, - for standard input, or a folder of traces; or one of another tool,\n"
+	      "as 'kerf import' takes.\n"
 	      "'kerf COMMAND --help' tells more, and so does 'man kerf'.\n"
 	      "\nExamples:\n"
 	      "  kerf record -- make -j2\n"

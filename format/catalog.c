@@ -327,6 +327,18 @@ int type_field(const struct kerf_type *type, const char *name)
 	return -1;
 }
 
+int type_any_field(const struct kerf_type *type, const char *names)
+{
+	for (size_t len; *names; names += len + !!names[len]) {
+		len = strcspn(names, " ");
+		for (uint32_t i = 0; i < type->field_count; i++)
+			if (!strncmp(type->fields[i].name, names, len) &&
+			    !type->fields[i].name[len])
+				return (int)i;
+	}
+	return -1;
+}
+
 bool type_is_keyed(const struct kerf_type *type)
 {
 	for (uint32_t i = 0; i < type->field_count; i++)

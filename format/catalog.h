@@ -55,4 +55,6 @@ const struct kerf_value *catalog_fact(const struct catalog *catalog, const char 
 const char *type_attribute(const struct kerf_type *type, const char *name);
 /* The place of a field, or -1. */
 int type_field(const struct kerf_type *type, const char *name);
+/* The same for the first that there is of some names, with spaces between. */
+int type_any_field(const struct kerf_type *type, const char *names);
 bool type_is_keyed(const struct kerf_type *type);

@@ -66,7 +66,8 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	int is_call = d->joins_calls ? call_lines_bind(&d->lines, type, fields) : 0;
 	TRY(is_call);
 	own->is_call = is_call;
-	own->is_selected = selection_has_type(&d->call->query.selection, type);
+	own->is_selected = selection_has_type(&d->call->query.selection, type) &&
+			   (d->call->query.selection.types || !type_attribute(type, "bookkeeping"));
 	if (!own->is_selected && !(is_call && selects_an_entry(d)))
 		return 0;
 	memset(fields, true, type->field_count);

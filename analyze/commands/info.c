@@ -7,6 +7,7 @@
 
 enum list {
 	TYPES,
+	BOOKS, /* the types of an import that are not its source's */
 	LOSSES,
 	UNAVAILABLE,
 	NOTES,
@@ -26,6 +27,7 @@ struct info {
 	struct replay *replay;
 	struct pairs_list lists[LISTS];
 	struct lost lost;
+	uint64_t book_events;
 	struct arena arena;
 	bool failed;
 };
@@ -72,7 +74,12 @@ static void gather_types(struct info *info)
 		const struct kerf_type *type = kerf_reader_type(reader, id);
 		if (!type || checkpoint_owns(type))
 			continue;
-		add(info, TYPES, type->name, value_unsigned(kerf_reader_type_events(reader, id)));
+		uint64_t events = kerf_reader_type_events(reader, id);
+		/* The writer's own type of loss follows those of checkpoints. */
+		bool is_own = type_attribute(type, "bookkeeping") ||
+			      (kerf_reader_fact(reader, "imported") && id == CHECKPOINT_TYPES);
+		add(info, is_own ? BOOKS : TYPES, type->name, value_unsigned(events));
+		info->book_events += is_own ? events : 0;
 
 		struct kerf_err note;
 		const char *problem = type_attribute(type, "problem"),
@@ -114,10 +121,10 @@ static struct kerf_value fact_of(const struct info *info, const char *name)
 
 static void start_table(struct table *table)
 {
-	static const char *const keys[] = { "wall",   "duration_ns", "events", "lost",
-					    "late",   "complete",    "bytes",  "types",
-					    "losses", "unavailable", "notes",  "tags",
-					    "facts" };
+	static const char *const keys[] = { "wall",	   "duration_ns", "events",	 "lost",
+					    "late",	   "complete",	  "bytes",	 "types",
+					    "bookkeeping", "losses",	  "unavailable", "notes",
+					    "tags",	   "facts" };
 	table_column(table, "file", NULL, 0);
 	for (size_t i = 0; i < COUNT_OF(plain_facts); i++)
 		table_column(table, plain_facts[i], NULL, 0);
@@ -135,7 +142,7 @@ static void put_row(struct table *table, struct info *info, bool complete)
 		table_put(table, fact_of(info, plain_facts[i]), NULL);
 	table_put(table, value_string(*wall.text ? wall.text : NULL), NULL);
 	table_put(table, value_signed(trace->end_ns), NULL);
-	table_put(table, value_unsigned(totals->events), NULL);
+	table_put(table, value_unsigned(totals->events - info->book_events), NULL);
 	rows_put_lost(table, info->lost);
 	table_put(table, value_unsigned(totals->late), NULL);
 	table_put(table, value_bool(complete), NULL);
@@ -187,6 +194,17 @@ static void put_list(struct buffer *out, const struct pairs_list *list, const ch
 	}
 }
 
+static void put_types(struct buffer *out, const struct pairs_list *types, const char *title)
+{
+	buffer_printf(out, "\n%11s  %s\n", "events", title);
+	for (size_t i = 0; i < types->count; i += 2)
+		if (types->items[i + 1].u) {
+			buffer_printf(out, "%11" PRIu64 "  ", types->items[i + 1].u);
+			render_readable(out, &types->items[i], NULL);
+			buffer_byte(out, '\n');
+		}
+}
+
 static void put_text(struct buffer *out, const struct info *info, bool complete)
 {
 	const struct trace *trace = info->replay->trace;
@@ -197,6 +215,8 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 		      complete		 ? "complete"
 		      : totals->finished ? "DAMAGED"
 					 : "UNFINISHED");
+	put_facts(out, info, "imported", (const char *[]){ "imported_from", "imported", NULL },
+		  ", ");
 	put_facts(out, info, "command", (const char *[]){ "command", NULL }, "");
 	put_facts(out, info, "options", (const char *[]){ "options", NULL }, "");
 	put_list(out, &info->lists[TAGS], "tags", true);
@@ -207,21 +227,16 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 	if (trace->wall.count)
 		buffer_printf(out, "%-13s%s\n", "started", wall_show(&trace->wall, 0).text);
 	buffer_printf(out, "%-13s%s\n", "duration", units_show(trace->end_ns, "ns").text);
-	buffer_printf(out, "%-13s%" PRIu64 ", %s lost", "events", totals->events,
-		      rows_lost_text(info->lost).text);
+	buffer_printf(out, "%-13s%" PRIu64 ", %s lost", "events",
+		      totals->events - info->book_events, rows_lost_text(info->lost).text);
 	buffer_printf(out, totals->late ? ", %" PRIu64 " late\n" : "\n", totals->late);
 	put_list(out, &info->lists[LOSSES], "lost from", true);
 	put_list(out, &info->lists[UNAVAILABLE], "not recorded", true);
 	put_list(out, &info->lists[NOTES], "notes", false);
 
-	const struct pairs_list *types = &info->lists[TYPES];
-	buffer_printf(out, "\n%11s  type\n", "events");
-	for (size_t i = 0; i < types->count; i += 2)
-		if (types->items[i + 1].u) {
-			buffer_printf(out, "%11" PRIu64 "  ", types->items[i + 1].u);
-			render_readable(out, &types->items[i], NULL);
-			buffer_byte(out, '\n');
-		}
+	put_types(out, &info->lists[TYPES], "type");
+	if (info->book_events)
+		put_types(out, &info->lists[BOOKS], "Kerf's own bookkeeping");
 }
 
 static int describe(struct call *call, struct trace *trace)

@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "format/block.h"
 #include "format/cleanup.h"
 
 #define MAX_PASSED_NOTES 5
@@ -15,6 +17,33 @@ static int add_trace(struct input *input, struct trace trace, struct kerf_err *e
 		return kerf_no_memory(err);
 	input->traces[input->count++] = trace;
 	return 0;
+}
+
+static int convert(struct input *input, const struct importer *importer,
+		   const struct foreign *source, int output_fd, struct import_report *ret,
+		   struct kerf_err *err)
+{
+	TRY(import_run(importer, source, output_fd, ret, err));
+	for (char *rest = ret->notes, *line; (line = strsep(&rest, "\n")) && *line;)
+		input->voice->note("%s: %s", source->name, line);
+	input->damaged |= ret->is_damaged;
+	return 0;
+}
+
+/* 1 if it is another tool's, and a trace of Kerf's now stands in its place. */
+static int import_in_place(struct input *input, struct trace *trace, struct kerf_err *err)
+{
+	const struct foreign source = { trace->path, trace->name, trace->fd };
+	const struct importer *importer;
+	struct import_report report;
+	TRY(import_detect(&source, &importer, err));
+	if (!importer)
+		return 0;
+	AUTO_CLOSE int fd = import_scratch_file(err);
+	TRY(fd < 0 ? fd : convert(input, importer, &source, fd, &report, err));
+	trace->offset = 0;
+	fd = TAKE(trace->fd, fd);
+	return 1;
 }
 
 /* 1 and the reason for an entry that is passed over. */
@@ -37,11 +66,16 @@ static int add_entry(struct input *input, const char *folder, const char *name,
 	struct trace trace = { .path = path, .name = path, .fd = -1 };
 	AUTO(reader_closep) struct kerf_reader *reader = NULL;
 	int r = trace_open(&trace, &reader, err);
-	if (r == -EILSEQ || r == -ENODATA) {
-		input->damaged |= suffix && !strcmp(suffix, ".kerf");
-		return 1;
-	}
-	return r < 0 ? r : add_trace(input, trace, err);
+	if (r != -EILSEQ && r != -ENODATA)
+		return r < 0 ? r : add_trace(input, trace, err);
+
+	trace.fd = open(path, O_RDONLY | O_CLOEXEC);
+	if ((r = import_in_place(input, &trace, err)) > 0 &&
+	    (r = add_trace(input, trace, err)) == 0)
+		return 0;
+	close(trace.fd);
+	input->damaged |= suffix && !strcmp(suffix, ".kerf");
+	return r == 0 || r == -ENOTSUP ? 1 : r;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -71,10 +105,24 @@ static int add_folder(struct input *input, const char *folder, struct kerf_err *
 	return MIN(r, 0);
 }
 
-int input_open(struct input *input, const char *path, const struct voice *voice,
-	       struct kerf_err *err)
+/* A stream of Kerf's own is read as it comes. This looks at its first byte without taking it. */
+static bool may_be_foreign(int fd)
 {
-	*input = (struct input){ .voice = voice };
+	char first = 0;
+	int ends[2];
+	if (recv(fd, &first, 1, MSG_PEEK) < 0 && pipe2(ends, O_CLOEXEC) == 0) {
+		if (tee(fd, ends[1], 1, 0) != 1 || read(ends[0], &first, 1) != 1)
+			first = 0;
+		close(ends[0]);
+		close(ends[1]);
+	}
+	return first && first != *FILE_MAGIC;
+}
+
+/* Its one trace is the file or the folder, whatever that holds. */
+static int open_raw(struct input *input, const char *path, bool *ret_is_folder,
+		    struct kerf_err *err)
+{
 	bool is_stdin = !strcmp(path, "-");
 	if (is_stdin && isatty(STDIN_FILENO))
 		return kerf_fail(err, EINVAL, "standard input is a terminal; pipe a trace into it");
@@ -83,16 +131,50 @@ int input_open(struct input *input, const char *path, const struct voice *voice,
 	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return kerf_fail(err, errno, "%s cannot be opened: %m", path);
-	if (S_ISDIR(st.st_mode))
-		return add_folder(input, path, err);
-
+	*ret_is_folder = S_ISDIR(st.st_mode);
 	struct trace trace = { .path = path,
 			       .name = is_stdin ? "standard input" : path,
 			       .fd = fd,
 			       .offset = S_ISREG(st.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1 };
 	TRY(add_trace(input, trace, err));
 	TAKE_FD(fd);
-	return 0;
+	return trace.offset < 0 && !*ret_is_folder && may_be_foreign(trace.fd)
+		       ? input_keep(input, err)
+		       : 0;
+}
+
+int input_open(struct input *input, const char *path, const struct voice *voice,
+	       struct kerf_err *err)
+{
+	bool is_folder;
+	*input = (struct input){ .voice = voice };
+	TRY(open_raw(input, path, &is_folder, err));
+	int is_imported = import_in_place(input, input->traces, err);
+	if (is_imported || !is_folder)
+		return MIN(is_imported, 0);
+	close(input->traces[--input->count].fd);
+	return add_folder(input, path, err);
+}
+
+int input_import(struct input *input, const char *path, int output_fd, struct import_report *ret,
+		 struct kerf_err *err)
+{
+	const struct importer *importer;
+	AUTO(reader_closep) struct kerf_reader *reader = NULL;
+	bool is_folder;
+	TRY(open_raw(input, path, &is_folder, err));
+	struct trace *trace = input->traces;
+	const struct foreign source = { path, trace->name, trace->fd };
+	TRY(import_detect(&source, &importer, err));
+	if (importer)
+		return convert(input, importer, &source, output_fd, ret, err);
+	if (is_folder)
+		return kerf_fail(
+			err, EINVAL,
+			"%s has no CTF metadata below it, or has traces of Kerf's beside that",
+			path);
+	TRY(trace_open(trace, &reader, err));
+	return kerf_fail(err, EINVAL, "%s is a Kerf trace already", trace->name);
 }
 
 int input_adopt(struct input *input, int fd, const char *name, struct kerf_err *err)
@@ -121,21 +203,20 @@ int input_keep(struct input *input, struct kerf_err *err)
 	if (trace->offset >= 0)
 		return 0;
 
-	FILE *copy = tmpfile();
+	AUTO_CLOSE int copy = import_scratch_file(err);
 	char bytes[1 << 16];
-	ssize_t got = -1;
-	while (copy && (got = read(trace->fd, bytes, sizeof(bytes))) > 0 &&
-	       fwrite(bytes, (size_t)got, 1, copy))
+	ssize_t got;
+	TRY(copy);
+	while ((got = read(trace->fd, bytes, sizeof(bytes))) > 0 &&
+	       write(copy, bytes, (size_t)got) == got)
 		;
-	int r = got || fflush(copy) || dup2(fileno(copy), trace->fd) < 0
-			? kerf_fail(err, errno,
-				    "%s must be read twice, but cannot be copied to /tmp: %m",
-				    trace->name)
-			: 0;
-	if (copy)
-		fclose(copy);
 	trace->offset = 0;
-	return r;
+	if (got || dup2(copy, trace->fd) < 0)
+		return kerf_fail(
+			err, errno,
+			"%s must be read twice, but cannot be copied to a temporary file: %m",
+			trace->name);
+	return 0;
 }
 
 int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err)
@@ -145,7 +226,8 @@ int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *e
 	int r = trace->fd < 0 ? kerf_reader_open(trace->path, ret, err)
 			      : kerf_reader_open_fd(trace->fd, ret, err);
 	if (r < 0)
-		return kerf_fail(err, -r, "%s %s", trace->name, err->message);
+		return kerf_fail(err, -r, "%s %s%s", trace->name, err->message,
+				 r == -EILSEQ ? ", nor one that Kerf imports" : "");
 	return wall_start(&trace->wall, kerf_reader_fact(*ret, "wall_ns"), err);
 }
 

@@ -1,6 +1,7 @@
 /* The traces that a command was given: files, standard input, or the files of a folder. */
 #pragma once
 
+#include "analyze/import/import.h"
 #include "analyze/model/losses.h"
 #include "analyze/model/wall.h"
 #include "libtrace/kerf-file.h"
@@ -32,9 +33,12 @@ struct input {
 	struct arena names;
 };
 
-/* path is borrowed. Close the input even if this fails. */
+/* Another tool's trace is imported. path is borrowed. Close the input even if this fails. */
 int input_open(struct input *input, const char *path, const struct voice *voice,
 	       struct kerf_err *err);
+/* Writes Kerf's trace of another tool's, through an input that has only its voice set. */
+int input_import(struct input *input, const char *path, int output_fd, struct import_report *ret,
+		 struct kerf_err *err);
 /* Adds a pipe to an input that has its voice set. It takes fd even if it fails, and borrows name.
  */
 int input_adopt(struct input *input, int fd, const char *name, struct kerf_err *err);

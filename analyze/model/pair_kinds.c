@@ -113,6 +113,7 @@ static int bind_span(struct pairs *p UNUSED, const struct kerf_type *type, struc
 		!name.size && type->field_count && type->fields[0].kind == KERF_STRING ? 0 : -1;
 	if (plan->fields[0] == 0)
 		fields[0] = true;
+	plan->fields[1] = bind_field(type, type_attribute(type, "matched_by") ?: "", fields);
 	return 1;
 }
 
@@ -121,6 +122,11 @@ static int mark_span(struct pairs *p, const struct pair_plan *plan, const struct
 	struct subject subject = subject_of(event);
 	subject.name = plan->fields[0] < 0 ? value_string(plan->name)
 					   : group_value(event->group, 0, event->event);
+	if (plan->fields[1] >= 0) {
+		struct pair_key key = { 0 };
+		pair_key_add_bits(&key, event_value(event, plan->fields[1]).u, 0);
+		return mark_sides(p, plan, key, IN_TRACE, &subject);
+	}
 	uint64_t hash = plan->fields[0] < 0 || plan->is_scope ? plan->name_hash
 							      : value_hash(0, &subject.name);
 	return mark_sides(p, plan, (struct pair_key){ hash, hash }, IN_THREAD, &subject);

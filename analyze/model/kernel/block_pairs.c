@@ -268,9 +268,11 @@ static int advance(struct pairs *p, enum step step, const struct extent *e, cons
 	return 0;
 }
 
-/* "FWS" is a write with a flush before it, and "FF" a flush. */
+/* "FWS" is a write with a flush before it, and "FF" a flush. LTTng has bits. */
 static char operation_of(struct kerf_value flags)
 {
+	if (value_is_integer(&flags))
+		return flags.u & 1 ? 'W' : flags.u & 2 ? 'D' : flags.u & 4 ? 'R' : 'N';
 	if (flags.kind != KERF_STRING || !flags.size)
 		return 'N';
 	char letter =
@@ -319,7 +321,7 @@ static int bind(struct pairs *p UNUSED, const struct kerf_type *type, struct pai
 	plan->fields[STEP] = step;
 	plan->fields[DEVICE] = bind_field(type, "dev", fields);
 	plan->fields[SECTOR] = bind_field(type, "sector", fields);
-	plan->fields[SECTORS] = bind_any_field(type, "nr_sector new_sector", fields);
+	plan->fields[SECTORS] = bind_field(type, "nr_sector new_sector", fields);
 	plan->fields[FLAGS] = bind_field(type, "rwbs", fields);
 	return 1;
 }

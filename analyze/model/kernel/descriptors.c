@@ -133,10 +133,10 @@ int descriptors_bind(struct descriptors *d, const struct kerf_type *type, bool *
 	bool changes = is_file || effect >= CALL_OPENS;
 	d->sees_closes |= effect == CALL_CLOSES && !type_attribute(type, "filter");
 	d->plans[type->id] = (struct descriptor_plan){
-		.fd = bind_any_field(type, "fd fildes oldfd out_fd fd_out epfd", fields),
-		.path = bind_any_field(type, "filename pathname path oldname dir_name", fields),
-		.folder = bind_any_field(type, "dfd olddfd", fields),
-		.flags = changes ? bind_any_field(type, "flags arg close_on_exec", fields) : -1,
+		.fd = bind_field(type, "fd fildes oldfd out_fd fd_out epfd", fields),
+		.path = bind_field(type, "filename pathname path oldname dir_name", fields),
+		.folder = bind_field(type, "dfd olddfd", fields),
+		.flags = changes ? bind_field(type, "flags arg close_on_exec", fields) : -1,
 		.command = changes ? bind_field(type, "cmd", fields) : -1,
 		.last = changes ? bind_field(type, "max_fd", fields) : -1,
 	};

@@ -13,28 +13,13 @@ static inline const char *event_name(const struct kerf_type *type)
 	return source && !strcmp(source, "app") ? "" : colon ? colon + 1 : type->name;
 }
 
-/* Has a field decoded, and gives its place; -1 if there is none. */
-static inline int bind_field(const struct kerf_type *type, const char *name, bool *fields)
+/* Has the first that there is of some fields decoded, and gives its place; -1 if there is none. */
+static inline int bind_field(const struct kerf_type *type, const char *names, bool *fields)
 {
-	int field = type_field(type, name);
+	int field = type_any_field(type, names);
 	if (field >= 0)
 		fields[field] = true;
 	return field;
-}
-
-/* The same for the first that there is of some names, with spaces between. */
-static inline int bind_any_field(const struct kerf_type *type, const char *names, bool *fields)
-{
-	for (size_t len; *names; names += len + !!names[len]) {
-		len = strcspn(names, " ");
-		for (uint32_t i = 0; i < type->field_count; i++)
-			if (!strncmp(type->fields[i].name, names, len) &&
-			    !type->fields[i].name[len]) {
-				fields[i] = true;
-				return (int)i;
-			}
-	}
-	return -1;
 }
 
 static inline struct kerf_value event_value(const struct run *event, int field)

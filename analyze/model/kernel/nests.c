@@ -27,12 +27,17 @@ static const struct {
 	const char *globs[2];
 } spellings[] = {
 	{ NEST_FUNCTION, { "funcgraph_entry", "funcgraph_exit" } },
+	{ NEST_FUNCTION, { "func_entry", "func_exit" } },
 	{ NEST_IRQ, { "irq_handler_entry", "irq_handler_exit" } },
 	{ NEST_IRQ, { "ipi_entry", "ipi_exit" } },
 	{ NEST_IRQ, { "x86_irq_vectors_*_entry", "x86_irq_vectors_*_exit" } },
 	{ NEST_SOFTIRQ, { "?(irq_)softirq_entry", "?(irq_)softirq_exit" } },
 	{ NEST_IRQSOFF, { "?(preemptirq_)irq_disable", "?(preemptirq_)irq_enable" } },
 };
+
+/* For a trace that has only their numbers. */
+static const char *const softirqs[] = { "HI",	    "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
+					"IRQ_POLL", "TASKLET", "SCHED",	 "HRTIMER", "RCU" };
 
 static void stack_free(struct nest_stack *stack)
 {
@@ -90,10 +95,10 @@ int nests_bind(struct nests *n, const struct kerf_type *type, bool *fields)
 	else if (plan.kind == NEST_IRQ && type_field(type, "vector") >= 0)
 		plan.name = value_text(name, (size_t)(strrchr(name, '_') - name));
 	else
-		plan.name_field = bind_any_field(type, "name reason vec func irq", fields);
+		plan.name_field = bind_field(type, "name reason vec func irq addr", fields);
 	if (plan.kind != NEST_IRQSOFF) {
-		plan.keys[0] = bind_any_field(type, "func irq vec reason", fields);
-		plan.keys[1] = bind_any_field(type, "frame depth", fields);
+		plan.keys[0] = bind_field(type, "func irq vec reason addr", fields);
+		plan.keys[1] = bind_field(type, "frame depth", fields);
 	}
 	n->plans[type->id] = plan;
 	return 1;
@@ -184,6 +189,8 @@ static struct kerf_value name_in(struct nests *n, const struct nest_plan *plan,
 	if (plan->name_field >= 0 &&
 	    labels_put(&n->label, event->group->type, plan->name_field, &name))
 		return n->label.failed ? name : value_text(n->label.data, n->label.len);
+	if (plan->kind == NEST_SOFTIRQ && value_is_integer(&name) && name.u < COUNT_OF(softirqs))
+		return value_string(softirqs[name.u]);
 	return name.kind == KERF_ABSENT ? event_value(event, plan->keys[0]) : name;
 }
 

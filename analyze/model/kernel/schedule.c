@@ -85,10 +85,10 @@ int schedule_bind(struct schedule *s, const struct kerf_type *type, bool *fields
 		return kerf_no_memory(s->replay->err);
 	s->plans[type->id] = (struct sched_plan){
 		.kind = kind,
-		.tid = bind_any_field(type, "prev_pid prev_tid pid tid child_tid", fields),
-		.name = bind_any_field(type, "prev_comm comm", fields),
+		.tid = bind_field(type, "prev_pid prev_tid pid tid child_tid", fields),
+		.name = bind_field(type, "prev_comm comm", fields),
 		.state = bind_field(type, "prev_state", fields),
-		.next_tid = bind_any_field(type, "next_pid next_tid child_pid", fields),
+		.next_tid = bind_field(type, "next_pid next_tid child_pid", fields),
 		.next_name = bind_field(type, "next_comm", fields),
 		.cpu = bind_field(type, "target_cpu", fields),
 		.in_interrupt = bind_field(type, "in_interrupt", fields),
@@ -187,16 +187,23 @@ const struct thread_name *schedule_holder(const struct schedule *s, int32_t numb
 	return count ? names[best] : NULL;
 }
 
-/* The lowest eight bits are the ways of not being runnable. */
-static int leave_cpu(struct schedule *s, struct sched_thread *thread, int64_t bits,
+/* The lowest eight bits are the ways of not being runnable. ftrace's text has the letter itself. */
+static char letter_of(struct kerf_value state)
+{
+	if (state.kind == KERF_STRING && state.size)
+		return *state.text;
+	return "SDTtXZPIR"[__builtin_ctzll(((uint64_t)value_integer(&state, 1) & 0xff) | 0x100)];
+}
+
+static int leave_cpu(struct schedule *s, struct sched_thread *thread, struct kerf_value told,
 		     const struct run *event)
 {
-	thread->letter = "SDTtXZPIR"[__builtin_ctzll(((uint64_t)bits & 0xff) | 0x100)];
+	thread->letter = letter_of(told);
 	thread->cause = "preemption";
 	thread->waker = (struct thread_name){ .tid = KERF_UNKNOWN };
-	enum thread_state state = thread->letter == 'R'		 ? THREAD_WAITING
-				  : strchr("XZ", thread->letter) ? THREAD_DEAD
-								 : THREAD_ASLEEP;
+	enum thread_state state = thread->letter == 'R'		  ? THREAD_WAITING
+				  : strchr("XZx", thread->letter) ? THREAD_DEAD
+								  : THREAD_ASLEEP;
 	TRY(move(s, thread, state, event));
 	if (state == THREAD_DEAD) {
 		slots_remove(&s->threads, hash_word(0, (uint64_t)thread->name.tid), thread);
@@ -217,7 +224,7 @@ static int take_switch(struct schedule *s, const struct sched_plan *plan, const 
 		if (origin->pid != KERF_UNKNOWN && origin->pid != thread->pid &&
 		    origin->tid == thread->name.tid)
 			set_process(s, thread, origin->pid);
-		TRY(leave_cpu(s, thread, event_integer(event, plan->state, 1), event));
+		TRY(leave_cpu(s, thread, event_value(event, plan->state), event));
 	}
 	TRY(find(s, event_integer(event, plan->next_tid, 0), &thread));
 	if (!thread)
