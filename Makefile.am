@@ -25,13 +25,13 @@ libcore_la_SOURCES = \
 	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
 	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
 	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c \
-	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c \
-	libtrace/thread.h libtrace/transpose.c libtrace/transpose.h libtrace/writer.c \
-	libtrace/writer.h libtrace/state/assigner.c libtrace/state/assigner.h \
-	libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
-	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
-	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
-	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
+	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c libtrace/thread.h \
+	libtrace/transpose.c libtrace/transpose.h libtrace/writer.c libtrace/writer.h \
+	libtrace/state/assigner.c libtrace/state/assigner.h libtrace/state/checkpoint.h \
+	libtrace/state/checkpoint_read.c libtrace/state/checkpoint_write.c \
+	libtrace/state/processes.c libtrace/state/processes.h libtrace/state/scan.c \
+	libtrace/state/scan.h libtrace/state/statement.c libtrace/state/statement.h \
+	libtrace/state/variables.c libtrace/state/variables.h
 libcore_la_LIBADD = $(DEPS_LIBS)
 libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
@@ -41,46 +41,46 @@ libtracepoint_a_SOURCES = \
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/config.c record/config.h record/cpus.c record/cpus.h \
-	record/destination.c record/destination.h record/doctor.c record/doctor.h \
-	record/engine.c record/engine.h record/figures.c record/figures.h record/follow.c \
-	record/follow.h record/image.c record/image.h record/inspect.c record/inspect.h \
-	record/launcher.c record/launcher.h record/life.c record/life.h record/loop.c \
-	record/loop.h record/messages.c record/messages.h record/options.c record/options.h \
-	record/procfs.c record/procfs.h record/recorder.c record/recorder.h record/scope.c \
-	record/scope.h record/signals.c record/signals.h record/source.c record/source.h \
-	record/taskstats.c record/taskstats.h record/usage.c record/usage.h record/users.c \
-	record/users.h record/workload.c record/workload.h record/sources/host.c \
-	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/app/app.c \
-	record/sources/app/control.c record/sources/app/control.h record/sources/app/discard.c \
-	record/sources/app/discard.h record/sources/app/door.c record/sources/app/door.h \
-	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
-	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
-	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
-	record/sources/app/timebase.h record/sources/counters/counters.c \
-	record/sources/counters/counters.h record/sources/counters/heirs.c \
-	record/sources/counters/heirs.h record/sources/engines/badge.c \
-	record/sources/engines/badge.h record/sources/engines/ftrace.c \
-	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
-	record/sources/engines/none.c record/sources/engines/perf.c \
-	record/sources/engines/ptrace.c record/sources/engines/reports.c \
-	record/sources/engines/reports.h record/sources/engines/sightings.c \
-	record/sources/engines/sightings.h record/sources/kernel/call_labels.c \
-	record/sources/kernel/calls.c record/sources/kernel/disks.c \
-	record/sources/kernel/host_pids.h record/sources/kernel/inventory.c \
-	record/sources/kernel/inventory.h record/sources/kernel/kernel.c \
-	record/sources/kernel/kernel.h record/sources/kernel/markers.c \
-	record/sources/kernel/open_files.c record/sources/kernel/probes.c \
-	record/sources/kernel/taps.c record/sources/kernel/threads.c \
-	record/sources/kernel/threads.h record/sources/kernel/tracers.c \
-	record/sources/kernel/wishes.c record/sources/sampler/devtree.c \
-	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
-	record/sources/sampler/groups.h record/sources/sampler/processes.c \
-	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
-	record/sources/sampler/series.c record/sources/sampler/series.h \
-	record/sources/sampler/system.c record/sources/sampler/system.h \
-	record/sources/tracefs/instance.c record/sources/tracefs/instance.h \
-	record/sources/tracefs/merge.c record/sources/tracefs/merge.h \
-	record/sources/tracefs/root.c record/sources/tracefs/root.h
+	record/destination.c record/destination.h record/doctor.c record/doctor.h record/engine.c \
+	record/engine.h record/figures.c record/figures.h record/follow.c record/follow.h \
+	record/image.c record/image.h record/inspect.c record/inspect.h record/launcher.c \
+	record/launcher.h record/life.c record/life.h record/loop.c record/loop.h \
+	record/messages.c record/messages.h record/options.c record/options.h record/procfs.c \
+	record/procfs.h record/recorder.c record/recorder.h record/scope.c record/scope.h \
+	record/signals.c record/signals.h record/source.c record/source.h record/taskstats.c \
+	record/taskstats.h record/usage.c record/usage.h record/users.c record/users.h \
+	record/workload.c record/workload.h record/sources/host.c record/sources/perf_ring.c \
+	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
+	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
+	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
+	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
+	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
+	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/sources/counters/counters.c record/sources/counters/counters.h \
+	record/sources/counters/heirs.c record/sources/counters/heirs.h \
+	record/sources/engines/badge.c record/sources/engines/badge.h \
+	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
+	record/sources/engines/hindrances.h record/sources/engines/none.c \
+	record/sources/engines/perf.c record/sources/engines/ptrace.c \
+	record/sources/engines/reports.c record/sources/engines/reports.h \
+	record/sources/engines/sightings.c record/sources/engines/sightings.h \
+	record/sources/kernel/call_labels.c record/sources/kernel/calls.c \
+	record/sources/kernel/disks.c record/sources/kernel/host_pids.h \
+	record/sources/kernel/inventory.c record/sources/kernel/inventory.h \
+	record/sources/kernel/kernel.c record/sources/kernel/kernel.h \
+	record/sources/kernel/markers.c record/sources/kernel/open_files.c \
+	record/sources/kernel/probes.c record/sources/kernel/taps.c \
+	record/sources/kernel/threads.c record/sources/kernel/threads.h \
+	record/sources/kernel/tracers.c record/sources/kernel/wishes.c \
+	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
+	record/sources/sampler/groups.c record/sources/sampler/groups.h \
+	record/sources/sampler/processes.c record/sources/sampler/processes.h \
+	record/sources/sampler/sampler.c record/sources/sampler/series.c \
+	record/sources/sampler/series.h record/sources/sampler/system.c \
+	record/sources/sampler/system.h record/sources/tracefs/instance.c \
+	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
+	record/sources/tracefs/merge.h record/sources/tracefs/root.c \
+	record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
 record_libs = librecord.a libtracepoint.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
@@ -139,44 +139,49 @@ libanalyze_a_SOURCES = \
 	analyze/commands/compare.c analyze/commands/curves.c analyze/commands/curves.h \
 	analyze/commands/doctor.c analyze/commands/dump.c analyze/commands/emit.c \
 	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
-	analyze/commands/explain_screen.c analyze/commands/gates.c analyze/commands/gates.h \
-	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
-	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_events.c \
-	analyze/commands/plot.c analyze/commands/plot_table.c analyze/commands/plot_table.h \
-	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
-	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/rows.c \
-	analyze/commands/rows.h analyze/commands/staging.c analyze/commands/staging.h \
-	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
-	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
-	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_read.c \
-	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
-	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
-	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
-	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
-	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
-	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
-	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/import/detect.c \
-	analyze/import/heap.h analyze/import/import.c analyze/import/import.h \
-	analyze/import/messages.c analyze/import/shapes.c analyze/import/sink.c \
-	analyze/import/sink.h analyze/import/sorter.c analyze/import/sorter.h \
-	analyze/import/spans.c analyze/import/text_source.c analyze/import/text_source.h \
-	analyze/import/threads.c analyze/import/tracedat.c analyze/model/activity.c \
-	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
-	analyze/model/bulk.h analyze/model/critical_path.c analyze/model/critical_path.h \
-	analyze/model/derived.c analyze/model/derived.h analyze/model/digest.c \
-	analyze/model/digest.h analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
+	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
+	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
+	analyze/commands/list_events.c analyze/commands/plot.c analyze/commands/plot_table.c \
+	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
+	analyze/commands/record.c analyze/commands/record_probes.c analyze/commands/recorder.h \
+	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/staging.c \
+	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
+	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/top.c \
+	analyze/commands/top.h analyze/commands/top_live.c analyze/commands/top_print.c \
+	analyze/commands/top_read.c analyze/commands/tree.c analyze/commands/tree_cells.c \
+	analyze/commands/tree_columns.c analyze/commands/tree_columns.h \
+	analyze/commands/tree_lists.c analyze/commands/tree_lists.h analyze/commands/tree_rows.c \
+	analyze/commands/tree_rows.h analyze/compare/comparison.c analyze/compare/comparison.h \
+	analyze/compare/judge.c analyze/compare/lexicon.c analyze/compare/lexicon.h \
+	analyze/compare/matching.c analyze/compare/matching.h analyze/compare/ranks.c \
+	analyze/compare/ranks.h analyze/compare/shuffles.c analyze/compare/shuffles.h \
+	analyze/export/chrome.c analyze/export/chrome.h analyze/export/chrome_counters.c \
+	analyze/export/chrome_pairs.c analyze/export/csv.c analyze/export/ctf.c \
+	analyze/export/ctf_classes.c analyze/export/ctf_classes.h analyze/export/export.c \
+	analyze/export/export.h analyze/export/spelling.c analyze/export/spelling.h \
+	analyze/import/detect.c analyze/import/heap.h analyze/import/import.c \
+	analyze/import/import.h analyze/import/messages.c analyze/import/shapes.c \
+	analyze/import/sink.c analyze/import/sink.h analyze/import/sorter.c \
+	analyze/import/sorter.h analyze/import/spans.c analyze/import/text_source.c \
+	analyze/import/text_source.h analyze/import/threads.c analyze/import/tracedat.c \
+	analyze/model/activity.c analyze/model/activity.h analyze/model/blur.c \
+	analyze/model/blur.h analyze/model/bulk.c analyze/model/bulk.h \
+	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/derived.c \
+	analyze/model/derived.h analyze/model/digest.c analyze/model/digest.h \
+	analyze/model/explanation.c analyze/model/explanation.h \
 	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
 	analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
-	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h \
-	analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c analyze/model/opens.h \
-	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
-	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
-	analyze/model/program_name.c analyze/model/program_name.h analyze/model/replay.c \
-	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h \
-	analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h \
-	analyze/model/sweeps.c analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
+	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h \
+	analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h \
+	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
+	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
+	analyze/model/pattern.c analyze/model/pattern.h analyze/model/program_name.c \
+	analyze/model/program_name.h analyze/model/replay.c analyze/model/replay.h \
+	analyze/model/scopes.c analyze/model/scopes.h analyze/model/serial.c \
+	analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
+	analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
+	analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
 	analyze/model/tree_events.h analyze/model/tree_images.c analyze/model/tree_order.c \
 	analyze/model/tree_usage.c analyze/model/vitals.c analyze/model/vitals.h \
 	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
@@ -187,36 +192,35 @@ libanalyze_a_SOURCES = \
 	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
 	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
 	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
-	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c \
-	analyze/query/query.h analyze/query/selection.c analyze/query/selection.h \
-	analyze/query/sketch.c analyze/query/sketch.h analyze/query/slowest.c \
-	analyze/query/slowest.h analyze/query/summary.c analyze/query/summary.h \
-	analyze/query/variable_feed.c analyze/view/call_lines.c analyze/view/call_lines.h \
-	analyze/view/chart.c analyze/view/chart.h analyze/view/chart_svg.c \
-	analyze/view/chart_terminal.c analyze/view/event_line.c analyze/view/event_line.h \
-	analyze/view/finding_text.c analyze/view/finding_text.h analyze/view/histogram.c \
-	analyze/view/histogram.h analyze/view/process_text.c analyze/view/process_text.h \
-	analyze/view/prose.c analyze/view/prose.h analyze/view/render.c analyze/view/render.h \
-	analyze/view/svg.c analyze/view/svg.h analyze/view/table.c analyze/view/table.h \
-	analyze/view/terminal.c analyze/view/terminal.h analyze/view/timeline.c \
-	analyze/view/timeline.h analyze/view/top_cells.c analyze/view/top_cells.h \
-	analyze/commands/compare/align.c analyze/commands/compare/branches.c \
-	analyze/commands/compare/cells.c analyze/commands/compare/cells.h \
-	analyze/commands/compare/conditions.c analyze/commands/compare/contest.c \
-	analyze/commands/compare/contest.h analyze/commands/compare/lead.c \
-	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
-	analyze/commands/compare/population.c analyze/commands/compare/population.h \
-	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
-	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
-	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
-	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
-	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
-	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
-	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
-	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
-	analyze/import/ctf/library.c analyze/import/ctf/library.h analyze/import/ftrace/fields.c \
-	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c \
-	analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c analyze/query/query.h \
+	analyze/query/selection.c analyze/query/selection.h analyze/query/sketch.c \
+	analyze/query/sketch.h analyze/query/slowest.c analyze/query/slowest.h \
+	analyze/query/summary.c analyze/query/summary.h analyze/query/variable_feed.c \
+	analyze/view/call_lines.c analyze/view/call_lines.h analyze/view/chart.c \
+	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
+	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
+	analyze/view/finding_text.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
+	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
+	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
+	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
+	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
+	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
+	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
+	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
+	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
+	analyze/commands/compare/request.c analyze/commands/compare/request.h \
+	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
+	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
+	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
+	analyze/commands/compare/wording.h analyze/import/chrome/chrome.c \
+	analyze/import/chrome/chrome.h analyze/import/chrome/events.c analyze/import/ctf/ctf.c \
+	analyze/import/ctf/events.c analyze/import/ctf/events.h analyze/import/ctf/folders.c \
+	analyze/import/ctf/folders.h analyze/import/ctf/library.c analyze/import/ctf/library.h \
+	analyze/import/ftrace/fields.c analyze/import/ftrace/ftrace.c \
+	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
 	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
 	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
 	analyze/model/binary/probe_sites.h analyze/model/kernel/block_pairs.c \
@@ -288,8 +292,8 @@ TESTS += $(unit_tests)
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
-	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats \
-	tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
+	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
+	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
 	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
 	tests/cli/kernel_probes.bats tests/cli/model.bats tests/cli/options.bats \
 	tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \

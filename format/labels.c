@@ -52,3 +52,8 @@ bool labels_put(struct buffer *out, const struct kerf_type *type, int place,
 		}
 	return false;
 }
+
+bool labels_are_flags(const struct kerf_type *type, const struct kerf_field *field)
+{
+	return zero_mask_of(type, field);
+}

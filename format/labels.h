@@ -9,3 +9,4 @@
 /* Appends "S" or "O_WRONLY|O_CREAT|0x40000", as it is. False, with nothing, if it has no name. */
 bool labels_put(struct buffer *out, const struct kerf_type *type, int field,
 		const struct kerf_value *value);
+bool labels_are_flags(const struct kerf_type *type, const struct kerf_field *field);

@@ -216,7 +216,8 @@ int pairing_attach(struct pairing *p)
 		.fifo = s->fifo,
 		.global = s->global,
 		.wanted = names_meet_derived(names_of(p),
-					     p->spec->builtin ? p->spec->builtin->fields : 0),
+					     p->spec->builtin ? p->spec->builtin->fields : 0) |
+			  (p->reads_all ? UINT32_MAX : 0),
 		.sources = &p->sources,
 		.spellings = &s->syntax.arena,
 	};

@@ -27,6 +27,7 @@ struct pairing {
 	struct selection *selection;
 	struct grouping *grouping; /* NULL for --during, to which --where does not apply either */
 	void *context;
+	bool reads_all;	  /* of a built-in pair's fields, and not only those that are named */
 	bool needs_order; /* of the pairs, across threads and names */
 	/* Each may be NULL. A selected pair begins (1) or is over (-1); now is NULL if no event
 	 * says so. */

@@ -323,7 +323,7 @@ static int add_sources(struct reading *r, const char *top)
 		if (ctf_version_in(folder) == 2)
 			return kerf_fail(
 				r->sink->err, ENOTSUP,
-				"it is CTF 2, and Kerf reads CTF 1.8; babeltrace2 2.1 converts it with 'babeltrace2 FOLDER -c sink.ctf.fs -p ctf-version=1,path=OUT'");
+				"it is CTF 2, and Kerf reads CTF 1.8; nothing converts it, but babeltrace2 2.1 prints it");
 		TRY(add_to_group(r, folder, groups));
 	}
 	bt_value_map_foreach_entry_const(groups, add_group,

@@ -94,6 +94,12 @@ static const char *name_in(const struct kerf_type *type, enum pair_side *ret_sid
 	return NULL;
 }
 
+bool calls_have_type(const struct kerf_type *type)
+{
+	enum pair_side side;
+	return name_in(type, &side);
+}
+
 bool calls_begin_with(const struct builtin_pair *pair UNUSED, const struct kerf_type *type)
 {
 	enum pair_side side;

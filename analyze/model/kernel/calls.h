@@ -50,7 +50,8 @@ struct calls {
 };
 
 void calls_free(struct calls *calls);
-/* Whether a type is a call's entry. */
+/* Whether a type is a call's entry or exit; and for the second, its entry. */
+bool calls_have_type(const struct kerf_type *type);
 bool calls_begin_with(const struct builtin_pair *pair, const struct kerf_type *type);
 /* 1 for the type of an entry or an exit. */
 int calls_bind(struct calls *calls, const struct kerf_type *type, bool *fields);

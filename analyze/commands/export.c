@@ -1,0 +1,89 @@
+#include "analyze/export/export.h"
+
+#include "analyze/commands/rows.h"
+#include "analyze/commands/staging.h"
+
+enum {
+	OPT_FORMAT = OWN_OPTION,
+	OPT_PAIR
+};
+
+static const struct exporter *const exporters[] = { &chrome_exporter, &ctf_exporter,
+						    &csv_exporter };
+
+static int choose(struct call *call, const char *path, const struct exporter **ret)
+{
+	const char *dot = strrchr(path, '.');
+	const char *name = call_option(call, OPT_FORMAT)
+				   ?: dot && !strcasecmp(dot, ".json") ? "chrome"
+								       : NULL;
+	for (size_t i = 0; name && i < COUNT_OF(exporters); i++)
+		if (!strcasecmp(name, (*ret = exporters[i])->name))
+			return 0;
+	return kerf_fail(&call->err, EINVAL, "--format takes chrome, ctf or csv");
+}
+
+static int review(struct call *call, const struct export *e)
+{
+	struct selection *s = &call->query.selection;
+	TRY(selection_review(s, false));
+	TRY(survey_glance(&call->query.known, s->replay));
+	TRY(selection_diagnose(s, &call->query.known, call->input.voice, &call->err));
+	rows_note_losses(call->input.traces, NULL, s->from_ns, s->to_ns);
+	if (!e->count)
+		terminal_note(selection_is_empty(s) ? "there are no events"
+						    : "the selection keeps no event");
+	return 0;
+}
+
+static int run(struct call *call)
+{
+	AUTO(staging_close) struct staging output = { .fd = -1 };
+	const char *path = call_option(call, 'o'), *pairs[MAX_GIVEN_OPTIONS];
+	const struct exporter *exporter;
+	struct export e = { &call->query, &call->input, output.part, .pairs = pairs,
+			    .err = &call->err };
+	if (!path)
+		return kerf_fail(&call->err, EINVAL, "-o names the file or the folder to write");
+	TRY(choose(call, path, &exporter));
+	if (call->input.count > 1)
+		return kerf_fail(&call->err, EINVAL,
+				 "export takes one trace, and the folder has %zu",
+				 call->input.count);
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++)
+		if (given->option == OPT_PAIR)
+			pairs[e.pair_count++] = given->value;
+	if (e.pair_count && exporter != &chrome_exporter)
+		return kerf_fail(&call->err, EINVAL, "--pair is for --format chrome");
+
+	TRY(input_keep(&call->input, &call->err));
+	TRY(exporter->makes_folder
+		    ? staging_open_folder(&output, path, &call->err)
+		    : staging_open_file(&output, path, call->input.traces->path, &call->err));
+	e.fd = output.fd;
+	TRY(exporter->write(&e));
+	TRY(review(call, &e));
+	return staging_commit(&output, &call->err);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.usage = "[OPTIONS] FILE --format FORMAT -o PATH",
+	.summary = "write a trace for other tools",
+	.help = "Writes what is selected of a trace in another format.\n\n"
+		"  --format chrome     JSON for Perfetto and speedscope: processes, spans, pairs and counters\n"
+		"  --format ctf        a folder for babeltrace2 and Trace Compass\n"
+		"  --format csv        a folder with a table for each type of event, and processes.csv\n"
+		"  -o, --output PATH   the file, or - for standard output; or a new folder\n"
+		"  --pair PAIR         for chrome: show this pair too\n"
+		"\nExamples:\n"
+		"  kerf export trace.kerf --format chrome -o trace.json\n"
+		"  kerf export trace.kerf --format csv --under make --from 10s -o tables\n",
+	.takes = TAKES_SELECTION,
+	.options = (const struct option[]){ { "format", required_argument, NULL, OPT_FORMAT },
+					    { "output", required_argument, NULL, 'o' },
+					    { "pair", required_argument, NULL, OPT_PAIR },
+					    { 0 } },
+	.run = run,
+};

@@ -1,0 +1,19 @@
+/* Names for a format that allows few characters. Names that differ stay apart. */
+#pragma once
+
+#include "format/slots.h"
+#include "format/value.h"
+
+/* Starts as { 0 }. */
+struct spelling {
+	struct slots taken;
+	struct arena arena;
+};
+
+void spelling_free(struct spelling *spelling);
+/*
+ * Letters and digits, with _ for all else, and a number where that is taken in any case of its
+ * letters. It lasts until the free. NULL when memory ran out.
+ */
+const char *spelling_give(struct spelling *spelling, const char *name);
+bool spelling_is_plain(const char *name);
