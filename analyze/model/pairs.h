@@ -12,6 +12,7 @@
 struct pair_spec {
 	struct place place;
 	const struct builtin_pair *builtin;
+	bool is_recorded; /* a trace has a type that begins it */
 
 	bool has_path;
 	struct path path;

@@ -85,7 +85,8 @@ static int check_pair(const struct pairing *pairing, bool needs_matches, const s
 		return no_such_constructors(pair, known, err);
 	if (pair->builtin && !pairing->begins && !pairing->ends)
 		return place_fail(pair->place, err, "the trace has no %s: %s", pair->builtin->name,
-				  pair->builtin->absence);
+				  pair->is_recorded ? "they were recorded, but none happened"
+						    : pair->builtin->absence);
 	if (pairing->matches || (pairing->begins && !needs_matches))
 		return 0;
 	return place_fail(
@@ -118,6 +119,9 @@ static int no_such_values(const struct measure *m, struct kerf_err *err)
 
 	if (spec->change && spec->path.count == 1)
 		buffer_text(&hint, "; for events a second, write rate(count(TYPE))");
+	for (const struct builtin_pair *const *pair = builtin_pairs; *pair; pair++)
+		if (!strcmp((*pair)->name, buffer_string(&name)))
+			buffer_printf(&hint, "; for that pair, write duration(%s)", (*pair)->name);
 	unsigned kinds = spec->has_events ? KINDS(OFFER_VARIABLE, OFFER_TYPE)
 					  : KINDS(OFFER_VARIABLE, OFFER_FIELD);
 	survey_suggest(&m->query->known, kinds, buffer_string(&name), &hint);

@@ -177,7 +177,16 @@ int names_check(const struct names *names, struct kerf_err *err)
 		if (name->seen || name->may_be_text || name->meaning != MEANS_FIELD)
 			continue;
 		AUTO(buffer_free) struct buffer hint = { 0 };
-		nearest_describe(&names->hints[i].nearest, &hint);
+		const struct builtin_pair *const *pair = builtin_pairs;
+		while (*pair && (name->derived < 0 || !((*pair)->fields >> name->derived & 1)))
+			pair++;
+		if (*pair)
+			buffer_printf(
+				&hint,
+				"; the pair %s has one, and --during '%s where ...' selects by it",
+				(*pair)->name, (*pair)->name);
+		else
+			nearest_describe(&names->hints[i].nearest, &hint);
 		return place_fail(name->place, err, "no event has a field '%s'%s", name->field,
 				  buffer_string(&hint));
 	}

@@ -79,7 +79,7 @@ agrees_with_disk() {
 	refused "--filter comes after its -e" --filter 'pid == 1'
 	refused "different filters" -e sched_switch --filter 'prev_pid == 1' -e sched
 	run -125 kerf record -e sched_switch --filter 'prev_pod == 1' -- touch ran
-	mentions "$output" "the kernel says: Field not found"
+	mentions "$output" "the kernel says: Field not found, at column 10 of 'prev_pod == 1'"
 	[[ ! -e ran && ! -e trace.kerf ]]
 }
 

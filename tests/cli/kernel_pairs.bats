@@ -117,6 +117,52 @@ kernel_trace() {
 		kerf stats t.kerf 'duration(oncpu)' --by name,state
 }
 
+@test "a turn on a CPU is split at an exec, and a wait whose end is missing is unmatched" {
+	kernel_trace <<-'EOF'
+		0 7 exec sh
+		0 -/0/0 switch idle 0 0 sh 7
+		100 7 exec cc
+		400 7/7/0 switch cc 7 1 idle 0
+		500 -/0/0 waking cc 7 0
+		600 7/7/0 switch cc 7 1 idle 0
+		700 -/0/0 waking cc 7 0
+		750 -/0/0 switch idle 0 0 cc 7
+		800 -/0/1 waking old 9 0
+		900 9/9/1 switch old 9 1 idle 0
+	EOF
+	gives 'select(.count > 0) | [.comm, .name, .sum]' '[["cc","cc",300],["sh","sh",100]]' \
+		kerf stats t.kerf 'duration(oncpu)' --by comm,name
+	gives '[.count, .unmatched_begin]' '[[1,1]]' kerf stats t.kerf 'duration(runq)'
+}
+
+@test "sleeps go on being told after an exec from a second thread" {
+	kernel_trace <<-'EOF'
+		fact command_pid signed 7
+		0 - fork 7 7
+		0 7 exec job
+		0 7 fork 7 8
+		1ms -/0/0 switch idle 0 0 job 7
+		1ms -/0/1 switch idle 0 0 job 8
+		2ms 7/7/0 switch job 7 32 idle 0
+		3ms 7 exec next
+		4ms 7/7/1 read 3
+		4ms 7/7/1 switch next 7 1 idle 0
+		404ms -/0/1 switch idle 0 0 next 7
+		404ms 7/7/1 /read 1
+		405ms 7 exit 0 5000000 0
+	EOF
+	holds 'map(select(.section == "sleep") | [.call, .duration_ns]) == [["read",400e6]]' kerf explain t.kerf
+}
+
+@test "dump selects calls by what their pairs have, and says how" {
+	printf '%s\n' '1 7 open -100 /a 0' '2 7 /openat -2' '3 7 open -100 /b 0' '4 7 /openat 3' | kernel_trace
+	same "$(kerf dump t.kerf --during 'syscall where errno == ENOENT' | cut -c44-)" \
+		'openat(-100, "/a", 0) = -1 ENOENT (No such file or directory) <0.000000001>'
+	run -2 kerf dump t.kerf --where 'errno == ENOENT'
+	mentions "$output" "--during 'syscall where ...'"
+	refuses 2 "write duration(syscall)" kerf stats t.kerf 'count(syscall)'
+}
+
 @test "requests that are merged, split, requeued and completed in parts are counted once" {
 	kernel_trace <<-'EOF'
 		fact device:0:5 string disk

@@ -20,6 +20,18 @@ setup_file() {
 	done
 }
 
+@test "one function is probed once, however often and by whichever name it is asked for" {
+	needs_events uprobe:asker:inner
+	ln -s "$(command -v asker)" link
+	record -e uprobe:asker:inner,uprobe:./link:inner -e usdt:asker:asker:step,usdt:./link:asker:step -- \
+		sh -c 'asker functions 10; asker marks 3'
+	gives '[.count, .unmatched_begin]' '[[10,0]]' kerf stats trace.kerf 'duration(function)'
+	gives .value '[3]' kerf stats trace.kerf 'count(step)'
+	refuses 125 "another name for inner" kerf record -e uprobe:asker:inner,uprobe:asker:alias -- true
+	record -e uprobe:asker:inner -- true
+	refuses 2 "they were recorded, but none happened" kerf stats trace.kerf 'duration(function)'
+}
+
 @test "nested functions have their own time and are indented, and a longjmp leaves them unmatched" {
 	needs_events uprobe:asker:inner
 	record -e uprobe:asker:outer,uprobe:asker:inner -- asker nested 50

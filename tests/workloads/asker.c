@@ -126,6 +126,8 @@ PROBED long inner(long ms)
 	return 42;
 }
 
+long alias(long ms) __attribute__((alias("inner")));
+
 PROBED long outer(long depth, long ms)
 {
 	return 1 + (depth ? outer(depth - 1, ms) : inner(ms));

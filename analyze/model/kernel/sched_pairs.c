@@ -41,9 +41,9 @@ static int change_runq(void *context, const struct sched_thread *thread, enum th
 		return mark(p, thread, PAIR_END, WAIT_END, 0, event);
 	}
 
-	/* It was woken while it ran, before that was known. */
+	/* It was woken while it ran, or else the trace lacks the switch to it. */
 	if (before == THREAD_WAITING)
-		TRY(pairs_drop(p, key_of(thread), IN_TRACE, NULL, false));
+		TRY(pairs_drop(p, key_of(thread), IN_TRACE, NULL, !thread->may_run));
 	if (thread->state != THREAD_WAITING)
 		return 0;
 	p->derived[DERIVED_CAUSE] = value_string(thread->cause);
@@ -65,12 +65,22 @@ static int change_oncpu(void *context, const struct sched_thread *thread, enum t
 		       : 0;
 }
 
+/* The rest of the turn is the new program's. */
+static int split_oncpu(void *context, const struct sched_thread *thread, const struct run *event)
+{
+	struct pairs *p = context;
+	p->derived[DERIVED_STATE] = VALUE_ABSENT;
+	TRY(mark(p, thread, PAIR_END, DERIVED(STATE), 0, event));
+	return mark(p, thread, PAIR_BEGIN, 0, DERIVED(STATE), event);
+}
+
 static int bind(struct pairs *p, const struct kerf_type *type, struct pair_plan *plan UNUSED,
 		bool *fields)
 {
 	struct schedule *s = p->state;
 	s->replay = p->replay;
 	s->changed = p->spec->builtin == &runq_pair ? change_runq : change_oncpu;
+	s->executed = p->spec->builtin == &runq_pair ? NULL : split_oncpu;
 	s->context = p;
 	return schedule_bind(s, type, fields);
 }

@@ -14,7 +14,8 @@ struct sched_plan {
 		SCHED_WAKEUP,
 		SCHED_WAKEUP_NEW,
 		SCHED_FORK,
-		SCHED_PRESENT
+		SCHED_PRESENT,
+		SCHED_EXEC
 	} kind;
 	int tid, name, state, next_tid, next_name, cpu, in_interrupt;
 	bool is_scoped; /* it has only what touches a recorded thread */
@@ -74,7 +75,8 @@ int schedule_bind(struct schedule *s, const struct kerf_type *type, bool *fields
 	static const char *const names[] = {
 		[SCHED_SWITCH] = "sched_switch", [SCHED_WAKING] = "sched_waking",
 		[SCHED_WAKEUP] = "sched_wakeup", [SCHED_WAKEUP_NEW] = "sched_wakeup_new",
-		[SCHED_FORK] = "proc:fork",	 [SCHED_PRESENT] = "thread:present"
+		[SCHED_FORK] = "proc:fork",	 [SCHED_PRESENT] = "thread:present",
+		[SCHED_EXEC] = "proc:exec"
 	};
 	unsigned kind = COUNT_OF(names) - 1;
 	while (kind && strcmp(kind >= SCHED_FORK ? type->name : event_name(type), names[kind]) != 0)
@@ -142,6 +144,7 @@ static int move(struct schedule *s, struct sched_thread *thread, enum thread_sta
 	if (!s->plans[event->group->type->id].is_scoped || thread->pid != KERF_UNKNOWN)
 		TRY(s->changed(s->context, thread, before, event));
 	thread->since_ns = run_time(event);
+	thread->may_run = before == THREAD_UNKNOWN && !schedule_is_switch(s, event);
 	return 0;
 }
 
@@ -267,6 +270,17 @@ static int take_wakeup(struct schedule *s, const struct sched_plan *plan, const 
 	return move(s, thread, THREAD_WAITING, event);
 }
 
+static int take_exec(struct schedule *s, const struct sched_plan *plan, const struct run *event)
+{
+	struct sched_thread *thread;
+	TRY(find(s, run_origin(event)->pid, &thread));
+	if (!thread || !s->executed || thread->state != THREAD_RUNNING)
+		return 0;
+	set_process(s, thread, run_origin(event)->pid);
+	set_name(&thread->name, event_value(event, plan->name));
+	return s->executed(s->context, thread, event);
+}
+
 int schedule_take(struct schedule *s, const struct run *event)
 {
 	const struct sched_plan *plan = &s->plans[event->group->type->id];
@@ -278,6 +292,8 @@ int schedule_take(struct schedule *s, const struct run *event)
 		return take_wakeup(s, plan, event);
 	if (!s->has_switches)
 		return 0;
+	if (plan->kind == SCHED_EXEC)
+		return take_exec(s, plan, event);
 	TRY(find(s, event_integer(event, plan->tid, origin->tid), &thread));
 	if (thread)
 		set_process(s, thread, (int32_t)event_integer(event, plan->next_tid, origin->pid));

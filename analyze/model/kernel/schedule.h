@@ -27,15 +27,18 @@ struct sched_thread {
 	int64_t since_ns;
 	char letter;	   /* as ps shows the state in which it last left a CPU */
 	const char *cause; /* of its waiting */
+	bool may_run;	   /* it was woken before its state was known */
 };
 
-/* Starts as { 0 }, but for the first three. */
+/* Starts as { 0 }, but for the first four. */
 struct schedule {
 	struct replay *replay;
 	/* For a recorded thread, whose since_ns is still that of the state before. */
 	int (*changed)(void *context, const struct sched_thread *thread, enum thread_state before,
 		       const struct run *event);
 	void *context;
+	/* May be NULL. For a recorded thread on a CPU that has become another program. */
+	int (*executed)(void *context, const struct sched_thread *thread, const struct run *event);
 
 	struct sched_plan *plans; /* by type id */
 	size_t plan_capacity;

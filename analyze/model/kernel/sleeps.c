@@ -285,6 +285,17 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	return wanted;
 }
 
+/* Whichever thread calls exec goes on under the process's id, and its own is never seen to end. */
+static void retire_others(struct finder *f, struct household *h)
+{
+	struct sleeper *thread, *next;
+	DL_FOREACH_SAFE(h->threads, thread, next)
+	if (thread->tid != h->pid) {
+		h->awake -= thread->is_awake;
+		remove_thread(f, h, thread);
+	}
+}
+
 static int on_process(void *context, struct process *process, enum process_change change,
 		      const struct run *event UNUSED)
 {
@@ -292,6 +303,8 @@ static int on_process(void *context, struct process *process, enum process_chang
 	struct household *h = item_of(&f->households, (uint32_t)process->pid);
 	if (h && change == PROCESS_STARTED && !h->awake)
 		empty(f, h);
+	if (h && change == PROCESS_EXECUTED)
+		retire_others(f, h);
 	return descriptors_follow(&f->descriptors, process, change);
 }
 

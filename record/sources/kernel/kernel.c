@@ -193,6 +193,8 @@ static void kernel_close(void *source)
 	buffer_free(&k->calls.exec_bytes);
 	slots_free(&k->devices);
 	slots_free(&k->printk_formats);
+	tep_free(k->printer);
+	slots_free(&k->probed);
 	arena_free(&k->arena);
 	arena_free(&k->scratch);
 	free(k->taps);

@@ -71,6 +71,8 @@ struct kernel {
 	struct slots devices; /* that the recorded processes have used */
 	const struct kerf_type *message_type, *statement_type;
 	struct slots printk_formats; /* the addresses that have been met */
+	struct tep_handle *printer;  /* which knows those */
+	struct slots probed;	     /* from each place that has a probe to its name */
 };
 
 /* taps.c */

@@ -21,27 +21,39 @@ static int take_text(struct kernel *k, struct hit *hit, struct kerf_err *err)
 		       : 0;
 }
 
-/* A module that is loaded later brings its own formats. */
-static void learn_formats(struct tep_handle *formats)
+/* A module that is loaded later brings its own formats. A handle takes none once it has printed. */
+static int learn_formats(struct kernel *k, struct kerf_err *err)
 {
+	static const char *const events[] = { "bprint", "bputs" };
+	tep_free(TAKE(k->printer, tep_alloc()));
+	if (!k->printer)
+		return kerf_no_memory(err);
+	tep_set_file_bigendian(k->printer, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_long_size(k->printer, tep_get_long_size(k->instance->formats));
+	for (size_t i = 0; i < COUNT_OF(events); i++) {
+		int len;
+		AUTO_FREE char *format =
+			tracefs_event_file_read(NULL, "ftrace", events[i], "format", &len);
+		if (!format || tep_parse_event(k->printer, format, (size_t)len, "ftrace"))
+			return kerf_fail(err, EPROTO, "cannot understand the format of ftrace:%s",
+					 events[i]);
+	}
 	AUTO_FREE char *text = tracefs_instance_file_read(NULL, "printk_formats", NULL);
 	if (text)
-		tep_parse_printk_formats(formats, text);
+		tep_parse_printk_formats(k->printer, text);
+	return 0;
 }
 
 /* It is the kernel's own, whichever thread runs. The library prints it as "FUNCTION: TEXT". */
 static int take_binary(struct kernel *k, struct hit *hit, struct kerf_err *err)
 {
-	struct tep_handle *formats = hit->tap->event->tep;
 	uint64_t hash = hash_word(0, hit->values[hit->tap->field].u);
-	if (!slots_find(&k->printk_formats, hash)) {
-		if (!slots_add_number(&k->printk_formats, hash, 1))
-			return kerf_no_memory(err);
-		learn_formats(formats);
-	}
+	if (!slots_find(&k->printk_formats, hash))
+		TRY(slots_add_number(&k->printk_formats, hash, 1) ? learn_formats(k, err)
+								  : kerf_no_memory(err));
 	struct trace_seq line;
 	trace_seq_init(&line);
-	tep_print_event(formats, &line, hit->record, "%s", TEP_PRINT_INFO);
+	tep_print_event(k->printer, &line, hit->record, "%s", TEP_PRINT_INFO);
 	trace_seq_terminate(&line);
 	const char *colon = strstr(line.buffer ?: "", ": ");
 	int result = write_message(k, hit, value_string(colon ? colon + 2 : line.buffer), err);

@@ -8,6 +8,7 @@
  */
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "format/cleanup.h"
 #include "format/text.h"
@@ -30,6 +31,7 @@ struct site {
 	const char *name; /* after the path */
 	char *places;
 	int fd;
+	uint64_t hash; /* of the file */
 };
 
 static void site_free(struct site *s)
@@ -59,9 +61,32 @@ static int read_site(const char *what, int names, struct site *s, struct kerf_er
 	s->name = colon + 1;
 
 	/* The kernel would take a space in the path for its end. */
-	if ((s->fd = open(s->copy, O_PATH | O_CLOEXEC)) < 0)
+	struct stat file;
+	if ((s->fd = open(s->copy, O_PATH | O_CLOEXEC)) < 0 || fstat(s->fd, &file) < 0)
 		return kerf_fail(err, errno, "cannot open %s: %m", s->copy);
+	s->hash = hash_word(hash_word(0, file.st_dev), file.st_ino);
 	return 0;
+}
+
+/* 1 for a place that has no probe yet. A second one would count everything twice. */
+static int claim(struct kernel *k, uint64_t hash, const char *name, const char *filter,
+		 struct kerf_err *err)
+{
+	const struct slot *slot = slots_find(&k->probed, hash);
+	if (slot && strcmp(slot->item, name) != 0)
+		return kerf_fail(err, EINVAL, "that is another name for %s; give one of them",
+				 (char *)slot->item);
+	if (slot)
+		return filter ? kerf_fail(err, EINVAL, "it is asked for twice, and with a filter")
+			      : 0;
+	char *kept = arena_text(&k->arena, name, strlen(name));
+	return kept && slots_add(&k->probed, hash, kept) ? 1 : kerf_no_memory(err);
+}
+
+static int claim_offset(struct kernel *k, const struct site *site, const char *offset,
+			const char *filter, struct kerf_err *err)
+{
+	return claim(k, hash_word(site->hash, strtoull(offset, NULL, 0)), site->name, filter, err);
 }
 
 static struct tap *new_probe(struct kernel *k, const char *kind, struct buffer *target,
@@ -120,7 +145,8 @@ int probes_want_uprobe(struct kernel *k, const char *what, const char *filter, s
 	for (char *offset; result == 0 && (offset = strsep(&site.places, ";"));) {
 		char place[64];
 		snprintf(place, sizeof(place), "/proc/self/fd/%d:%.20s", site.fd, offset);
-		result = probe_function(k, true, place, site.name, filter, err);
+		if ((result = claim_offset(k, &site, offset, filter, err)) > 0)
+			result = probe_function(k, true, place, site.name, filter, err);
 	}
 	return result;
 }
@@ -132,7 +158,9 @@ int probes_want_kprobe(struct kernel *k, const char *what, const char *filter, s
 	if (what[strcspn(what, " \n+")])
 		return kerf_fail(err, EINVAL, "this takes the name of a function alone");
 	k->has_kprobes = true;
-	return probe_function(k, false, what, what, filter, err);
+	struct kerf_value name = value_string(what);
+	int is_new = claim(k, value_hash(0, &name), what, filter, err);
+	return is_new > 0 ? probe_function(k, false, what, what, filter, err) : is_new;
 }
 
 /* A line is "EVENT HITS MISSES". It has no group, but an event's name starts with that. */
@@ -209,6 +237,7 @@ int probes_want_usdt(struct kernel *k, const char *what, const char *filter, str
 	AUTO(site_free) struct site site = { .fd = -1 };
 	int result = read_site(what, 2, &site, err);
 	for (char *place; result == 0 && (place = strsep(&site.places, ";"));)
-		result = probe_marker(k, &site, place, filter, err);
+		if ((result = claim_offset(k, &site, place, filter, err)) > 0)
+			result = probe_marker(k, &site, place, filter, err);
 	return result;
 }

@@ -33,8 +33,15 @@ static int write_to(struct tracefs_instance *files, const char *file, const char
 		return kerf_fail(err, code, "cannot write '%.200s' to tracefs's %s: %m", text,
 				 file);
 	what += strlen(": error: ");
-	return kerf_fail(err, code, "the kernel says: %.*s",
-			 (int)((strrchr(what, '^') ?: strchr(what, '\n') ?: what) - what + 1), what);
+	const char *line = strstr(what, text), *caret = strrchr(what, '^');
+	int len = (int)strcspn(what, "\n");
+	if (!line || !caret || caret < line + strlen(text))
+		return kerf_fail(err, code, "the kernel says: %.*s", len, what);
+	const char *start = memrchr(entry, '\n', (size_t)(line - entry)) ?: entry;
+	return kerf_fail(err, code, "the kernel says: %.*s, at column %td of '%.200s'", len, what,
+			 caret - (char *)memrchr(entry, '\n', (size_t)(caret - entry)) -
+				 (line - start) + 1,
+			 text);
 }
 
 int instance_write(struct instance *t, const char *file, const char *text, struct kerf_err *err)
