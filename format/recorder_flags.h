@@ -24,6 +24,10 @@ enum {
 	RECORD_FLUSH,
 	RECORD_NO_STOP,
 	RECORD_FILTER,
+	RECORD_PERIOD,
+	RECORD_STACKS,
+	RECORD_STACKS_ON,
+	RECORD_OFF_CPU,
 	/* From here on, as -h, only for the command line. */
 	RECORD_CONFIG,
 	RECORD_NO_CONFIG,

@@ -14,6 +14,9 @@
 #define SHORTEST_FLUSH_NS (10 * NS_PER_MS)
 #define LEAST_RING_BYTES (4 << 10)
 #define MOST_RING_BYTES (1 << 30)
+#define COPIED_STACK_BYTES 16384
+/* A sample's record has a length of 16 bits. */
+#define MOST_COPIED_STACK_BYTES (60 << 10)
 #define MOST_TAG_KEY_BYTES 100
 #define MOST_TAG_BYTES 4096
 
@@ -46,7 +49,14 @@ static const char help[] =
 	"                       usdt:PATH:PROVIDER:NAME, function:GLOB, calls:GLOB; or none.\n"
 	"                       'kerf list events WORD' searches them\n"
 	"      --filter TEST    the kernel's filter for the -e before it, as in 'prev_state == 2'\n"
-	"      --buffer SIZE    each thread's ring for KERF() events (4M), and each CPU's for -e\n"
+	"  -g, --profile        sample stacks, on the CPU clock or on the counters of -c. The next\n"
+	"                       five imply it\n"
+	"  -F, --frequency HZ   so often a second (999), or with --period N at every Nth count\n"
+	"      --stacks HOW     fp follows frame pointers; dwarf[,SIZE] copies 16K of each stack, for\n"
+	"                       programs built without them; none undoes -g\n"
+	"      --stacks-on LIST the counters and tracepoints to sample on\n"
+	"      --off-cpu        also take the stacks in which threads sleep\n"
+	"      --buffer SIZE    each thread's ring for KERF() events (4M), and each CPU's for -e and -g\n"
 	"      --on-full WHAT   drop events and count them (the default), or wait\n"
 	"      --no-app         leave KERF() events out, and running programs as they are\n"
 	"      --tag KEY=VALUE  a label to store in the trace\n"
@@ -72,6 +82,7 @@ static const char help[] =
 	"  kerf record -- make -j2 && kerf explain trace.kerf\n"
 	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n"
 	"  kerf record -e syscall,sched -- ./job && kerf stats trace.kerf 'duration(syscall)' --by name\n"
+	"  kerf record --stacks dwarf -- ./job && kerf profile trace.kerf\n"
 	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
 	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
 
@@ -190,6 +201,43 @@ static int take_on_full(const char *text, struct options *o, struct kerf_err *er
 	return 0;
 }
 
+static int take_stacks(const char *text, struct profiling *s, struct kerf_err *err)
+{
+	s->copied_bytes = strcmp(text, "dwarf") ? 0 : COPIED_STACK_BYTES;
+	if (!strcmp(text, "none"))
+		*s = (struct profiling){ 0 };
+	if (s->copied_bytes || !strcmp(text, "none") || !strcmp(text, "fp"))
+		return 0;
+	if (strncmp(text, "dwarf,", strlen("dwarf,")) != 0)
+		return kerf_fail(err, EINVAL,
+				 "--stacks takes fp, dwarf, dwarf,SIZE or none, not '%.80s'", text);
+	TRY(units_parse_size(text + strlen("dwarf,"), "--stacks", &s->copied_bytes, err));
+	s->copied_bytes &= ~7;
+	return s->copied_bytes > 0 && s->copied_bytes <= MOST_COPIED_STACK_BYTES
+		       ? 0
+		       : kerf_fail(err, EINVAL, "--stacks: the size must be from 8 to 60K");
+}
+
+static int take_profiling(int option, const char *value, struct profiling *s, struct kerf_err *err)
+{
+	s->is_on = true;
+	s->off_cpu |= option == RECORD_OFF_CPU;
+	s->events = option == RECORD_STACKS_ON ? value : s->events;
+	if (option == RECORD_STACKS)
+		return take_stacks(value, s, err);
+	if (option != 'F' && option != RECORD_PERIOD)
+		return 0;
+
+	char *end;
+	long long number = strtoll(value, &end, 10);
+	s->frequency = option == 'F' ? number : 0;
+	s->period = option == 'F' ? 0 : number;
+	return !*end && number > 0 && number < INT64_MAX
+		       ? 0
+		       : kerf_fail(err, EINVAL, "%s takes a whole number above 0, not '%.80s'",
+				   option == 'F' ? "-F" : "--period", value);
+}
+
 /* The options that only need to be kept. */
 static void keep_option(int option, const char *value, struct options *o)
 {
@@ -240,6 +288,13 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_events(value, o, err);
 	case RECORD_FILTER:
 		return take_filter(value, o, err);
+	case 'g':
+	case 'F':
+	case RECORD_PERIOD:
+	case RECORD_STACKS:
+	case RECORD_STACKS_ON:
+	case RECORD_OFF_CPU:
+		return take_profiling(option, value, &o->profiling, err);
 	case RECORD_BUFFER:
 		return take_buffer(value, o, err);
 	case RECORD_ON_FULL:

@@ -39,6 +39,14 @@ struct wish {
 	struct wish *next;
 };
 
+/* -g, and the options that imply it. */
+struct profiling {
+	bool is_on, off_cpu;
+	const char *events;	   /* NULL where they follow from the other options */
+	int64_t frequency, period; /* at most one is not 0 */
+	int64_t copied_bytes;	   /* of each stack, for --stacks dwarf; else 0 */
+};
+
 /* Strings are borrowed from argv, or lie in the arena. */
 struct options {
 	enum {
@@ -67,6 +75,7 @@ struct options {
 	const char *proc, *sys; /* NULL for the usual places */
 	const char *counters;	/* NULL for the default */
 	struct wish *wishes, *last_wish;
+	struct profiling profiling;
 	int64_t ring_bytes;
 	bool ring_named;
 	bool wait_when_full, no_app;
