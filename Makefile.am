@@ -8,7 +8,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 # The programs link these, and so also reach what the installed libraries hide.
 noinst_LTLIBRARIES = libprotocol.la libcore.la libemit.la
-noinst_LIBRARIES = libtracepoint.a librecord.a
+noinst_LIBRARIES = libtracepoint.a libcounters.a librecord.a
 
 libprotocol_la_SOURCES = \
 	libtrace/emit/conversion.c libtrace/emit/conversion.h libtrace/emit/protocol.c \
@@ -22,42 +22,48 @@ libcore_la_SOURCES = \
 	format/labels.h format/numbers.c format/numbers.h format/recorder_flags.c \
 	format/recorder_flags.h format/slots.c format/slots.h format/text.c format/text.h \
 	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
-	libtrace/batch_access.c libtrace/courier.c libtrace/courier.h libtrace/damage.c \
-	libtrace/damage.h libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h \
-	libtrace/output.c libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c \
-	libtrace/rows.h libtrace/scanner.c libtrace/scanner.h libtrace/thread.c libtrace/thread.h \
-	libtrace/transpose.c libtrace/transpose.h libtrace/writer.c libtrace/writer.h \
-	libtrace/state/assigner.c libtrace/state/assigner.h libtrace/state/checkpoint.h \
-	libtrace/state/checkpoint_read.c libtrace/state/checkpoint_write.c \
-	libtrace/state/processes.c libtrace/state/processes.h libtrace/state/scan.c \
-	libtrace/state/scan.h libtrace/state/statement.c libtrace/state/statement.h \
-	libtrace/state/variables.c libtrace/state/variables.h
+	libtrace/batch_access.c libtrace/config.c libtrace/config.h libtrace/courier.c \
+	libtrace/courier.h libtrace/damage.c libtrace/damage.h libtrace/decoders.c \
+	libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c libtrace/output.h \
+	libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h libtrace/scanner.c \
+	libtrace/scanner.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
+	libtrace/transpose.h libtrace/writer.c libtrace/writer.h libtrace/state/assigner.c \
+	libtrace/state/assigner.h libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
+	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
+	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
+	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
 libcore_la_LIBADD = $(DEPS_LIBS)
 libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
 	libtrace/emit/link.c libtrace/emit/link.h
 libtracepoint_a_SOURCES = \
 	libtrace/tracepoint/labels.c libtrace/tracepoint/layout.c libtrace/tracepoint/layout.h
+libcounters_a_SOURCES = \
+	libtrace/counters/choices.c libtrace/counters/choices.h libtrace/counters/generic.c \
+	libtrace/counters/generic.h libtrace/counters/list.c libtrace/counters/list.h \
+	libtrace/counters/parsing.h libtrace/counters/pmus.c libtrace/counters/pmus.h \
+	libtrace/counters/terms.c libtrace/counters/terms.h libtrace/counters/words.c
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
-	record/command.h record/config.c record/config.h record/cpus.c record/cpus.h \
-	record/destination.c record/destination.h record/doctor.c record/doctor.h record/engine.c \
-	record/engine.h record/figures.c record/figures.h record/follow.c record/follow.h \
-	record/image.c record/image.h record/inspect.c record/inspect.h record/launcher.c \
-	record/launcher.h record/life.c record/life.h record/loop.c record/loop.h \
-	record/messages.c record/messages.h record/options.c record/options.h record/procfs.c \
-	record/procfs.h record/recorder.c record/recorder.h record/scope.c record/scope.h \
-	record/signals.c record/signals.h record/source.c record/source.h record/taskstats.c \
-	record/taskstats.h record/usage.c record/usage.h record/users.c record/users.h \
-	record/workload.c record/workload.h record/sources/host.c record/sources/perf_ring.c \
-	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
-	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
-	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
-	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
-	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
-	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
+	record/doctor.c record/doctor.h record/engine.c record/engine.h record/figures.c \
+	record/figures.h record/follow.c record/follow.h record/image.c record/image.h \
+	record/inspect.c record/inspect.h record/launcher.c record/launcher.h record/life.c \
+	record/life.h record/loop.c record/loop.h record/messages.c record/messages.h \
+	record/options.c record/options.h record/procfs.c record/procfs.h record/recorder.c \
+	record/recorder.h record/scope.c record/scope.h record/signals.c record/signals.h \
+	record/source.c record/source.h record/taskstats.c record/taskstats.h record/usage.c \
+	record/usage.h record/users.c record/users.h record/workload.c record/workload.h \
+	record/sources/host.c record/sources/perf_ring.c record/sources/perf_ring.h \
+	record/sources/app/app.c record/sources/app/control.c record/sources/app/control.h \
+	record/sources/app/discard.c record/sources/app/discard.h record/sources/app/door.c \
+	record/sources/app/door.h record/sources/app/porch.c record/sources/app/porch.h \
+	record/sources/app/reach.c record/sources/app/reach.h record/sources/app/ring.c \
+	record/sources/app/ring.h record/sources/app/sites.c record/sources/app/sites.h \
+	record/sources/app/timebase.c record/sources/app/timebase.h \
 	record/sources/counters/counters.c record/sources/counters/counters.h \
 	record/sources/counters/heirs.c record/sources/counters/heirs.h \
+	record/sources/counters/spec.c record/sources/counters/spec.h \
 	record/sources/engines/badge.c record/sources/engines/badge.h \
 	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
 	record/sources/engines/hindrances.h record/sources/engines/none.c \
@@ -82,7 +88,7 @@ librecord_a_SOURCES = \
 	record/sources/tracefs/merge.h record/sources/tracefs/root.c \
 	record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
-record_libs = librecord.a libtracepoint.a libcore.la libprotocol.la $(TRACEFS_LIBS)
+record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
 bpf = record/sources/engines/bpf
 if BPF
@@ -244,7 +250,7 @@ endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
 	$(ZLIB_LIBS) -lm
-kerf_LDADD = libanalyze.a libtracepoint.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
+kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
 # The manual.

@@ -6,7 +6,7 @@
 #include "format/recorder_flags.h"
 #include "format/text.h"
 #include "format/units.h"
-#include "record/config.h"
+#include "libtrace/config.h"
 
 #define LEAST_INTERVAL_NS NS_PER_MS
 /* With the time for which sources may hold an event back, this keeps its way under a second. */
@@ -42,8 +42,12 @@ static const char help[] =
 	"      --sample LIST    of cpu,mem,disk,net,pressure,cgroup,proc,thread, or none. Unasked,\n"
 	"                       all but thread, and cgroup only with -a, -u or --cgroup\n"
 	"      --proc DIR, --sys DIR   where procfs and sysfs are, as of a container's host\n"
-	"  -c, --counters LIST  task-clock,page-faults,context-switches,cpu-migrations,\n"
-	"                       cycles,instructions (those that can be had), or none\n"
+	"  -c, --counters LIST  counters as perf writes them: cycles:u, {a,b}, cpu/event=0xc4/; the sets\n"
+	"                       ipc, cache, branch, topdown, memory and default; or none. LIST@CPUS\n"
+	"                       counts on those CPUs. 'kerf list counters WORD' searches them\n"
+	"      --counter-model process|core   whether counters follow processes (the default) or CPUs\n"
+	"      --counter-info PATH   more counters: a folder in sysfs's layout, or a vendor's JSON\n"
+	"      --counter-set NAME=LIST, --counter-alias NAME=EVENT   names of your own for -c\n"
 	"  -e, --events LIST    kernel events: tracepoints or globs (sched:*); the sets sched, syscall,\n"
 	"                       block, irq, irqsoff and markers; uprobe:PATH:SYMBOL, kprobe:SYMBOL,\n"
 	"                       usdt:PATH:PROVIDER:NAME, function:GLOB, calls:GLOB; or none.\n"
@@ -201,6 +205,16 @@ static int take_on_full(const char *text, struct options *o, struct kerf_err *er
 	return 0;
 }
 
+static int take_counter_model(const char *text, struct options *o, struct kerf_err *err)
+{
+	o->counter_model_named = true;
+	o->counter_model_is_core = !strcmp(text, "core");
+	if (!o->counter_model_is_core && strcmp(text, "process") != 0)
+		return kerf_fail(err, EINVAL, "--counter-model takes process or core, not '%.80s'",
+				 text);
+	return 0;
+}
+
 static int take_stacks(const char *text, struct profiling *s, struct kerf_err *err)
 {
 	s->copied_bytes = strcmp(text, "dwarf") ? 0 : COPIED_STACK_BYTES;
@@ -244,10 +258,13 @@ static void keep_option(int option, const char *value, struct options *o)
 	const struct {
 		int option;
 		const char **place;
-	} texts[] = { { 'o', &o->output },	     { 'c', &o->counters },
-		      { RECORD_RUN_AS, &o->run_as }, { RECORD_CPUS, &o->cpus },
-		      { RECORD_LOG, &o->log },	     { RECORD_PROC, &o->proc },
-		      { RECORD_SYS, &o->sys },	     { RECORD_CGROUP, &o->targets.cgroup } };
+	} texts[] = { { 'o', &o->output },
+		      { RECORD_RUN_AS, &o->run_as },
+		      { RECORD_CPUS, &o->cpus },
+		      { RECORD_LOG, &o->log },
+		      { RECORD_PROC, &o->proc },
+		      { RECORD_SYS, &o->sys },
+		      { RECORD_CGROUP, &o->targets.cgroup } };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		if (texts[i].option == option)
 			*texts[i].place = value;
@@ -295,6 +312,8 @@ static int take_option(int option, const char *value, struct options *o, struct 
 	case RECORD_STACKS_ON:
 	case RECORD_OFF_CPU:
 		return take_profiling(option, value, &o->profiling, err);
+	case RECORD_COUNTER_MODEL:
+		return take_counter_model(value, o, err);
 	case RECORD_BUFFER:
 		return take_buffer(value, o, err);
 	case RECORD_ON_FULL:
@@ -305,7 +324,7 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_tag(value, o, err);
 	default:
 		keep_option(option, value, o);
-		return 0;
+		return counter_choices_take(&o->counter_choices, option, value, &o->arena, err);
 	}
 }
 
@@ -345,6 +364,7 @@ static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err 
 static int take_layer(const char *path, struct options *o, struct kerf_err *err)
 {
 	struct targets before = TAKE(o->targets, (struct targets){ 0 });
+	o->counter_choices.is_inherited = true;
 	optind = 0;
 	if (path)
 		TRY(config_read(path, recorder_flags, take_configured, o, &o->arena, err));
@@ -392,6 +412,9 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 		if (ret->configs[i])
 			TRY(take_layer(ret->configs[i], ret, err));
 	TRY(take_layer(NULL, ret, err));
+	ret->counters = ret->counter_choices.list;
+	if (!ret->counter_model_named && ret->counters && strchr(ret->counters, '@'))
+		ret->counter_model_is_core = true;
 	if (!ret->sample_named && targets_any(&ret->targets) && !ret->targets.pids)
 		ret->sample |= SAMPLE_CGROUP;
 	return check(ret, err);

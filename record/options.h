@@ -5,6 +5,7 @@
 
 #include "format/arena.h"
 #include "format/flags.h"
+#include "libtrace/counters/choices.h"
 
 enum sample_part {
 	SAMPLE_CPU = 1,
@@ -73,7 +74,9 @@ struct options {
 	unsigned sample; /* sample_part bits */
 	bool sample_named;
 	const char *proc, *sys; /* NULL for the usual places */
-	const char *counters;	/* NULL for the default */
+	const char *counters;	/* all of -c; NULL for the default */
+	struct counter_choices counter_choices;
+	bool counter_model_is_core, counter_model_named;
 	struct wish *wishes, *last_wish;
 	struct profiling profiling;
 	int64_t ring_bytes;

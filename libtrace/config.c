@@ -1,4 +1,4 @@
-#include "record/config.h"
+#include "libtrace/config.h"
 
 #include <limits.h>
 #include <stdio.h>
