@@ -8,7 +8,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 # The programs link these, and so also reach what the installed libraries hide.
 noinst_LTLIBRARIES = libprotocol.la libcore.la libemit.la
-noinst_LIBRARIES = libtracepoint.a libcounters.a librecord.a
+noinst_LIBRARIES = libtracepoint.a librecord.a
 
 libprotocol_la_SOURCES = \
 	libtrace/emit/conversion.c libtrace/emit/conversion.h libtrace/emit/protocol.c \
@@ -38,11 +38,6 @@ libemit_la_SOURCES = \
 	libtrace/emit/link.c libtrace/emit/link.h
 libtracepoint_a_SOURCES = \
 	libtrace/tracepoint/labels.c libtrace/tracepoint/layout.c libtrace/tracepoint/layout.h
-libcounters_a_SOURCES = \
-	libtrace/counters/choices.c libtrace/counters/choices.h libtrace/counters/generic.c \
-	libtrace/counters/generic.h libtrace/counters/list.c libtrace/counters/list.h \
-	libtrace/counters/parsing.h libtrace/counters/pmus.c libtrace/counters/pmus.h \
-	libtrace/counters/terms.c libtrace/counters/terms.h libtrace/counters/words.c
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
@@ -85,10 +80,9 @@ librecord_a_SOURCES = \
 	record/sources/sampler/series.h record/sources/sampler/system.c \
 	record/sources/sampler/system.h record/sources/tracefs/instance.c \
 	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
-	record/sources/tracefs/merge.h record/sources/tracefs/root.c \
-	record/sources/tracefs/root.h
+	record/sources/tracefs/merge.h record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
-record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
+record_libs = librecord.a libtracepoint.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
 bpf = record/sources/engines/bpf
 if BPF
@@ -175,18 +169,17 @@ libanalyze_a_SOURCES = \
 	analyze/model/blur.h analyze/model/bulk.c analyze/model/bulk.h \
 	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/derived.c \
 	analyze/model/derived.h analyze/model/digest.c analyze/model/digest.h \
-	analyze/model/explanation.c analyze/model/explanation.h \
-	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
-	analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h \
-	analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h \
-	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
-	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
-	analyze/model/pattern.c analyze/model/pattern.h analyze/model/program_name.c \
-	analyze/model/program_name.h analyze/model/replay.c analyze/model/replay.h \
-	analyze/model/scopes.c analyze/model/scopes.h analyze/model/serial.c \
-	analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
-	analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
+	analyze/model/explanation.c analyze/model/explanation.h analyze/model/explanation_groups.c \
+	analyze/model/findings.c analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
+	analyze/model/history.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c \
+	analyze/model/meter.h analyze/model/opens.c analyze/model/opens.h \
+	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
+	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
+	analyze/model/program_name.c analyze/model/program_name.h analyze/model/replay.c \
+	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
+	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c \
+	analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
 	analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
 	analyze/model/tree_events.h analyze/model/tree_images.c analyze/model/tree_order.c \
 	analyze/model/tree_usage.c analyze/model/vitals.c analyze/model/vitals.h \
@@ -250,7 +243,7 @@ endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
 	$(ZLIB_LIBS) -lm
-kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
+kerf_LDADD = libanalyze.a libtracepoint.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
 # The manual.
