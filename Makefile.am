@@ -8,7 +8,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 # The programs link these, and so also reach what the installed libraries hide.
 noinst_LTLIBRARIES = libprotocol.la libcore.la libemit.la
-noinst_LIBRARIES = libtracepoint.a librecord.a
+noinst_LIBRARIES = libtracepoint.a libcounters.a librecord.a
 
 libprotocol_la_SOURCES = \
 	libtrace/emit/conversion.c libtrace/emit/conversion.h libtrace/emit/protocol.c \
@@ -38,6 +38,11 @@ libemit_la_SOURCES = \
 	libtrace/emit/link.c libtrace/emit/link.h
 libtracepoint_a_SOURCES = \
 	libtrace/tracepoint/labels.c libtrace/tracepoint/layout.c libtrace/tracepoint/layout.h
+libcounters_a_SOURCES = \
+	libtrace/counters/choices.c libtrace/counters/choices.h libtrace/counters/generic.c \
+	libtrace/counters/generic.h libtrace/counters/list.c libtrace/counters/list.h \
+	libtrace/counters/parsing.h libtrace/counters/pmus.c libtrace/counters/pmus.h \
+	libtrace/counters/terms.c libtrace/counters/terms.h libtrace/counters/words.c
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
@@ -82,7 +87,7 @@ librecord_a_SOURCES = \
 	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
 	record/sources/tracefs/merge.h record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
-record_libs = librecord.a libtracepoint.a libcore.la libprotocol.la $(TRACEFS_LIBS)
+record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
 bpf = record/sources/engines/bpf
 if BPF
@@ -243,7 +248,7 @@ endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
 	$(ZLIB_LIBS) -lm
-kerf_LDADD = libanalyze.a libtracepoint.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
+kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
 # The manual.
