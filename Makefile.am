@@ -223,20 +223,21 @@ libanalyze_a_SOURCES = \
 	analyze/import/chrome/chrome.h analyze/import/chrome/events.c analyze/import/ctf/ctf.c \
 	analyze/import/ctf/events.c analyze/import/ctf/events.h analyze/import/ctf/folders.c \
 	analyze/import/ctf/folders.h analyze/import/ctf/library.c analyze/import/ctf/library.h \
-	analyze/import/ftrace/fields.c analyze/import/ftrace/ftrace.c \
-	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
-	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
-	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
-	analyze/model/binary/probe_sites.h analyze/model/kernel/block_pairs.c \
-	analyze/model/kernel/call_columns.c analyze/model/kernel/call_columns.h \
-	analyze/model/kernel/call_pairs.c analyze/model/kernel/calls.c \
-	analyze/model/kernel/calls.h analyze/model/kernel/descriptors.c \
-	analyze/model/kernel/descriptors.h analyze/model/kernel/file_table.c \
-	analyze/model/kernel/file_table.h analyze/model/kernel/kinds.h \
-	analyze/model/kernel/nest_pairs.c analyze/model/kernel/nests.c \
-	analyze/model/kernel/nests.h analyze/model/kernel/sched_pairs.c \
-	analyze/model/kernel/schedule.c analyze/model/kernel/schedule.h \
-	analyze/model/kernel/sleeps.c analyze/model/kernel/sleeps.h
+	analyze/import/ctf/salvage.c analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c \
+	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c analyze/import/ftrace/line.c \
+	analyze/import/ftrace/line.h analyze/import/ftrace/reading.h \
+	analyze/model/binary/operands.c analyze/model/binary/operands.h \
+	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
+	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
+	analyze/model/kernel/call_columns.h analyze/model/kernel/call_pairs.c \
+	analyze/model/kernel/calls.c analyze/model/kernel/calls.h \
+	analyze/model/kernel/descriptors.c analyze/model/kernel/descriptors.h \
+	analyze/model/kernel/file_table.c analyze/model/kernel/file_table.h \
+	analyze/model/kernel/kinds.h analyze/model/kernel/nest_pairs.c \
+	analyze/model/kernel/nests.c analyze/model/kernel/nests.h \
+	analyze/model/kernel/sched_pairs.c analyze/model/kernel/schedule.c \
+	analyze/model/kernel/schedule.h analyze/model/kernel/sleeps.c \
+	analyze/model/kernel/sleeps.h
 if DASHBOARD
 libanalyze_a_SOURCES += \
 	analyze/commands/top_dashboard.c analyze/view/dashboard.c analyze/view/dashboard.h \

@@ -7,7 +7,7 @@
 
 #include "analyze/import/ctf/events.h"
 #include "analyze/import/ctf/folders.h"
-#include "analyze/import/ctf/library.h"
+#include "analyze/import/ctf/salvage.h"
 #include "analyze/import/heap.h"
 
 struct stream {
@@ -17,7 +17,7 @@ struct stream {
 	uint64_t count, used;
 	int64_t time_ns; /* of its next event, or else of its last */
 	int32_t cpu;
-	bool has_clock;
+	bool has_clock, is_shortened;
 };
 
 struct reading {
@@ -28,6 +28,9 @@ struct reading {
 	struct stream *streams;
 	size_t count, capacity;
 	const bt_clock_class *clock; /* the first */
+	struct salvage salvage;
+	struct kerf_err refusal; /* the last */
+	bool has_sources;
 	int result;
 };
 
@@ -63,6 +66,7 @@ static int begin_stream(struct reading *r, struct stream *stream, const bt_strea
 		bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(own));
 	const bt_trace *trace = bt_stream_borrow_trace_const(own);
 	struct kerf_value tracer = ctf_setting(trace, "tracer_name");
+	stream->is_shortened = salvage_has_shortened(&r->salvage, own);
 	if (!(stream->has_clock = clock))
 		return sink_note(r->sink, "clock",
 				 "its events have no times, and all stand at the start");
@@ -135,12 +139,16 @@ static int take_other(struct reading *r, struct stream *stream, const bt_message
 {
 	switch (bt_message_get_type(m)) {
 	case BT_MESSAGE_TYPE_STREAM_BEGINNING:
-		bt_stream_get_ref(bt_message_stream_beginning_borrow_stream_const(
-			m)); /* plans go by addresses */
+		/* Plans go by addresses. */
+		bt_stream_get_ref(bt_message_stream_beginning_borrow_stream_const(m));
 		return begin_stream(r, stream, bt_message_stream_beginning_borrow_stream_const(m));
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
 		stream->cpu = ctf_cpu_of(bt_message_packet_beginning_borrow_packet_const(m));
 		return 0;
+	case BT_MESSAGE_TYPE_STREAM_END:
+		return stream->is_shortened ? sink_lose(r->sink, KERF_UNKNOWN, stream->time_ns,
+							INT64_MAX, stream->cpu)
+					    : 0;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 		return take_lost_events(r, stream, m);
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
@@ -232,14 +240,6 @@ add_ports(bt_self_component_sink *self, bt_self_component_sink_configuration *co
 	return BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK;
 }
 
-static bt_value *settings_of(const bt_value *folders)
-{
-	bt_value *settings = bt_value_map_create();
-	return settings && !bt_value_map_insert_entry(settings, "inputs", (bt_value *)folders)
-		       ? settings
-		       : NULL;
-}
-
 /* The rotated parts of a trace have one UUID, which the library gives as their group. */
 static int add_to_group(struct reading *r, const char *folder, bt_value *groups)
 {
@@ -262,31 +262,12 @@ static int add_to_group(struct reading *r, const char *folder, bt_value *groups)
 		       : kerf_no_memory(r->sink->err);
 }
 
-/* A refused trace spoils its graph, so each is first tried in another. */
-static int add_source(struct reading *r, const char *name, const bt_value *folders, bool is_alone)
+static int add_streams(struct reading *r, const char *name, const bt_value *folders)
 {
-	const bt_component_source *source;
-	const bt_value *settings = settings_of(folders);
-	const char *folder =
-		bt_value_string_get(bt_value_array_borrow_element_by_index_const(folders, 0));
-	bt_graph *trial = is_alone ? r->graph : bt_graph_create(0);
-	struct kerf_err why;
-	if (!settings || !trial)
-		return kerf_no_memory(r->sink->err);
-	if (bt_graph_add_source_component(trial, r->class, name, settings, BT_LOGGING_LEVEL_NONE,
-					  &source)) {
-		ctf_fail(&why);
-		if (is_alone)
-			return kerf_fail(r->sink->err, EBADMSG, "it is cut or damaged; %s",
-					 why.message);
-		TRY(sink_damage(r->sink, "part", "%.200s is cut or damaged, and left out; %s",
-				folder, why.message));
-		return sink_lose(r->sink, KERF_UNKNOWN, AT_START, AT_START, KERF_UNKNOWN);
-	}
-	if (!is_alone) {
-		bt_graph_put_ref(trial);
-		return add_source(r, name, folders, true);
-	}
+	const bt_component_source *source = ctf_add_source(r->graph, r->class, name, folders);
+	if (!source)
+		return ctf_fail(r->sink->err);
+	r->has_sources = true;
 	for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++) {
 		if (!ARRAY_RESERVE(r->streams, r->capacity, r->count + 1))
 			return kerf_no_memory(r->sink->err);
@@ -298,16 +279,38 @@ static int add_source(struct reading *r, const char *name, const bt_value *folde
 	return 0;
 }
 
-struct adding {
-	struct reading *reading;
-	bool is_alone;
-};
+static const char *folder_at(const bt_value *folders, uint64_t place)
+{
+	return bt_value_string_get(bt_value_array_borrow_element_by_index_const(folders, place));
+}
+
+/* A refused trace spoils its graph, so each is first tried in another. */
+static int add_source(struct reading *r, const char *name, const bt_value *folders)
+{
+	if (salvage_is_needless(&r->salvage, folders))
+		return add_streams(r, name, folders);
+	ctf_fail(&r->refusal);
+	bt_value *stand_ins = bt_value_array_create();
+	uint64_t count = bt_value_array_get_length(folders);
+	TRY(stand_ins ? 0 : kerf_no_memory(r->sink->err));
+	for (uint64_t i = 0; i < count; i++)
+		TRY(salvage_folder(&r->salvage, folder_at(folders, i), stand_ins));
+	bool is_taken = salvage_is_needless(&r->salvage, stand_ins);
+	bt_current_thread_clear_error();
+	if (!is_taken || bt_value_array_get_length(stand_ins) < count) {
+		TRY(sink_damage(r->sink, "part", "%s%.200s is cut or damaged, and left out; %s",
+				is_taken ? "a part that goes with " : "", folder_at(folders, 0),
+				r->refusal.message));
+		TRY(sink_lose(r->sink, KERF_UNKNOWN, AT_START, AT_START, KERF_UNKNOWN));
+	}
+	return is_taken ? add_streams(r, name, stand_ins) : 0;
+}
 
 static bt_value_map_foreach_entry_const_func_status
 add_group(const char *name, const bt_value *folders, void *context)
 {
-	struct adding *a = context;
-	return (a->reading->result = add_source(a->reading, name, folders, a->is_alone)) < 0
+	struct reading *r = context;
+	return (r->result = add_source(r, name, folders)) < 0
 		       ? BT_VALUE_MAP_FOREACH_ENTRY_CONST_FUNC_STATUS_INTERRUPT
 		       : BT_VALUE_MAP_FOREACH_ENTRY_CONST_FUNC_STATUS_OK;
 }
@@ -326,33 +329,43 @@ static int add_sources(struct reading *r, const char *top)
 				"it is CTF 2, and Kerf reads CTF 1.8; nothing converts it, but babeltrace2 2.1 prints it");
 		TRY(add_to_group(r, folder, groups));
 	}
-	bt_value_map_foreach_entry_const(groups, add_group,
-					 &(struct adding){ r, bt_value_map_get_size(groups) == 1 });
-	return r->result;
+	bt_value_map_foreach_entry_const(groups, add_group, r);
+	TRY(r->result);
+	return r->has_sources ? 0
+			      : kerf_fail(r->sink->err, EBADMSG,
+					  "its metadata is cut or damaged; %s", r->refusal.message);
+}
+
+static int run_graph(struct reading *r, const char *top, struct kerf_err *err)
+{
+	const bt_plugin *plugin;
+	const bt_component_sink *merger;
+	TRY(ctf_load_plugin(&plugin, err));
+	r->class = r->salvage.class =
+		bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs");
+	bt_component_class_sink *class = bt_component_class_sink_create("kerf", consume);
+	if (!class || !(r->graph = bt_graph_create(0)) ||
+	    bt_component_class_sink_set_initialize_method(class, add_ports))
+		return kerf_no_memory(err);
+	TRY(add_sources(r, top));
+	if (bt_graph_add_sink_component_with_initialize_method_data(
+		    r->graph, class, "kerf", NULL, r, BT_LOGGING_LEVEL_NONE, &merger))
+		return ctf_fail(err);
+	for (size_t i = 0; i < r->count; i++)
+		if (bt_graph_connect_ports(
+			    r->graph, r->streams[i].port,
+			    bt_component_sink_borrow_input_port_by_index_const(merger, i), NULL))
+			return ctf_fail(err);
+	return bt_graph_run(r->graph) ? ctf_fail(err) : r->result;
 }
 
 static int read_ctf(const struct foreign *source, struct sink *sink, struct kerf_err *err)
 {
 	static struct reading r;
-	const bt_plugin *plugin;
-	const bt_component_sink *merger;
-	TRY(ctf_load_plugin(&plugin, err));
-	r.sink = r.events.sink = sink;
-	r.class = bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs");
-	bt_component_class_sink *class = bt_component_class_sink_create("kerf", consume);
-	if (!class || !(r.graph = bt_graph_create(0)) ||
-	    bt_component_class_sink_set_initialize_method(class, add_ports))
-		return kerf_no_memory(err);
-	TRY(add_sources(&r, source->path));
-	if (bt_graph_add_sink_component_with_initialize_method_data(
-		    r.graph, class, "kerf", NULL, &r, BT_LOGGING_LEVEL_NONE, &merger))
-		return ctf_fail(err);
-	for (size_t i = 0; i < r.count; i++)
-		if (bt_graph_connect_ports(
-			    r.graph, r.streams[i].port,
-			    bt_component_sink_borrow_input_port_by_index_const(merger, i), NULL))
-			return ctf_fail(err);
-	return bt_graph_run(r.graph) ? ctf_fail(err) : r.result;
+	r.sink = r.events.sink = r.salvage.sink = sink;
+	int result = run_graph(&r, source->path, err);
+	salvage_close(&r.salvage);
+	return result;
 }
 #else
 #define read_ctf NULL

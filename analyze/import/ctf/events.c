@@ -34,6 +34,13 @@ static bool is(bt_field_class_type class, bt_field_class_type general)
 	return bt_field_class_type_is(class, general);
 }
 
+static struct kerf_value read_integer(const bt_field *field, bt_field_class_type class)
+{
+	return is(class, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER)
+		       ? value_signed(bt_field_integer_signed_get_value(field))
+		       : value_unsigned(bt_field_integer_unsigned_get_value(field));
+}
+
 static struct kerf_value read_field(struct ctf_events *c, const bt_field *field,
 				    bt_field_class_type class, int depth);
 
@@ -86,10 +93,8 @@ static struct kerf_value read_compound(struct ctf_events *c, const bt_field *fie
 static struct kerf_value read_field(struct ctf_events *c, const bt_field *field,
 				    bt_field_class_type class, int depth)
 {
-	if (is(class, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
-		return value_unsigned(bt_field_integer_unsigned_get_value(field));
-	if (is(class, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
-		return value_signed(bt_field_integer_signed_get_value(field));
+	if (is(class, BT_FIELD_CLASS_TYPE_INTEGER))
+		return read_integer(field, class);
 	if (class == BT_FIELD_CLASS_TYPE_STRING)
 		return value_text(bt_field_string_get_value(field),
 				  bt_field_string_get_length(field));
@@ -252,7 +257,7 @@ static int32_t id_in(struct kerf_value value, int32_t otherwise)
 	return id < 0 || id > INT32_MAX ? otherwise : (int32_t)id;
 }
 
-/* Kerf's own export has its processes as events already. */
+/* Kerf's export of a recording has its processes as events already. */
 static int make_plan(struct ctf_events *c, const bt_event *event, struct plan *plan)
 {
 	const bt_trace *trace = bt_stream_borrow_trace_const(bt_event_borrow_stream_const(event));
@@ -273,7 +278,9 @@ static int make_plan(struct ctf_events *c, const bt_event *event, struct plan *p
 	return sink_declare(c->sink,
 			    &(struct kerf_type){ name && *name ? name : "unnamed", c->shape.fields,
 						 c->shape.count, .id = 0 },
-			    value_is_text(&tracer, "kerf")     ? 0
+			    value_is_text(&tracer, "kerf") &&
+					    ctf_setting(trace, "imported").kind == KERF_ABSENT
+				    ? 0
 			    : value_is_text(&domain, "kernel") ? HAS_THREADS | RUNS_ON_CPU
 							       : HAS_THREADS,
 			    &plan->type);
@@ -318,7 +325,7 @@ int32_t ctf_cpu_of(const bt_packet *packet)
 	bt_field_class_type class =
 		field ? bt_field_get_class_type(field) : BT_FIELD_CLASS_TYPE_BOOL;
 	return is(class, BT_FIELD_CLASS_TYPE_INTEGER)
-		       ? id_in(read_field(NULL, field, class, 0), KERF_UNKNOWN)
+		       ? id_in(read_integer(field, class), KERF_UNKNOWN)
 		       : KERF_UNKNOWN;
 }
 #endif
