@@ -52,6 +52,7 @@ void calls_free(struct calls *c)
 	free(c->types);
 	slots_free(&c->by_name);
 	slots_free(&c->by_number);
+	slots_free(&c->by_thread);
 	arena_free(&c->arena);
 }
 
@@ -80,6 +81,16 @@ static struct syscall *call_named(struct calls *c, const char *name)
 	return slots_add(&c->by_name, hash, call) ? call : NULL;
 }
 
+/* Up to LTTng 2.5, an entry is sys_NAME, and one type without a number has all exits. */
+static const char *old_name_in(const struct kerf_type *type, enum pair_side *ret_side)
+{
+	const char *name = type->name + (strncmp(type->name, "compat_", 7) ? 0 : 7);
+	*ret_side = strcmp(name, "exit_syscall") ? PAIR_BEGIN : PAIR_END;
+	if (type_attribute(type, "source") || strchr(name, ':'))
+		return NULL;
+	return *ret_side == PAIR_END ? "" : !strncmp(name, "sys_", 4) && name[4] ? name + 4 : NULL;
+}
+
 /* The call's name, which is empty for a type of all calls; NULL for any other type. */
 static const char *name_in(const struct kerf_type *type, enum pair_side *ret_side)
 {
@@ -97,13 +108,13 @@ static const char *name_in(const struct kerf_type *type, enum pair_side *ret_sid
 bool calls_have_type(const struct kerf_type *type)
 {
 	enum pair_side side;
-	return name_in(type, &side);
+	return name_in(type, &side) || old_name_in(type, &side);
 }
 
 bool calls_begin_with(const struct builtin_pair *pair UNUSED, const struct kerf_type *type)
 {
 	enum pair_side side;
-	return name_in(type, &side) && side == PAIR_BEGIN;
+	return (name_in(type, &side) || old_name_in(type, &side)) && side == PAIR_BEGIN;
 }
 
 int calls_bind(struct calls *c, const struct kerf_type *type, bool *fields)
@@ -112,7 +123,8 @@ int calls_bind(struct calls *c, const struct kerf_type *type, bool *fields)
 	const char *name = name_in(type, &own.side);
 	if (!ARRAY_RESERVE(c->types, c->type_capacity, type->id + 1))
 		return kerf_no_memory(c->replay->err);
-	if (!name || (!*name && (own.number = bind_field(type, "id", fields)) < 0))
+	own.is_old = !name && (name = old_name_in(type, &own.side));
+	if (!name || (!*name && !own.is_old && (own.number = bind_field(type, "id", fields)) < 0))
 		return 0;
 	if (*name && !(own.call = call_named(c, name)))
 		return kerf_no_memory(c->replay->err);
@@ -156,9 +168,25 @@ static struct syscall *learn_number(struct calls *c, int64_t number, uint64_t ha
 	return call && (!is_kept || slots_add(&c->by_number, hash, call)) ? call : NULL;
 }
 
+/* An exit that has neither name nor number is of the call that its thread entered last. */
+static int follow_thread(struct calls *c, const struct run *event, const struct syscall **ret)
+{
+	struct syscall *entered = calls_type(c, event)->call;
+	uint64_t hash = hash_word(0, (uint32_t)run_origin(event)->tid);
+	const struct slot *slot = slots_find(&c->by_thread, hash);
+	*ret = entered ?: slot ? slot->item : call_named(c, "unknown");
+	if (slot)
+		slots_vacate(&c->by_thread, slot);
+	return *ret && (!entered || slots_add(&c->by_thread, hash, entered))
+		       ? 0
+		       : kerf_no_memory(c->replay->err);
+}
+
 int calls_look_up(struct calls *c, const struct run *event, const struct syscall **ret)
 {
 	const struct call_type *type = calls_type(c, event);
+	if (type->is_old)
+		return follow_thread(c, event, ret);
 	int64_t number = event_integer(event, type->number, INT64_MIN);
 	uint64_t hash = hash_word(0, (uint64_t)number);
 	const struct slot *slot = slots_find(&c->by_number, hash);

@@ -35,7 +35,7 @@ struct syscall {
 struct call_type {
 	struct syscall *call; /* NULL where a field has its number */
 	enum pair_side side;
-	bool is_call;
+	bool is_call, is_old; /* the second: its exit does not tell the call */
 	int number, ret;
 };
 
@@ -44,7 +44,7 @@ struct calls {
 	struct replay *replay;
 	struct call_type *types; /* by id */
 	size_t type_capacity;
-	struct slots by_name, by_number;
+	struct slots by_name, by_number, by_thread;
 	bool has_raw_entries;
 	struct arena arena;
 };
@@ -67,7 +67,8 @@ int calls_look_up(struct calls *calls, const struct run *event, const struct sys
 static inline int calls_identify(struct calls *calls, const struct run *event,
 				 const struct syscall **ret)
 {
-	return LIKELY(*ret = calls_type(calls, event)->call) ? 0 : calls_look_up(calls, event, ret);
+	const struct call_type *type = calls_type(calls, event);
+	return LIKELY((*ret = type->call) && !type->is_old) ? 0 : calls_look_up(calls, event, ret);
 }
 
 static inline bool call_has_failed(const struct kerf_value *ret)
