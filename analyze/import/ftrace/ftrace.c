@@ -13,7 +13,7 @@ struct text {
 	struct ftrace_reading reading;
 	struct buffer line, first_odd;
 	uint64_t number, odd_count, first_odd_number;
-	bool has_events;
+	bool has_begun; /* what comes before is a preamble */
 
 	/* A stack's frames follow it, a line each. */
 	struct line stack;
@@ -55,7 +55,8 @@ static int begin_stack(struct text *t, const struct line *line)
 	t->stack.instance =
 		line->instance ? arena_text(&sink->scratch, line->instance, strlen(line->instance))
 			       : NULL;
-	t->stack_type = strstr(line->rest, "user") ? "user_stack" : "kernel_stack";
+	t->stack_type = !strncmp(line->rest + (*line->rest == '<'), "user", 4) ? "user_stack"
+									       : "kernel_stack";
 	return threads_suggest(sink, line->origin.tid, value_string(line->comm)) ?: 1;
 }
 
@@ -99,6 +100,7 @@ static int take_heading(struct text *t, char *text)
 {
 	struct sink *sink = t->reading.sink;
 	char *cpus = strstr(text, "#P:");
+	t->has_begun |= skip_words(&text, "# tracer: ");
 	if (!skip_words(&text, "# entries-in-buffer/entries-written: "))
 		return 1;
 	int64_t kept = strtoll(text, &text, 10),
@@ -122,6 +124,12 @@ static int take_event(struct text *t, struct line *line)
 	if (strstr(rest, "stack trace") && (*rest == '<' || skip_words(&rest, "kernel_stack:") ||
 					    skip_words(&rest, "user_stack:")))
 		return begin_stack(t, line);
+	/* Without its plug-ins, trace-cmd has the first frame on this line. */
+	char *frame = strstr(rest, "\t=> ");
+	if (frame && (skip_words(&rest, "kernel_stack:") || skip_words(&rest, "user_stack:"))) {
+		TRY(begin_stack(t, line));
+		return take_frame(t, frame + strlen("\t=> "));
+	}
 	if (strchr(rest, '|') &&
 	    (skip_words(&rest, "funcgraph_entry:") || skip_words(&rest, "funcgraph_exit:"))) {
 		line->rest = rest;
@@ -152,14 +160,14 @@ static int take_line(struct text *t, char *text)
 	if (*text == '#')
 		return take_heading(t, text);
 
-	bool is_plain = line_read(text, &line);
+	bool is_plain = line_read(text, &line) || line_read_latency(text, &line);
 	if (is_plain || line_read_graph(text, &line)) {
-		t->has_events = true;
+		t->has_begun = true;
 		return is_plain ? take_event(t, &line)
 				: close_gap(t, line.origin.cpu, line.time_ns) ?: graph_take(&t->reading, &line);
 	}
 	char *loss = strstr(at, "CPU:");
-	return (loss ? take_loss(t, loss + strlen("CPU:")) : 0) ?: !t->has_events || is_filler(at);
+	return (loss ? take_loss(t, loss + strlen("CPU:")) : 0) ?: !t->has_begun || is_filler(at);
 }
 
 static int read_lines(struct text *t, struct text_source *source)
@@ -176,7 +184,7 @@ static int read_lines(struct text *t, struct text_source *source)
 			t->first_odd_number = t->number;
 		}
 		bool is_whole = t->line.len < MOST_LINE_BYTES && strlen(text) == t->line.len;
-		int is_understood = is_whole ? take_line(t, text) : !t->has_events;
+		int is_understood = is_whole ? take_line(t, text) : !t->has_begun;
 		TRY(is_understood);
 		t->odd_count += !is_understood;
 	}

@@ -83,6 +83,32 @@ bool line_read(char *text, struct line *ret)
 	return false;
 }
 
+/* The kernel's time is "12us+:", where the mark tells how long it is to the next line. */
+static char *read_microseconds(const char *text, struct line *ret)
+{
+	char *end = isdigit((unsigned char)*text) ? (char *)text_read_scaled(text, 3, &ret->time_ns)
+						  : NULL;
+	ret->counts_steps = false;
+	return end && skip_words(&end, "us") && *end && end[1] == ':' ? skip_blanks(end + 2) : NULL;
+}
+
+bool line_read_latency(char *text, struct line *ret)
+{
+	for (char *dash = text; (dash = strchr(dash, '-')); dash++) {
+		char *end = dash + 1 + strspn(dash + 1, DIGITS), *cpu = skip_blanks(end);
+		size_t digits = strspn(cpu, DIGITS), len = strcspn(cpu, " \t");
+		if (end == dash + 1 || cpu == end || !digits || len < digits + 3 ||
+		    len > digits + 6 || !strchr("dDbX.", cpu[digits]))
+			continue;
+		*ret = (struct line){ .origin = { KERF_UNKNOWN, KERF_UNKNOWN, read_id(cpu) } };
+		ret->rest = read_time(skip_blanks(cpu + len), ret)
+				    ?: read_microseconds(skip_blanks(cpu + len), ret);
+		if (ret->rest && line_read_task(text, end, ret))
+			return true;
+	}
+	return false;
+}
+
 static bool is_duration(const char *text)
 {
 	text += strspn(text, " +!#*@$");
@@ -118,7 +144,8 @@ bool ftrace_is_in(char *head)
 	struct line line;
 	for (char *text; (text = strsep(&head, "\r\n"));)
 		if (!strncmp(text, "# tracer: ", strlen("# tracer: ")) ||
-		    (line_read(text, &line) && name_length(line.rest)) ||
+		    ((line_read(text, &line) || line_read_latency(text, &line)) &&
+		     name_length(line.rest)) ||
 		    (line_read_graph(text, &line) && strstr(line.rest, "()")))
 			return true;
 	return false;

@@ -15,8 +15,9 @@ struct line {
 
 /* "[INSTANCE:] COMM-TID [(PID)] [CPU] [FLAGS] TIME: REST" */
 bool line_read(char *text, struct line *ret);
-/* Of the graph tracer: "[TIME |] CPU) [COMM-TID |] [FLAGS |] REST", where that is "[DURATION] |
- * CODE". */
+/* The latency format: "COMM-TID CPUFLAGS TIME: REST" */
+bool line_read_latency(char *text, struct line *ret);
+/* Of the graph tracer: "[TIME |] CPU) [COMM-TID |] [FLAGS |] REST" */
 bool line_read_graph(char *text, struct line *ret);
 /* "COMM-TID", with blanks around it. */
 bool line_read_task(char *text, char *end, struct line *ret);
