@@ -200,7 +200,8 @@ static int make_trace(struct writing *w)
 {
 	static const char *const facts[][2] = { { "host", "hostname" },
 						{ "kernel", "kernel_release" },
-						{ "arch", "machine" } };
+						{ "arch", "machine" },
+						{ "imported", "imported" } };
 	bool is_made = (w->classes.trace = bt_trace_class_create(w->source)) &&
 		       (w->classes.stream = bt_stream_class_create(w->classes.trace)) &&
 		       set_clock(w) && set_contexts(w) &&

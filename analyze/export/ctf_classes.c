@@ -1,6 +1,8 @@
 #ifdef HAVE_BABELTRACE
 #include "analyze/export/ctf_classes.h"
 
+#include <stdio.h>
+
 #include "analyze/export/spelling.h"
 #include "analyze/view/render.h"
 #include "format/cleanup.h"
@@ -110,21 +112,45 @@ static bt_field_class *make_field(struct ctf_classes *c, const struct kerf_type 
 	return list;
 }
 
+/*
+ * The writer puts _ before each name, and the reader then takes x for a repeat of an earlier _x. So
+ * a name keeps its own _ only where the rest of it is free. A list NAME brings a __NAME_len.
+ */
+static const char *spell_underscored(struct spelling *spelling, const char *name)
+{
+	const char *rest = name + strspn(name, "_"), *given = spelling_give(spelling, rest);
+	return given && !strcmp(given, rest) ? name : given;
+}
+
 /* Names that CTF can have as they are come first, and so keep them. */
+static void spell_fields(struct spelling *spelling, const struct kerf_type *type,
+			 const char **names)
+{
+	char length[160];
+	for (int is_late = 0; is_late < 2; is_late++)
+		for (uint32_t i = 0; i < type->field_count; i++)
+			if (*type->fields[i].name != '_' &&
+			    spelling_is_plain(type->fields[i].name) != is_late)
+				names[i] = spelling_give(spelling, type->fields[i].name);
+	for (uint32_t i = 0; i < type->field_count; i++) {
+		if (*type->fields[i].name == '_')
+			names[i] = spell_underscored(spelling, type->fields[i].name);
+		if (!names[i] || type->fields[i].kind <= KERF_STRING)
+			continue;
+		snprintf(length, sizeof(length), "%s_len", names[i] + strspn(names[i], "_"));
+		spelling_give(spelling, length);
+	}
+}
+
 static bt_field_class *make_payload(struct ctf_classes *c, const struct run *event)
 {
 	const struct kerf_type *type = event->group->type;
-	AUTO(spelling_free) struct spelling spelling = { 0 };
-	const char *names[KERF_MAX_FIELDS];
-	for (int is_late = 0; is_late < 2; is_late++)
-		for (uint32_t i = 0; i < type->field_count; i++)
-			if (spelling_is_plain(type->fields[i].name) != is_late)
-				names[i] = spelling_give(&spelling, type->fields[i].name);
+	AUTO(spelling_free) struct spelling spelling = { .minds_case = true };
+	const char *names[KERF_MAX_FIELDS] = { 0 };
+	spell_fields(&spelling, type, names);
 	bt_field_class *payload = bt_field_class_structure_create(c->trace);
 	for (uint32_t i = 0; payload && i < type->field_count; i++) {
 		struct kerf_value value = group_value(event->group, (int)i, event->event);
-		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): one of the two rounds has set
-		 * it */
 		if (value.kind != KERF_ABSENT &&
 		    !ctf_add_member(payload, names[i], make_field(c, type, i, form_of(&value))))
 			BT_FIELD_CLASS_PUT_REF_AND_RESET(payload);

@@ -24,11 +24,12 @@ bool spelling_is_plain(const char *name)
 	return !*name;
 }
 
-static uint64_t hash_folded(const char *text)
+static uint64_t hash_name(const struct spelling *s, const char *text)
 {
 	uint64_t hash = 0;
-	while (*text)
-		hash = hash_word(hash, (uint8_t)tolower((unsigned char)*text++));
+	for (; *text; text++)
+		hash = hash_word(hash,
+				 (uint8_t)(s->minds_case ? *text : tolower((unsigned char)*text)));
 	return hash;
 }
 
@@ -48,10 +49,10 @@ const char *spelling_give(struct spelling *s, const char *name)
 	text[len] = '\0';
 
 	/* The plain name's slot counts its variants. */
-	struct slot *first = slots_find(&s->taken, hash_folded(text));
-	while (slots_find(&s->taken, hash_folded(text)))
+	struct slot *first = slots_find(&s->taken, hash_name(s, text));
+	while (slots_find(&s->taken, hash_name(s, text)))
 		snprintf(text + len, sizeof(text) - len, "_%zu", (size_t)++first->number);
-	return slots_add_number(&s->taken, hash_folded(text), 1)
+	return slots_add_number(&s->taken, hash_name(s, text), 1)
 		       ? arena_text(&s->arena, text, strlen(text))
 		       : NULL;
 }

@@ -6,14 +6,15 @@
 
 /* Starts as { 0 }. */
 struct spelling {
+	bool minds_case; /* a and A differ, as they need not in a file's name */
 	struct slots taken;
 	struct arena arena;
 };
 
 void spelling_free(struct spelling *spelling);
 /*
- * Letters and digits, with _ for all else, and a number where that is taken in any case of its
- * letters. It lasts until the free. NULL when memory ran out.
+ * Letters and digits, with _ for all else, and a number where that is taken. It lasts until the
+ * free. NULL when memory ran out.
  */
 const char *spelling_give(struct spelling *spelling, const char *name);
 bool spelling_is_plain(const char *name);

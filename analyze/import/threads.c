@@ -68,7 +68,7 @@ static int find(struct sink *s, int32_t tid, struct thread **ret)
 /* 1 if the name is another. */
 static int set_name(struct sink *s, struct thread *thread, struct kerf_value comm)
 {
-	if (comm.kind != KERF_STRING)
+	if (comm.kind != KERF_STRING || !comm.size)
 		return 0;
 	thread->is_named = true;
 	if (!value_compare(&thread->comm, &comm))
@@ -109,6 +109,7 @@ static int announce(struct sink *s, const struct arrival *now, struct thread *th
 	s->threads->has_guessed |= thread->pid <= 0;
 	thread->pid = thread->pid > 0 ? thread->pid : thread->tid;
 	TRY(find(s, thread->pid, &first));
+	first = first ?: thread;
 	first->living++;
 	if (first != thread) {
 		first->pid = first->is_announced ? first->pid : first->tid;
