@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analyze/import/chrome/chrome.h"
-
 #define WRITE_BYTES (256u << 10)
 
 static void put_microseconds(struct buffer *out, const char *key, int64_t time_ns)
@@ -50,10 +48,13 @@ void chrome_argument(struct buffer *out, const char *name, struct kerf_value val
 void chrome_arguments(struct buffer *out, const struct run *event)
 {
 	const struct kerf_type *type = event->group->type;
-	const char *key = type_attribute(type, "matched_by");
-	for (uint32_t i = key ? 2 : 0; i < type->field_count; i++)
-		chrome_argument(out, type->fields[i].name,
-				group_value(event->group, (int)i, event->event));
+	/* An import's name, and its span's number and length, are told by the event itself. */
+	bool is_chromes = !strncmp(type->name, "chrome:", strlen("chrome:"));
+	for (uint32_t i = type_attribute(type, "matched_by") ? 2 : is_chromes;
+	     i < type->field_count; i++)
+		if (!is_chromes || strcmp(type->fields[i].name, "dur_ns") != 0)
+			chrome_argument(out, type->fields[i].name,
+					group_value(event->group, (int)i, event->event));
 }
 
 /* The first name of a process or a thread holds. */
@@ -171,7 +172,8 @@ static int put_instant(struct chrome_export *c, const struct run *event)
 		     strncmp(type->name, "chrome:", strlen("chrome:"))
 			     ? value_string(type->name)
 			     : group_value(event->group, 0, event->event),
-		     "event", *run_origin(event), run_time(event), -1, 0);
+		     strcmp(type->name, "kerf:loss") ? "event" : CHROME_LOSS, *run_origin(event),
+		     run_time(event), -1, 0);
 	chrome_arguments(&c->out, event);
 	return chrome_end(c);
 }

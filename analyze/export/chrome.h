@@ -2,12 +2,9 @@
 #pragma once
 
 #include "analyze/export/export.h"
+#include "analyze/import/chrome/chrome.h"
 #include "analyze/model/survey.h"
 #include "analyze/view/render.h"
-
-/* What belongs to no process is shown under the first of these, and each CPU under the second. */
-#define SYSTEM_PID 0x3ffffffe
-#define CPUS_PID 0x3fffffff
 
 struct chrome_export {
 	struct export *export;

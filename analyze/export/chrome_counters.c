@@ -8,9 +8,11 @@ struct level {
 	int64_t total_ns;
 };
 
+/* How long a counter of the kernel's has counted is of no use as a curve. */
 static bool is_level(const struct kerf_field *field)
 {
-	return field->role >= KERF_GAUGE && field->kind <= KERF_BOOL;
+	return field->role >= KERF_GAUGE && field->kind <= KERF_BOOL &&
+	       strcmp(field->name, "enabled_ns") != 0 && strcmp(field->name, "running_ns") != 0;
 }
 
 bool chrome_counters_cover(const struct kerf_type *type)

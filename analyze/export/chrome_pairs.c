@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "analyze/export/chrome.h"
-#include "analyze/import/chrome/chrome.h"
 #include "analyze/model/kernel/calls.h"
 #include "analyze/model/kernel/nests.h"
 
@@ -69,12 +68,15 @@ bool chrome_pairs_cover(const struct kerf_type *type)
 /* What a pair has worked out goes before its event's field of that name. */
 static void put_arguments(struct buffer *out, const struct subject *subject, bool is_end)
 {
-	if (subject->event && !is_end)
+	/* A switch's fields are half about another thread. */
+	bool has_fields = subject->event && !is_end &&
+			  strcmp(event_name(subject->event->group->type), "sched_switch") != 0;
+	if (has_fields)
 		chrome_arguments(out, subject->event);
 	for (int i = DERIVED_NAME + 1; i < DERIVED_COUNT; i++)
 		if (subject->known >> i & 1 && (!is_end || i != DERIVED_DIRECTION) &&
 		    (!is_end || i != DERIVED_DEVICE) &&
-		    (is_end || !subject->event ||
+		    (!has_fields ||
 		     type_field(subject->event->group->type, derived_fields[i].name) < 0))
 			chrome_argument(out, derived_fields[i].name, subject->derived[i]);
 }
@@ -110,6 +112,10 @@ static int begin_slice(struct shown_pair *p, const struct open *open, const stru
 				       strstr(begin->event->group->type->name, "async")
 			       ? APART
 			       : p->track;
+	if (p->pairing.spec->builtin == &oncpu_pair) {
+		chrome_argument(&slice->arguments, "pid", value_if_known(open->origin.pid));
+		chrome_argument(&slice->arguments, "tid", value_if_known(open->origin.tid));
+	}
 	put_arguments(&slice->arguments, begin, false);
 	return held_set(&slice->name, &name) ? 0 : kerf_no_memory(p->chrome->export->err);
 }

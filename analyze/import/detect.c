@@ -40,13 +40,12 @@ static const struct {
 
 static bool starts_with(const struct buffer *head, const char *magic, size_t len)
 {
-	return head->len >= len && !memcmp(head->data, magic, len);
+	return head->data && head->len >= len && !memcmp(head->data, magic, len);
 }
 
 /* Its packets are all the field 1 of one message. */
 static bool is_perfetto(const struct buffer *head)
 {
-
 	int packets = 0;
 	for (size_t at = 0; packets < 4 && at + 4 < head->len && head->data[at] == '\n';
 	     packets++) {

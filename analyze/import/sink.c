@@ -67,6 +67,11 @@ int sink_declare(struct sink *s, const struct kerf_type *description, unsigned f
 	return 0;
 }
 
+static bool is_in_range(int64_t time_ns)
+{
+	return time_ns == AT_START || (time_ns > -KERF_MAX_TIME_NS && time_ns < KERF_MAX_TIME_NS);
+}
+
 static int64_t trace_time(const struct sink *s, int64_t time_ns)
 {
 	return time_ns == AT_START ? 0 : time_ns - s->start_ns;
@@ -91,8 +96,8 @@ static int write_loss(struct sink *s, const struct arrival *e)
 	int64_t from_ns = MAX(trace_time(s, e->time_ns), 0), until_ns = e->values[LOSS_UNTIL].i;
 	threads_lose(s, e->origin.cpu);
 	return writer_add_loss(s->writer, NULL, e->values[LOSS_COUNT].i, from_ns,
-			       until_ns == INT64_MAX ? until_ns
-						     : MAX(trace_time(s, until_ns), from_ns),
+			       !is_in_range(until_ns) ? INT64_MAX
+						      : MAX(trace_time(s, until_ns), from_ns),
 			       &e->origin, s->err);
 }
 
@@ -157,11 +162,6 @@ static int release(struct sink *s)
 	TRY(sorter_drain(&s->held, take_held, s, s->err));
 	sorter_free(&s->held);
 	return 0;
-}
-
-static bool is_in_range(int64_t time_ns)
-{
-	return time_ns == AT_START || (time_ns > -KERF_MAX_TIME_NS && time_ns < KERF_MAX_TIME_NS);
 }
 
 int sink_add(struct sink *s, const struct arrival *event)

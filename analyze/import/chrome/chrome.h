@@ -6,6 +6,10 @@
 /* The category of Kerf's own export for a process's life. Others that start so are pairs. */
 #define CHROME_OWN "kerf."
 #define CHROME_PROCESS CHROME_OWN "process"
+#define CHROME_LOSS CHROME_OWN "loss"
+/* It has what belongs to no process under the first of these, and each CPU under the second. */
+#define SYSTEM_PID 0x3ffffffe
+#define CPUS_PID 0x3fffffff
 
 /* Whether a file's first bytes are such a trace. */
 bool chrome_is_in(const char *head);

@@ -239,7 +239,9 @@ static int add_life(struct taking *t, int64_t end_ns)
 				      value_of(t, json_object_object_get(t->args, "argv")) };
 	struct kerf_value status[] = { value_of(t, json_object_object_get(t->args, "exit_code")),
 				       value_of(t, json_object_object_get(t->args, "signal")),
-				       value_of(t, json_object_object_get(t->args, "cpu_ns")) };
+				       value_of(t, json_object_object_get(t->args, "cpu_ns")),
+				       value_of(t,
+						json_object_object_get(t->args, "max_rss_bytes")) };
 	int32_t parent_pid =
 		(int32_t)MIN(MAX(value_integer(&parent, KERF_UNKNOWN), KERF_UNKNOWN), INT32_MAX);
 	slots_add_number(&t->events->named, hash_word(0, (uint64_t)pid.u << 32 | UINT32_MAX), 1);
@@ -249,8 +251,16 @@ static int add_life(struct taking *t, int64_t end_ns)
 	TRY(add_own(t, "proc:exec", "comm argv", t->arrival.time_ns, t->arrival.origin, image));
 	return json_object_object_get(t->args, "running")
 		       ? 0
-		       : add_own(t, "proc:exit", "exit_code signal cpu_ns", end_ns,
+		       : add_own(t, "proc:exit", "exit_code signal cpu_ns max_rss_bytes", end_ns,
 				 t->arrival.origin, status);
+}
+
+static int add_loss(struct taking *t)
+{
+	struct kerf_value count = value_of(t, json_object_object_get(t->args, "count")),
+			  until = value_of(t, json_object_object_get(t->args, "until_ns"));
+	return sink_lose(t->sink, MAX(value_integer(&count, KERF_UNKNOWN), KERF_UNKNOWN),
+			 t->arrival.time_ns, value_integer(&until, INT64_MAX), KERF_UNKNOWN);
 }
 
 static int add_meaning(struct taking *t, struct kerf_value span, int64_t duration_ns)
@@ -264,6 +274,8 @@ static int add_meaning(struct taking *t, struct kerf_value span, int64_t duratio
 		return give_name(t, *t->name.text == 't', given);
 	if (t->letter == 'C' && json_object_is_type(t->args, json_type_object))
 		return add_counts(t);
+	if (value_is_text(&category, CHROME_LOSS))
+		return add_loss(t);
 	if (t->letter != 'X' || duration_ns < 0)
 		return 0;
 	if (value_is_text(&category, CHROME_PROCESS))
@@ -283,6 +295,13 @@ static int add_origin(struct taking *t)
 			is_made ? value_of(t, member_of(t, keys[i][0])) : VALUE_ABSENT;
 		shape_add(t->sink, &t->events->shape, keys[i][1], own);
 		TRY(give_name(t, i, own));
+	}
+	struct kerf_origin *origin = &t->arrival.origin;
+	if (origin->pid == SYSTEM_PID || origin->pid == CPUS_PID) {
+		bool is_cpu = origin->pid == CPUS_PID, is_own = origin->tid == origin->pid;
+		*origin = (struct kerf_origin){ KERF_UNKNOWN,
+						is_cpu || is_own ? KERF_UNKNOWN : origin->tid,
+						is_cpu && !is_own ? origin->tid : KERF_UNKNOWN };
 	}
 	return 0;
 }
