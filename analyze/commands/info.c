@@ -211,7 +211,8 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 	const struct kerf_totals *totals = kerf_reader_totals(info->replay->reader);
 	buffer_printf(out, "%-13s", "file");
 	text_escape_string(out, trace->name);
-	buffer_printf(out, ", %s, %s\n", units_show(totals->bytes, "bytes").text,
+	buffer_printf(out, ", %s%s, %s\n", units_show(totals->bytes, "bytes").text,
+		      trace->is_converted ? " once imported" : "",
 		      complete		 ? "complete"
 		      : totals->finished ? "DAMAGED"
 					 : "UNFINISHED");

@@ -24,9 +24,9 @@ static int convert(struct input *input, const struct importer *importer,
 		   struct kerf_err *err)
 {
 	TRY(import_run(importer, source, output_fd, ret, err));
+	input->damaged |= ret->is_damaged;
 	for (char *rest = ret->notes, *line; (line = strsep(&rest, "\n")) && *line;)
 		input->voice->note("%s: %s", source->name, line);
-	input->damaged |= ret->is_damaged;
 	return 0;
 }
 
@@ -42,6 +42,7 @@ static int import_in_place(struct input *input, struct trace *trace, struct kerf
 	AUTO_CLOSE int fd = import_scratch_file(err);
 	TRY(fd < 0 ? fd : convert(input, importer, &source, fd, &report, err));
 	trace->offset = 0;
+	trace->is_converted = true;
 	fd = TAKE(trace->fd, fd);
 	return 1;
 }

@@ -11,6 +11,7 @@ struct trace {
 	const char *path, *name;
 	int fd; /* -1 for one that is opened anew each time */
 	off_t offset;
+	bool is_converted; /* fd is not the file, but what an import has made of it */
 
 	bool surveyed; /* damage has been reported, and the rest is set */
 	int64_t end_ns;
