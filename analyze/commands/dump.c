@@ -245,22 +245,6 @@ static int dump_trace(struct dump *d, struct trace *trace)
 	return survey_glance(&call->query.known, d->replay);
 }
 
-static int explain_silence(const struct dump *d)
-{
-	struct call *call = d->call;
-	const char *word = call->query.selection.type_word;
-	if (d->any_type || !word) {
-		terminal_note(selection_is_empty(&call->query.selection)
-				      ? "there are no events"
-				      : "the selection keeps no event");
-		return 0;
-	}
-	AUTO(buffer_free) struct buffer hint = { 0 };
-	survey_suggest(&call->query.known, 1u << OFFER_TYPE, word, &hint);
-	return kerf_fail(&call->err, ENOENT, "--type: no type of event matches '%.200s'%s", word,
-			 buffer_string(&hint));
-}
-
 static int run(struct call *call)
 {
 	static const char *const keys[] = { "type", "pid", "tid", "cpu", "comm", "fields", "late" };
@@ -277,7 +261,7 @@ static int run(struct call *call)
 	TRY(selection_diagnose(&call->query.selection, &call->query.known, call->input.voice,
 			       &call->err));
 	if (!d.any_event)
-		TRY(explain_silence(&d));
+		TRY(rows_explain_silence(call, d.any_type));
 	return call->table.format == TABLE_TEXT ? 0 : table_finish(&call->table, &call->err);
 }
 

@@ -30,10 +30,12 @@ static int review(struct call *call, const struct export *e)
 	TRY(survey_glance(&call->query.known, s->replay));
 	TRY(selection_diagnose(s, &call->query.known, call->input.voice, &call->err));
 	rows_note_losses(call->input.traces, NULL, s->from_ns, s->to_ns);
-	if (!e->count)
-		terminal_note(selection_is_empty(s) ? "there are no events"
-						    : "the selection keeps no event");
-	return 0;
+	bool any_type = false;
+	for (uint32_t id = 0; id < kerf_reader_type_count(s->replay->reader); id++) {
+		const struct kerf_type *type = kerf_reader_type(s->replay->reader, id);
+		any_type |= type && selection_has_type(s, type);
+	}
+	return e->count && any_type ? 0 : rows_explain_silence(call, any_type);
 }
 
 static int run(struct call *call)

@@ -184,3 +184,18 @@ void rows_note_losses(const struct trace *trace, const struct sources *sources, 
 		terminal_note("%s: %s that this rests on %s lost", trace->name,
 			      rows_lost_events(lost).text, is_one(lost) ? "is" : "are");
 }
+
+int rows_explain_silence(struct call *call, bool any_type)
+{
+	const char *word = call->query.selection.type_word;
+	if (any_type || !word) {
+		terminal_note(selection_is_empty(&call->query.selection)
+				      ? "there are no events"
+				      : "the selection keeps no event");
+		return 0;
+	}
+	AUTO(buffer_free) struct buffer hint = { 0 };
+	survey_suggest(&call->query.known, 1u << OFFER_TYPE, word, &hint);
+	return kerf_fail(&call->err, ENOENT, "--type: no type of event matches '%.200s'%s", word,
+			 buffer_string(&hint));
+}

@@ -37,3 +37,6 @@ int rows_write_picture(struct call *call, const char *path, const struct buffer 
 /* Tells of events that are missing from the time range, for a command that has no column for it. */
 void rows_note_losses(const struct trace *trace, const struct sources *sources, int64_t from_ns,
 		      int64_t to_ns);
+
+/* Where no event is kept: a note, or an error if --type matches no type of the trace. */
+int rows_explain_silence(struct call *call, bool any_type);

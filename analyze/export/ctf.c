@@ -8,7 +8,10 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "analyze/export/ctf_classes.h"
 #include "analyze/import/ctf/library.h"
@@ -38,24 +41,6 @@ struct writing {
 	int64_t origin_ns, now_ns; /* the first is the trace's time at which the clock has 0 */
 	uint64_t moved;
 };
-
-static void writing_free(struct writing *w)
-{
-	size_t at = 0;
-	while (w->sent < w->queued)
-		bt_message_put_ref(w->queue[w->sent++]);
-	for (struct cpu_stream *lane; (lane = slots_next(&w->lanes, &at)); free(lane)) {
-		bt_packet_put_ref(lane->packet);
-		bt_stream_put_ref(lane->stream);
-	}
-	slots_free(&w->lanes);
-	ctf_classes_free(&w->classes);
-	bt_trace_put_ref(w->trace);
-	bt_stream_class_put_ref(w->classes.stream);
-	bt_trace_class_put_ref(w->classes.trace);
-	bt_graph_put_ref(w->graph);
-	bt_current_thread_clear_error();
-}
 
 static bt_message_iterator_class_next_method_status hand_over(bt_self_message_iterator *self,
 							      bt_message_array_const messages,
@@ -329,7 +314,36 @@ static int finish(struct writing *w)
 	return drain(w);
 }
 
-/* The library makes its folder itself, and writes the metadata when the trace is given back. */
+/*
+ * The library writes the metadata when the graph is given back, and aborts if it cannot. After a
+ * failure, giving it back crashes. So only a child does that, and only after a success.
+ */
+static int write_metadata(struct writing *w)
+{
+	int status = -1;
+	signal(SIGCHLD, SIG_DFL);
+	pid_t pid = fork();
+	if (!pid) {
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+		close(STDERR_FILENO);
+		bt_graph_put_ref(w->graph);
+		_exit(0);
+	}
+	if (pid < 0 || waitpid(pid, &status, 0) < 0)
+		return kerf_fail(w->export->err, errno, "cannot write the CTF trace: %m");
+
+	/* It does not tell if its last bytes find no room. */
+	char path[PATH_MAX], tail[6] = "";
+	snprintf(path, sizeof(path), "%s/trace/metadata", w->export->folder);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return !status && fd >= 0 && pread(fd, tail, 5, lseek(fd, -5, SEEK_END)) == 5 &&
+			       !strcmp(tail, "\n};\n\n")
+		       ? 0
+		       : kerf_fail(w->export->err, EIO,
+				   "cannot write the CTF trace's metadata; is the disk full?");
+}
+
+/* The library makes its folder itself. */
 static int lift_files(struct export *e)
 {
 	char path[PATH_MAX];
@@ -341,28 +355,24 @@ static int lift_files(struct export *e)
 		result = *entry->d_name == '.'
 				 ? 0
 				 : renameat(dirfd(inner), entry->d_name, outer, entry->d_name);
-	result = result || rmdir(path) || faccessat(outer, "metadata", F_OK, 0)
-			 ? kerf_fail(e->err, errno, "cannot write the CTF trace: %m")
-			 : 0;
+	result = result || rmdir(path) ? kerf_fail(e->err, errno, "cannot write the CTF trace: %m")
+				       : 0;
 	if (inner)
 		closedir(inner);
 	return result;
 }
 
-static int write_streams(struct export *e)
+static int write_ctf(struct export *e)
 {
-	AUTO(writing_free) struct writing w = { .export = e };
+	static struct writing w; /* lasts as long as the process, as the graph does */
 	struct consumer consumer = { .bind = on_bind, .run = on_run, .context = &w };
+	w.export = e;
 	TRY(export_open(e));
 	TRY(make_graph(&w));
 	replay_add(export_replay(e), &consumer);
 	TRY(replay_run(export_replay(e)));
-	return finish(&w);
-}
-
-static int write_ctf(struct export *e)
-{
-	return write_streams(e) ?: lift_files(e);
+	TRY(finish(&w));
+	return write_metadata(&w) ?: lift_files(e);
 }
 #else
 static int write_ctf(struct export *e)

@@ -28,12 +28,6 @@ static struct form form_of(const struct kerf_value *value)
 	return (struct form){ is_plain ? kind : KERF_NESTED, is_plain };
 }
 
-void ctf_classes_free(struct ctf_classes *c)
-{
-	slots_free(&c->by_shape);
-	buffer_free(&c->text);
-}
-
 bool ctf_add_member(bt_field_class *structure, const char *name, bt_field_class *member)
 {
 	bool is_added = structure && name && member &&

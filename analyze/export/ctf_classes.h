@@ -16,7 +16,6 @@ struct ctf_classes {
 	struct buffer text;
 };
 
-void ctf_classes_free(struct ctf_classes *classes);
 /* Borrowed; NULL when memory ran out. */
 bt_event_class *ctf_class_of(struct ctf_classes *classes, const struct run *event);
 /* False when memory ran out. */

@@ -121,7 +121,7 @@ static int hold(struct sink *s, const struct arrival *e)
 	for (uint32_t i = 0; i < e->type->type->field_count; i++) {
 		size_t start = s->held.bytes.len;
 		int result = value_encode(&s->held.bytes, &e->values[i], s->err);
-		if (result == -E2BIG || result == -EINVAL) {
+		if (result == -EINVAL || s->held.bytes.len - start > KERF_MAX_EVENT_BYTES) {
 			s->cut_events++;
 			s->held.bytes.len = start;
 			result = value_encode(&s->held.bytes, &VALUE_ABSENT, s->err);

@@ -57,9 +57,9 @@ bool text_source_line(struct text_source *t, size_t most_bytes, struct buffer *r
 			continue;
 		if (*t->at++ == '\r' && text_source_peek(t) == '\n')
 			t->at++;
-		break;
+		return true;
 	}
-	return true;
+	return !text_source_flaw(t);
 }
 
 const char *text_read_scaled(const char *text, int scale, int64_t *ret)

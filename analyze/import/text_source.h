@@ -25,7 +25,7 @@ static inline int text_source_peek(struct text_source *text)
 	return text->at < text->end || text_source_turn(text) ? (unsigned char)*text->at : -1;
 }
 
-/* The next line up to so many bytes, whatever ends it. False at the end. */
+/* The next line up to so many bytes, whatever ends it. False at the end, and for a cut line. */
 bool text_source_line(struct text_source *text, size_t most_bytes, struct buffer *ret);
 
 /* "12.5" with a scale of 3 is 12500. NULL if there is no number, or it is too large; else its end.

@@ -132,18 +132,24 @@ static int read_system_events(struct scanning *s)
 	for (int next = 0; next != '"' && !s->is_cut;) {
 		s->value.len = 0;
 		buffer_byte(&s->value, '"');
+		size_t whole_bytes = s->value.len;
 		for (bool is_escaped = false; (next = text_source_peek(&s->text)) >= 0;
 		     is_escaped = next == '\\' && !is_escaped) {
 			s->text.at++;
 			if (next == '"' && !is_escaped)
 				break;
 			buffer_byte(&s->value, (uint8_t)next);
-			if (next == 'n' && is_escaped && s->value.len > MOST_FACT_BYTES)
+			if (next == 'n' && is_escaped &&
+			    (whole_bytes = s->value.len) > MOST_FACT_BYTES)
 				break;
 		}
-		s->is_cut = next < 0;
+		if ((s->is_cut = next < 0))
+			s->value.len = whole_bytes;
 		buffer_byte(&s->value, '"');
 		struct json_object *piece = json_tokener_parse(buffer_string(&s->value));
+		if (!piece)
+			TRY(sink_damage(sink, "text",
+					"malformed parts of its systemTraceEvents are left out"));
 		ssize_t size = json_object_get_string_len(piece),
 			wrote = write(fd, json_object_get_string(piece), (size_t)size);
 		json_object_put(piece);
