@@ -284,10 +284,10 @@ AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_buildd
 if ANALYZER
 if UNIT_TESTS
 unit_tests = \
-	tests/unit/comparison_test tests/unit/damage_test tests/unit/procfs_test \
-	tests/unit/render_test tests/unit/ring_test tests/unit/roundtrip_test \
-	tests/unit/summary_test tests/unit/syntax_test tests/unit/tracepoint_test \
-	tests/unit/trees_test tests/unit/writer_test
+	tests/unit/comparison_test tests/unit/damage_test tests/unit/import_test \
+	tests/unit/procfs_test tests/unit/render_test tests/unit/ring_test \
+	tests/unit/roundtrip_test tests/unit/summary_test tests/unit/syntax_test \
+	tests/unit/tracepoint_test tests/unit/trees_test tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h
@@ -298,7 +298,9 @@ endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/explain.bats tests/cli/install.bats \
+	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats \
+	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
+	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
 	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
 	tests/cli/kernel_probes.bats tests/cli/model.bats tests/cli/options.bats \
 	tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \
@@ -332,6 +334,8 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
+	tests/cli/foreign.bash tests/model/described.py tests/model/peers.py \
+	tests/model/write_ctf.py tests/model/write_tracedat.py \
 	tests/model/compare.py tests/model/events.py tests/model/figures.py \
 	tests/model/measures.py tests/model/pairs.py tests/model/queries.py tests/model/ranks.py \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
