@@ -66,7 +66,7 @@ write_json() {
 
 @test "ftrace's text within the JSON is read too" {
 	needs_format libjson-c
-	echo '{"traceEvents":[{"ph":"i","name":"a","ts":1000002}],"systemTraceEvents":"# tracer: nop\n a-7 [000] 1.000001: ev: k=\"v\"\n"}' >t.json
+	printf %s '{"traceEvents":[{"ph":"i","name":"a","ts":1000002}],"systemTraceEvents":"# tracer: nop\n a-7 [000] 1.000001: ev: k=\"v\"\n"}' >t.json
 	gives '[.time_ns, .type, .fields[]]' '[[0,"ev","\"v\""],[1000,"chrome:instant","a","i"]]' kerf dump t.json
 	printf %s '{"traceEvents":[],"systemTraceEvents":"a-7 [000] 1.1: ev: n=11\na-7 [000] 1.2: ev: n=2' >t.json
 	warns "its JSON breaks off" kerf stats t.json 'sum(ev.n)' --value >sum

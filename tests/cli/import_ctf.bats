@@ -111,11 +111,11 @@ ticks() {
 	for row in 10:2 139:2 150:6 279:6 290:10 419:10; do
 		rm -rf t && cp -r whole t
 		truncate -s "${row%:*}" t/channel_0
-		warns "t/channel_0 is cut or damaged" kerf info t --json >info
-		same "${row%:*}:$(jq .events info)" "$row"
+		warns "t/channel_0 is cut or damaged" kerf info t --json >info.json
+		same "${row%:*}:$(jq .events info.json)" "$row"
 	done
-	warns "cut or damaged" kerf stats t tick.n --from 10ns --json >stats
-	same "$(jq -c '[.count, .lost]' stats)" '[2,null]'
+	warns "cut or damaged" kerf stats t tick.n --from 10ns --json >stats.json
+	same "$(jq -c '[.count, .lost]' stats.json)" '[2,null]'
 	same "$(ls tmp)" ""
 }
 

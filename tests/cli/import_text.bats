@@ -162,9 +162,9 @@ source "$BATS_TEST_DIRNAME/foreign.bash"
 @test "a cut gzip file gives what is whole, and a loss" {
 	seq 20000 | sed 's/.*/a-7 [000] &.0: ev: n=&/' | gzip >whole.gz
 	head -c 30000 whole.gz >t.gz
-	warns "it is cut or damaged" kerf stats t.gz ev.n --json >stats
-	jq -e '.count > 1000 and .count < 20000 and .max == .count and .sum == .count * (.count + 1) / 2' stats
-	jq -e '.lost == null and has("lost")' stats
+	warns "it is cut or damaged" kerf stats t.gz ev.n --json >stats.json
+	jq -e '.count > 1000 and .count < 20000 and .max == .count and .sum == .count * (.count + 1) / 2' stats.json
+	jq -e '.lost == null and has("lost")' stats.json
 }
 
 @test "formats that Kerf does not read are named, with what converts them" {

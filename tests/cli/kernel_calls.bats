@@ -65,9 +65,9 @@ needs_paths() {
 	record -e syscall --on-full wait -- asker scopes 10000
 	whole trace.kerf
 	for type in begin:around sys_enter_getppid sys_exit_getppid end:around; do
-		kerf dump trace.kerf --json --type $type | jq .time_ns >$type
+		kerf dump trace.kerf --json --type $type | jq .time_ns >$type.ns
 	done
-	same "$(paste begin:around sys_enter_getppid sys_exit_getppid end:around |
+	same "$(paste {begin:around,sys_enter_getppid,sys_exit_getppid,end:around}.ns |
 		awk 'NF == 4 && $1 - $2 <= 1000 && $3 - $4 <= 1000' | wc -l)" 10000
 }
 
@@ -80,7 +80,7 @@ needs_paths() {
 		holds '.[0].sum / 500e6 | . > 0.95' kerf stats trace.kerf 'duration(oncpu)' --pid "$pid"
 		holds "any(.holder_tid == $(grep -v "^$pid " told | cut -d' ' -f1) and .sum > 100e6)" \
 			kerf stats trace.kerf 'duration(runq)' --pid "$pid" --by holder_tid
-	done <told
+	done <<<"$(<told)"
 }
 
 @test "explain says what was slept in, and who ended it" {

@@ -128,12 +128,12 @@ agrees_with_disk() {
 @test "two recorders disturb neither each other nor the global buffer" {
 	needs_events syscall
 	global() { with_tracefs sh -c 'cd /sys/kernel/tracing; cat tracing_on current_tracer trace_clock set_event set_event_pid'; }
-	before=$(global)
+	settings=$(global)
 	mkfifo go
 	record -e syscall,sched -- sh -c 'asker loop 1000; read -r word <go; asker loop 1000' &
 	wait_until has_begun
 	record -e syscall -o other.kerf -- asker loop 333
-	same "$(global)" "$before"
+	same "$(global)" "$settings"
 	echo >go
 	wait $!
 	gives .count '[2000]' kerf stats trace.kerf 'duration(syscall where name == getppid)' --comm asker

@@ -83,6 +83,7 @@ setup_file() {
 	needs_events markers
 	record -e markers -o probe.kerf -- true
 	! kerf info probe.kerf | grep -q 'the global trace_marker' || skip "this kernel copies no markers to an instance"
+	# shellcheck disable=SC2016
 	with_tracefs kerf record -q -e markers -- sh -c 'for text in "hello there" "#q.depth = 3" "#q.depth = 5"; do
 		echo "$text" >/sys/kernel/tracing/trace_marker; done'
 	gives .fields.buf '["hello there"]' kerf dump trace.kerf --type ftrace:print

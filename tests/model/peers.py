@@ -90,8 +90,8 @@ def print_ctf(folder):
     if len(os.listdir(folder)) != 2 or not os.path.exists(folder + "/metadata"):
         return output("babeltrace2", "--clock-seconds", "--no-delta", "--names=all", folder)
     return output("babeltrace2", "run", "-c", "in:source.ctf.fs", "-p", f'inputs=["{folder}"]',
-                  "-c", "out:sink.text.pretty", "-p", "clock-seconds=yes,no-delta=yes,name-default=show",
-                  "-x", "in:out")
+                  "-c", "out:sink.text.pretty",
+                  "-p", "clock-seconds=yes,no-delta=yes,name-default=show", "-x", "in:out")
 
 
 def ctf_events(folder):
@@ -207,7 +207,8 @@ def check_chrome(path):
 
     def spell(fields):
         known = {name: value for name, value in fields.items() if value is not None}
-        return json.dumps(json.loads(json.dumps(known, default=float), parse_int=float), sort_keys=True)
+        text = json.dumps(known, default=float)
+        return json.dumps(json.loads(text, parse_int=float), sort_keys=True)
 
     ours, theirs = [], []
     events = dumped(path)

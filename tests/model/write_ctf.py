@@ -30,7 +30,8 @@ stream {{ id = 0;
 
 
 def declare(fields):
-    forms = {int: "s64 _{0};", str: "string _{0};", list: "u32 __{0}_length; s64 _{0}[__{0}_length];"}
+    forms = {int: "s64 _{0};", str: "string _{0};",
+             list: "u32 __{0}_length; s64 _{0}[__{0}_length];"}
     return " ".join(forms[type(value)].format(name) for name, value in fields.items())
 
 
@@ -76,7 +77,8 @@ def main():
                 for time, _, name, fields in packet:
                     context = {key: fields[key] for key in options.context.split()}
                     own = declare({k: v for k, v in fields.items() if k not in context})
-                    body += struct.pack(order + "IQ", types.setdefault((name, own), len(types)), time)
+                    number = types.setdefault((name, own), len(types))
+                    body += struct.pack(order + "IQ", number, time)
                     body += b"".join(pack(order, value) for value in fields.values())
                 bits = 8 * (60 + len(body))
                 out.write(struct.pack(order + "IIQQQQQQI", 0xC1FC1FC1, 0, cpu, packet[0].time,

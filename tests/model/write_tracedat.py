@@ -99,7 +99,8 @@ class Writer:
         messages = "".join(f'{MESSAGE_ADDRESS + 1 + i:#x} : "{text}"\n'
                            for i, text in enumerate(self.messages))
         return (b"\x17\x08\x44tracing6\0" + self.pack("BBI", self.order == ">", self.long, PAGE) +
-                b"header_page\0" + self.sized("Q", page) + b"header_event\0" + self.sized("Q", "\n") +
+                b"header_page\0" + self.sized("Q", page) +
+                b"header_event\0" + self.sized("Q", "\n") +
                 self.format_list("ftrace") + self.pack("I", len(systems)) +
                 b"".join(system.encode() + b"\0" + self.format_list(system) for system in systems) +
                 self.sized("I", SYMBOLS) + self.sized("I", messages) +
@@ -114,8 +115,9 @@ class Writer:
         for instance, pages in self.pages.items():
             table, data = b"flyrecord\0", b""
             for cpu in range(cpus):
-                table += self.pack("QQ", start + len(body) + PAGE + len(data), len(pages.get(cpu, b"")))
-                data += pages.get(cpu, b"")
+                own = pages.get(cpu, b"")
+                table += self.pack("QQ", start + len(body) + PAGE + len(data), len(own))
+                data += own
             if instance:
                 head += self.pack("HIQ", 3, 9 + len(instance), start + len(body))
                 head += instance.encode() + b"\0"
