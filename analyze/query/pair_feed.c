@@ -6,18 +6,24 @@ struct depth {
 	struct trail trail;
 };
 
-static int on_matched(void *context, int group, const struct subject *subject,
-		      const struct reading *reading, int64_t duration_ns)
+static int count_pair(struct measure *m, int group, const struct subject *subject,
+		      const struct reading *reading, struct kerf_value value)
 {
-	struct measure *m = context;
-	const struct pair_spec *pair = m->spec->pair;
-	struct kerf_value value =
-		pair->field ? reading->values[pair->field_name] : value_signed(duration_ns);
 	struct point point = {
 		subject,	 reading, m->spec->only_counted ? value_signed(1) : value,
 		(uint32_t)group, 0,	  NULL
 	};
 	return value_is_number(&value) ? measure_count(m, &point) : 0;
+}
+
+static int on_matched(void *context, int group, const struct subject *subject,
+		      const struct reading *reading, int64_t duration_ns)
+{
+	struct measure *m = context;
+	const struct pair_spec *pair = m->spec->pair;
+	return count_pair(m, group, subject, reading,
+			  pair->field ? reading->values[pair->field_name]
+				      : value_signed(duration_ns));
 }
 
 static int on_lasted(void *context, int group, const int64_t *begins_ns,
@@ -35,8 +41,8 @@ static int on_lasted(void *context, int group, const int64_t *begins_ns,
 							 q->selection.replay->err);
 	}
 	for (size_t i = 0; i < count; i++)
-		TRY(on_matched(m, group, &(struct subject){ .time_ns = begins_ns[i] }, NULL,
-			       durations_ns[i]));
+		TRY(count_pair(m, group, &(struct subject){ .time_ns = begins_ns[i] }, NULL,
+			       value_signed(durations_ns[i])));
 	return 0;
 }
 
@@ -112,7 +118,7 @@ void pair_feed_prepare(struct measure *m)
 		.context = m,
 		.changed = m->is_level ? on_changed : NULL,
 		.matched = m->is_level ? NULL : on_matched,
-		.lasted = m->is_level ? NULL : on_lasted,
+		.lasted = m->is_level || m->spec->pair->field ? NULL : on_lasted,
 		.unmatched = on_unmatched,
 	};
 }

@@ -101,8 +101,8 @@ static void take_pointee(struct layout *l, const struct tep_format_field *f)
 	if (len > strlen("___val"))
 		snprintf(name, sizeof(name), "%.*s", (int)(len - strlen("___val")), f->name + 2);
 	int field = type_field(&l->type, name);
-	if (field >= 0 && strstr(f->event->print_fmt.format ?: "", "\\\"%s") &&
-	    !strstr(f->event->print_fmt.format, "(%s)"))
+	const char *format = f->event->print_fmt.format ?: "";
+	if (field >= 0 && strstr(format, "\\\"%s") && !strstr(format, "(%s)"))
 		layout_move_field(l, field, f);
 }
 
