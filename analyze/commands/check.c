@@ -25,6 +25,8 @@ static int examine(struct call *call, struct trace *trace, struct findings *f)
 	struct kerf_err why;
 	TRY(trace_open(trace, &f->reader, &call->err));
 	kerf_reader_keep_checkpoints(f->reader);
+	if (trace->flaw)
+		f->problems[f->count++] = value_string(trace->flaw);
 	for (int r; (r = kerf_reader_next_batch(f->reader, &batch, &why));) {
 		if (r < 0 && r != -EBADMSG)
 			return kerf_fail(&call->err, -r, "%s %s", trace->name, why.message);
@@ -51,7 +53,8 @@ static int print_text(struct call *call, const struct trace *trace, const struct
 {
 	AUTO(buffer_free) struct buffer out = { 0 };
 	const struct kerf_totals *totals = kerf_reader_totals(f->reader);
-	for (size_t i = 0; i <= MIN(f->count, MAX_LISTED); i++) {
+	/* An import has told of its own flaw. */
+	for (size_t i = trace->flaw ? 1 : 0; i <= MIN(f->count, MAX_LISTED); i++) {
 		text_escape_string(&out, trace->name);
 		if (i < MIN(f->count, MAX_LISTED))
 			buffer_printf(&out, " %.*s\n", (int)f->problems[i].size,
@@ -61,7 +64,7 @@ static int print_text(struct call *call, const struct trace *trace, const struct
 		buffer_printf(&out, " has %zu more faults, and", f->count - MAX_LISTED);
 	buffer_printf(&out, " %s %" PRIu64 " events in %" PRIu64 " blocks",
 		      f->count ? "still gives" : "is whole:", totals->events, totals->blocks);
-	buffer_text(&out, count_losses(f->reader)
+	buffer_text(&out, count_losses(f->reader) && !trace->flaw
 				  ? "; others were lost while recording, as 'kerf info' tells\n"
 				  : "\n");
 	return terminal_print(&out, &call->err);

@@ -249,7 +249,7 @@ static int describe(struct call *call, struct trace *trace)
 	if (info.failed)
 		return kerf_no_memory(&call->err);
 
-	bool complete = !info.replay->damage_count;
+	bool complete = !info.replay->damage_count && !trace->flaw;
 	if (call->table.format != TABLE_TEXT) {
 		put_row(&call->table, &info, complete);
 		return 0;

@@ -17,8 +17,7 @@ struct foreign {
 struct importer {
 	const char *name;
 	bool is_sorted; /* or nearly: the writer's window does the rest */
-	/* NULL where Kerf is built without these packages. Its messages leave out the file's name.
-	 */
+	/* NULL where Kerf is built without the packages. Its messages lack the file's name. */
 	int (*read)(const struct foreign *source, struct sink *sink, struct kerf_err *err);
 	const char *packages;
 };
@@ -28,10 +27,12 @@ extern const struct importer ctf_importer, tracedat_importer, ftrace_importer, c
 /* *ret is NULL for Kerf's own format, or none at all. -ENOTSUP for one that is only recognized. */
 int import_detect(const struct foreign *source, const struct importer **ret, struct kerf_err *err);
 
+#define NOTE_BYTES 600
+
 struct import_report {
-	uint64_t events; /* of the source */
-	bool is_damaged;
-	char notes[4096]; /* a line each, without the file's name */
+	uint64_t events;       /* of the source */
+	char flaw[NOTE_BYTES]; /* the first note that tells of damage; empty for none */
+	char notes[4096];      /* a line each, without the file's name */
 };
 
 /* Writes a whole trace, from a process of its own: the libraries crash on some damaged files. */

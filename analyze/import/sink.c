@@ -23,9 +23,9 @@ int sink_set_fact(struct sink *s, const char *name, struct kerf_value value)
 					 : kerf_writer_set_fact(s->writer, name, &value, s->err);
 }
 
-int sink_note(struct sink *s, const char *topic, const char *format, ...)
+int sink_tell(struct sink *s, bool is_damage, const char *topic, const char *format, ...)
 {
-	char fact[64], text[600], *notes = s->report->notes;
+	char fact[64], text[NOTE_BYTES], *notes = s->report->notes;
 	va_list args;
 	snprintf(fact, sizeof(fact), "note:%s", topic);
 	if (writer_has_fact(s->writer, fact))
@@ -34,6 +34,8 @@ int sink_note(struct sink *s, const char *topic, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	text[strcspn(text, "\n")] = '\0';
+	if (is_damage && !*s->report->flaw)
+		memcpy(s->report->flaw, text, sizeof(text));
 	snprintf(notes + strlen(notes), sizeof(s->report->notes) - strlen(notes), "%s\n", text);
 	return sink_set_fact(s, fact, value_string(text));
 }

@@ -68,7 +68,7 @@ struct sink {
 
 	struct threads *threads;
 	struct slots open_spans;
-	uint64_t span_count;
+	uint64_t span_count, open_count;
 };
 
 int sink_open(struct sink *sink, const struct importer *importer, int fd,
@@ -87,9 +87,11 @@ int sink_cut_short(struct sink *sink, const char *why);
 
 /* An absent value is passed over. */
 int sink_set_fact(struct sink *sink, const char *name, struct kerf_value value);
-/* For the user and the trace, once for each topic. The second also makes the status 3. */
-PRINTF(3, 4) int sink_note(struct sink *sink, const char *topic, const char *format, ...);
-#define sink_damage(sink, ...) ((sink)->report->is_damaged = true, sink_note(sink, __VA_ARGS__))
+/* For the user and the trace, once for each topic. Damage also makes the status 3. */
+PRINTF(4, 5)
+int sink_tell(struct sink *sink, bool is_damage, const char *topic, const char *format, ...);
+#define sink_note(sink, ...) sink_tell(sink, false, __VA_ARGS__)
+#define sink_damage(sink, ...) sink_tell(sink, true, __VA_ARGS__)
 
 /* For the stages: writes an event whose turn it is. */
 int sink_write(struct sink *sink, const struct arrival *event);
@@ -132,6 +134,5 @@ int spans_number(struct sink *sink, struct arrival *event);
 
 int messages_field(const struct kerf_type *type);
 int messages_take(struct sink *sink, const struct arrival *event);
-/* The assignment for a counter, as an event for sink_add() or sink_write(). series may be absent.
- */
+/* A counter's assignment, as an event for sink_add() or sink_write(). series may be absent. */
 int messages_count(struct sink *sink, struct kerf_value values[3], struct arrival *event);

@@ -3,6 +3,7 @@
 
 /* An end looks for its name among so many of its key's begins. */
 #define MOST_PASSED 256
+#define MOST_OPEN (1 << 20)
 
 struct open_span {
 	uint64_t number, name_hash;
@@ -11,6 +12,10 @@ struct open_span {
 
 static int open_span(struct sink *s, struct slot *slot, uint64_t key, uint64_t name_hash)
 {
+	if (s->open_count++ == MOST_OPEN)
+		return kerf_fail(s->err, E2BIG,
+				 "over %d spans are open at once; are their ends missing?",
+				 MOST_OPEN);
 	AUTO_FREE struct open_span *span = malloc(sizeof(*span));
 	if (!span || (!slot && !slots_add(&s->open_spans, key, span)))
 		return kerf_no_memory(s->err);
@@ -29,6 +34,7 @@ static uint64_t close_span(struct sink *s, struct slot *slot, bool is_named, uin
 		if (passed == MOST_PASSED || !*(link = &(*link)->older))
 			return 0;
 	AUTO_FREE struct open_span *span = TAKE(*link, (*link)->older);
+	s->open_count--;
 	if (newest)
 		slot->item = newest;
 	else

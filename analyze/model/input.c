@@ -24,7 +24,7 @@ static int convert(struct input *input, const struct importer *importer,
 		   struct kerf_err *err)
 {
 	TRY(import_run(importer, source, output_fd, ret, err));
-	input->damaged |= ret->is_damaged;
+	input->damaged |= *ret->flaw != '\0';
 	for (char *rest = ret->notes, *line; (line = strsep(&rest, "\n")) && *line;)
 		input->voice->note("%s: %s", source->name, line);
 	return 0;
@@ -41,6 +41,9 @@ static int import_in_place(struct input *input, struct trace *trace, struct kerf
 		return 0;
 	AUTO_CLOSE int fd = import_scratch_file(err);
 	TRY(fd < 0 ? fd : convert(input, importer, &source, fd, &report, err));
+	if (*report.flaw &&
+	    !(trace->flaw = arena_text(&input->names, report.flaw, strlen(report.flaw))))
+		return kerf_no_memory(err);
 	trace->offset = 0;
 	trace->is_converted = true;
 	fd = TAKE(trace->fd, fd);
@@ -172,7 +175,7 @@ int input_import(struct input *input, const char *path, int output_fd, struct im
 	if (is_folder)
 		return kerf_fail(
 			err, EINVAL,
-			"%s has no CTF metadata below it, or has traces of Kerf's beside that",
+			"%s is a folder, but not one CTF trace; import each trace in it by itself",
 			path);
 	TRY(trace_open(trace, &reader, err));
 	return kerf_fail(err, EINVAL, "%s is a Kerf trace already", trace->name);

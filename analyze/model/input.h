@@ -12,6 +12,7 @@ struct trace {
 	int fd; /* -1 for one that is opened anew each time */
 	off_t offset;
 	bool is_converted; /* fd is not the file, but what an import has made of it */
+	const char *flaw;  /* the first that the import has found in the file, or NULL */
 
 	bool surveyed; /* damage has been reported, and the rest is set */
 	int64_t end_ns;

@@ -97,6 +97,26 @@ write_json() {
 	done
 }
 
+@test "check and info do not call a cut source whole" {
+	needs_format libjson-c
+	printf '[{"ph":"i","name":"a","ts":1},{"ph' >t.json
+	run -1 --separate-stderr kerf check t.json
+	mentions "$output" "t.json still gives"
+	run -1 --separate-stderr kerf check t.json --json
+	same "$(jq -c '[.whole, .problems]' <<<"$output")" '[false,["it is cut or damaged (its JSON breaks off), and read up to there"]]'
+	run -3 --separate-stderr kerf info t.json --json
+	same "$(jq -c '[.complete, .events]' <<<"$output")" '[false,1]'
+}
+
+@test "an id is the same number with a point, or as text" {
+	write_json <<-'EOF'
+		"ph":"i","ts":1,"pid":7.0,"tid":8.0
+		"ph":"i","ts":2,"pid":"7","tid":"8"
+		"ph":"i","ts":3,"tid":8.5
+	EOF
+	gives '[.pid, .tid, .fields.source_tid]' '[[7,8,null],[7,8,null],[7,1073741825,8.5]]' kerf dump t.json --type instant
+}
+
 @test "a malformed event, or one past the limit, is counted as lost" {
 	{
 		printf '%s\n' '"ph":"i","name":"a","ts":1' '"ph":"i","ts":"soon"' '"ph":"i","ts":1e300' '"ph":"i",,"ts":2' '"name":"no phase"'

@@ -91,6 +91,11 @@ source "$BATS_TEST_DIRNAME/foreign.bash"
 	gives .events '[12]' kerf info t.txt
 }
 
+@test "over 1,048,576 open spans are refused" {
+	seq 1048577 | sed 's/.*/a-7 [0] 1.0: tracing_mark_write: B|7|a/' >t.txt
+	is_refused "over 1048576 spans are open at once" t.txt
+}
+
 @test "a function graph has its own durations, with times or without" {
 	cat >timed.txt <<-'EOF'
 		# tracer: function_graph

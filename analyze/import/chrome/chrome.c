@@ -1,5 +1,4 @@
-/* Finding each event in the JSON text. json-c then reads it alone, so the whole is never in memory.
- */
+/* Finding each event in the JSON. json-c then reads it alone, so the whole is never in memory. */
 #include "analyze/import/chrome/chrome.h"
 
 #include <inttypes.h>
@@ -211,7 +210,8 @@ static int tell_flaws(struct scanning *s)
 	else if (has_more)
 		TRY(sink_damage(sink, "rest", "what follows the end of its JSON is left out"));
 	if (s->events.without_time)
-		TRY(sink_note(sink, "times", "%" PRIu64 " event(s) without a ts stand at the start",
+		TRY(sink_note(sink, "untimed",
+			      "%" PRIu64 " event(s) without a ts stand at the start",
 			      s->events.without_time));
 	if (!s->odd_count)
 		return 0;

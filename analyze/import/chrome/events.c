@@ -138,9 +138,11 @@ static int read_id(struct taking *t, const char *key, int32_t *ret)
 	const char *text = json_object_is_type(object, json_type_string)
 				   ? json_object_get_string(object)
 				   : NULL;
-	bool is_number = text ? *text && !text[strspn(text, "0123456789")]
-			      : json_object_is_type(object, json_type_int);
 	int64_t id = json_object_get_int64(object);
+	bool is_number = text ? *text && !text[strspn(text, "0123456789")]
+			      : json_object_is_type(object, json_type_int) ||
+					 (json_object_is_type(object, json_type_double) &&
+					  json_object_get_double(object) == (double)id);
 	*ret = object ? (int32_t)id : KERF_UNKNOWN;
 	if (!object || (is_number && id >= 0 && id < FIRST_MADE_ID))
 		return 0;
