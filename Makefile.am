@@ -16,10 +16,10 @@ libprotocol_la_SOURCES = \
 libcore_la_SOURCES = \
 	format/arena.c format/arena.h format/batch.h format/batch_decode.c format/batch_encode.c \
 	format/block.c format/block.h format/buffer.c format/buffer.h format/catalog.c \
-	format/catalog.h format/cleanup.h format/compiler.h format/cursor.c format/cursor.h \
-	format/error.c format/error.h format/flags.c format/flags.h format/frames.c \
-	format/frames.h format/index.c format/index.h format/kerf-types.h format/labels.c \
-	format/labels.h format/numbers.c format/numbers.h format/recorder_flags.c \
+	format/catalog.h format/cleanup.h format/code.h format/compiler.h format/cursor.c \
+	format/cursor.h format/error.c format/error.h format/flags.c format/flags.h \
+	format/frames.c format/frames.h format/index.c format/index.h format/kerf-types.h \
+	format/labels.c format/labels.h format/numbers.c format/numbers.h format/recorder_flags.c \
 	format/recorder_flags.h format/slots.c format/slots.h format/text.c format/text.h \
 	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
 	libtrace/batch_access.c libtrace/config.c libtrace/config.h libtrace/courier.c \
@@ -50,17 +50,17 @@ librecord_a_SOURCES = \
 	record/figures.h record/follow.c record/follow.h record/image.c record/image.h \
 	record/inspect.c record/inspect.h record/launcher.c record/launcher.h record/life.c \
 	record/life.h record/loop.c record/loop.h record/messages.c record/messages.h \
-	record/options.c record/options.h record/procfs.c record/procfs.h record/recorder.c \
-	record/recorder.h record/scope.c record/scope.h record/signals.c record/signals.h \
-	record/source.c record/source.h record/taskstats.c record/taskstats.h record/usage.c \
-	record/usage.h record/users.c record/users.h record/workload.c record/workload.h \
-	record/sources/host.c record/sources/perf_ring.c record/sources/perf_ring.h \
-	record/sources/app/app.c record/sources/app/control.c record/sources/app/control.h \
-	record/sources/app/discard.c record/sources/app/discard.h record/sources/app/door.c \
-	record/sources/app/door.h record/sources/app/porch.c record/sources/app/porch.h \
-	record/sources/app/reach.c record/sources/app/reach.h record/sources/app/ring.c \
-	record/sources/app/ring.h record/sources/app/sites.c record/sources/app/sites.h \
-	record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/mounts.c record/mounts.h record/options.c record/options.h record/procfs.c \
+	record/procfs.h record/recorder.c record/recorder.h record/scope.c record/scope.h \
+	record/signals.c record/signals.h record/source.c record/source.h record/taskstats.c \
+	record/taskstats.h record/usage.c record/usage.h record/users.c record/users.h \
+	record/workload.c record/workload.h record/sources/host.c record/sources/perf_ring.c \
+	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
+	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
+	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
+	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
+	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
+	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
 	record/sources/counters/counters.c record/sources/counters/counters.h \
 	record/sources/counters/heirs.c record/sources/counters/heirs.h \
 	record/sources/counters/spec.c record/sources/counters/spec.h \
@@ -83,7 +83,14 @@ librecord_a_SOURCES = \
 	record/sources/sampler/processes.c record/sources/sampler/processes.h \
 	record/sources/sampler/sampler.c record/sources/sampler/series.c \
 	record/sources/sampler/series.h record/sources/sampler/system.c \
-	record/sources/sampler/system.h record/sources/tracefs/instance.c \
+	record/sources/sampler/system.h record/sources/stacks/kernel_symbols.c \
+	record/sources/stacks/kernel_symbols.h record/sources/stacks/objects.c \
+	record/sources/stacks/objects.h record/sources/stacks/outlets.c \
+	record/sources/stacks/sampled.c record/sources/stacks/shots.c \
+	record/sources/stacks/spaces.c record/sources/stacks/spaces.h \
+	record/sources/stacks/stacks.c record/sources/stacks/stacks.h \
+	record/sources/stacks/triggers.c record/sources/stacks/whereabouts.c \
+	record/sources/stacks/whereabouts.h record/sources/tracefs/instance.c \
 	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
 	record/sources/tracefs/merge.h record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
@@ -140,10 +147,11 @@ bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
 	analyze/commands/bench.c analyze/commands/census.c analyze/commands/census.h \
-	analyze/commands/check.c analyze/commands/command.c analyze/commands/command.h \
-	analyze/commands/compare.c analyze/commands/curves.c analyze/commands/curves.h \
-	analyze/commands/doctor.c analyze/commands/dump.c analyze/commands/emit.c \
-	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_rows.c \
+	analyze/commands/check.c analyze/commands/code_notes.c analyze/commands/code_notes.h \
+	analyze/commands/command.c analyze/commands/command.h analyze/commands/compare.c \
+	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/doctor.c \
+	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/explain.c \
+	analyze/commands/explain.h analyze/commands/explain_rows.c \
 	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
 	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
 	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
@@ -193,41 +201,50 @@ libanalyze_a_SOURCES = \
 	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
 	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
 	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
-	analyze/query/measure.c analyze/query/names.c analyze/query/names.h \
-	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
-	analyze/query/parse_condition.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
-	analyze/query/parser.c analyze/query/parser.h analyze/query/query.c analyze/query/query.h \
-	analyze/query/selection.c analyze/query/selection.h analyze/query/sketch.c \
-	analyze/query/sketch.h analyze/query/slowest.c analyze/query/slowest.h \
-	analyze/query/summary.c analyze/query/summary.h analyze/query/variable_feed.c \
-	analyze/view/call_lines.c analyze/view/call_lines.h analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
-	analyze/view/finding_text.h analyze/view/histogram.c analyze/view/histogram.h \
-	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
-	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
-	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
-	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
-	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
-	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
-	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
-	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
-	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
-	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
-	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
-	analyze/commands/compare/request.c analyze/commands/compare/request.h \
-	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
-	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
-	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
-	analyze/commands/compare/wording.h analyze/import/chrome/chrome.c \
-	analyze/import/chrome/chrome.h analyze/import/chrome/events.c analyze/import/ctf/ctf.c \
-	analyze/import/ctf/events.c analyze/import/ctf/events.h analyze/import/ctf/folders.c \
-	analyze/import/ctf/folders.h analyze/import/ctf/library.c analyze/import/ctf/library.h \
-	analyze/import/ctf/salvage.c analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c \
-	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c analyze/import/ftrace/line.c \
-	analyze/import/ftrace/line.h analyze/import/ftrace/reading.h \
-	analyze/model/binary/operands.c analyze/model/binary/operands.h \
-	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
+	analyze/query/hotspots.c analyze/query/hotspots.h analyze/query/measure.c \
+	analyze/query/names.c analyze/query/names.h analyze/query/pair_feed.c \
+	analyze/query/pairing.c analyze/query/pairing.h analyze/query/parse_condition.c \
+	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
+	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
+	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
+	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
+	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
+	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/call_lines.c \
+	analyze/view/call_lines.h analyze/view/chart.c analyze/view/chart.h \
+	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
+	analyze/view/event_line.h analyze/view/finding_text.c analyze/view/finding_text.h \
+	analyze/view/flame.c analyze/view/flame.h analyze/view/histogram.c \
+	analyze/view/histogram.h analyze/view/process_text.c analyze/view/process_text.h \
+	analyze/view/prose.c analyze/view/prose.h analyze/view/render.c analyze/view/render.h \
+	analyze/view/svg.c analyze/view/svg.h analyze/view/table.c analyze/view/table.h \
+	analyze/view/terminal.c analyze/view/terminal.h analyze/view/timeline.c \
+	analyze/view/timeline.h analyze/view/top_cells.c analyze/view/top_cells.h \
+	analyze/commands/compare/align.c analyze/commands/compare/branches.c \
+	analyze/commands/compare/cells.c analyze/commands/compare/cells.h \
+	analyze/commands/compare/conditions.c analyze/commands/compare/contest.c \
+	analyze/commands/compare/contest.h analyze/commands/compare/lead.c \
+	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
+	analyze/commands/compare/population.c analyze/commands/compare/population.h \
+	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
+	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
+	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
+	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
+	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
+	analyze/commands/profile/cells.c analyze/commands/profile/profile.c \
+	analyze/commands/profile/profiler.h analyze/commands/profile/source.c \
+	analyze/commands/profile/stacks.c analyze/commands/profile/tables.c \
+	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
+	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
+	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
+	analyze/import/ctf/library.c analyze/import/ctf/library.h analyze/import/ctf/salvage.c \
+	analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c analyze/import/ftrace/ftrace.c \
+	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
+	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
+	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
+	analyze/model/binary/probe_sites.h analyze/model/code/binary.h analyze/model/code/code.c \
+	analyze/model/code/code.h analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
+	analyze/model/code/stack_copy.c analyze/model/code/stack_copy.h \
+	analyze/model/code/symbols.c analyze/model/code/symbols.h \
 	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
 	analyze/model/kernel/call_columns.h analyze/model/kernel/call_pairs.c \
 	analyze/model/kernel/calls.c analyze/model/kernel/calls.h \
@@ -246,9 +263,18 @@ libanalyze_a_SOURCES += \
 else
 libanalyze_a_SOURCES += analyze/commands/top_no_dashboard.c
 endif
+if CODE
+libanalyze_a_SOURCES += \
+	analyze/model/code/elf_files.c analyze/model/code/elf_files.h \
+	analyze/model/code/elf_frames.c analyze/model/code/elf_lines.c \
+	analyze/model/code/elf_symbols.c
+code_libs = $(DW_LIBS) -liberty
+else
+libanalyze_a_SOURCES += analyze/model/code/no_elf.c
+endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
-	$(ZLIB_LIBS) -lm
+	$(code_libs) $(ZLIB_LIBS) -lm
 kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
@@ -326,8 +352,9 @@ bench: tests/stage.stamp
 
 workloads = \
 	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/effort \
-	tests/workloads/family tests/workloads/plugin tests/workloads/processes \
-	tests/workloads/service tests/workloads/stress tests/workloads/write_trace
+	tests/workloads/family tests/workloads/hot tests/workloads/plugin \
+	tests/workloads/processes tests/workloads/service tests/workloads/stress \
+	tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \

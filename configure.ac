@@ -35,6 +35,8 @@ PKG_CHECK_MODULES([TRACEFS], [libtracefs >= 1.5 libtraceevent >= 1.6], [],
 	[AC_MSG_ERROR([libtracefs is needed: install libtracefs-dev and libtraceevent-dev])])
 PKG_CHECK_MODULES([ELF], [libelf], [have_symbols=yes; AC_DEFINE([HAVE_LIBELF])],
 	[have_symbols="no (install libelf-dev)"])
+PKG_CHECK_MODULES([DW], [libdw >= 0.178 libelf], [have_code=yes], [have_code="no (install libdw-dev)"])
+AC_CHECK_HEADER([libiberty/demangle.h], [], [have_code="no (install libiberty-dev)"])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp], [have_call_names=yes; AC_DEFINE([HAVE_LIBSECCOMP])],
 	[have_call_names="no (install libseccomp-dev)"])
 PKG_CHECK_MODULES([BABELTRACE], [babeltrace2 >= 2.0], [have_ctf=yes; AC_DEFINE([HAVE_BABELTRACE])],
@@ -85,6 +87,7 @@ AC_SUBST([PC_RPATH])
 
 AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
 AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
+AM_CONDITIONAL([CODE], [test "$have_code" = yes])
 AM_CONDITIONAL([DASHBOARD], [test "$have_dashboard" = yes])
 AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
@@ -101,6 +104,7 @@ AC_MSG_NOTICE([Kerf $VERSION
   analyzer:        $enable_analyzer
   dashboard:       $have_dashboard
   probes by name:  $have_symbols
+  code by name:    $have_code
   calls by number: $have_call_names
   CTF:             $have_ctf
   trace.dat:       $have_tracedat

@@ -35,9 +35,9 @@ static int encode(struct buffer *out, const struct kerf_value *value, unsigned d
 		return 0;
 	case KERF_STACK:
 		buffer_varint(out, value->size);
-		for (uint32_t i = 0; i < value->size; i++)
-			buffer_svarint(
-				out, (int64_t)(value->frames[i] - (i ? value->frames[i - 1] : 0)));
+		/* From the outside in, so that stacks with the same callers start alike. */
+		for (uint64_t i = value->size, last = 0; i--; last = value->frames[i])
+			buffer_svarint(out, (int64_t)(value->frames[i] - last));
 		return 0;
 	case KERF_NESTED:
 	case KERF_ARRAY:
@@ -96,8 +96,8 @@ static struct kerf_value decode(struct decoding *d, unsigned depth)
 		value.size = (uint32_t)text.len;
 	} else if (value.kind == KERF_STACK) {
 		uint64_t *frames = take_list(d, &value, sizeof(*frames));
-		for (uint32_t i = 0; i < value.size; i++)
-			frames[i] = (i ? frames[i - 1] : 0) + (uint64_t)cursor_svarint(c);
+		for (uint64_t i = value.size, last = 0; i--;)
+			frames[i] = last += (uint64_t)cursor_svarint(c);
 		value.frames = frames;
 	} else if (value.kind != KERF_ABSENT) {
 		if (depth == KERF_MAX_NESTING)

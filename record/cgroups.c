@@ -8,10 +8,7 @@
 #include <sys/vfs.h>
 
 #include "format/cleanup.h"
-
-struct mount {
-	char root[PATH_MAX], folder[PATH_MAX];
-};
+#include "record/mounts.h"
 
 static size_t without_last_slashes(const char *path)
 {
@@ -21,23 +18,14 @@ static size_t without_last_slashes(const char *path)
 	return len;
 }
 
-/* What follows start in path, if path is start or lies below it. */
-static const char *below(const char *path, const char *start)
-{
-	size_t len = without_last_slashes(start);
-	return !strncmp(path, start, len) && (!path[len] || path[len] == '/') ? path + len : NULL;
-}
-
 /* Steps to the next mount of cgroup2 in the text of a mountinfo file. */
 static bool next_mount(const char **text, struct mount *ret)
 {
-	while (*text && **text) {
-		const char *line = *text, *end = strchrnul(line, '\n');
-		*text = end + (*end != '\0');
-		if (memmem(line, (size_t)(end - line), " - cgroup2 ", strlen(" - cgroup2 ")) &&
-		    sscanf(line, "%*s %*s %*s %4095s %4095s", ret->root, ret->folder) == 2)
+	for (struct mount mount; mounts_next(text, &mount);)
+		if (!strcmp(mount.type, "cgroup2")) {
+			*ret = mount;
 			return true;
-	}
+		}
 	return false;
 }
 
@@ -48,14 +36,14 @@ static int open_in(const struct mount *mount, const char *word, const char *real
 	char folder[2 * PATH_MAX], rooted[PATH_MAX], resolved[PATH_MAX];
 	struct statfs fs;
 	snprintf(rooted, sizeof(rooted), "%s%s", *word == '/' ? "" : "/", word);
-	const char *rest = real ? below(real, mount->folder) : NULL;
-	if (!rest && !(rest = below(rooted, mount->root)))
+	const char *rest = real ? path_below(real, mount->folder) : NULL;
+	if (!rest && !(rest = path_below(rooted, mount->root)))
 		return 0;
 
 	snprintf(folder, sizeof(folder), "%s%s", mount->folder, rest);
 	AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 || fstatfs(fd, &fs) < 0 || fs.f_type != CGROUP2_SUPER_MAGIC ||
-	    !realpath(folder, resolved) || !(rest = below(resolved, mount->folder)))
+	    !realpath(folder, resolved) || !(rest = path_below(resolved, mount->folder)))
 		return 0;
 	if (asprintf(&ret->path, "%.*s%s", (int)without_last_slashes(mount->root), mount->root,
 		     rest) < 0) {

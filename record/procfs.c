@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "format/cleanup.h"
@@ -295,4 +296,19 @@ bool procfs_parse_stat(const char *text, struct process_stat *ret)
 	if (name && name < end)
 		memcpy(ret->comm, name + 1, MIN((size_t)(end - name - 1), sizeof(ret->comm) - 1));
 	return true;
+}
+
+bool mapping_parse(const char *line, struct mapping *ret)
+{
+	char head[128];
+	unsigned major = 0, minor = 0;
+	int len = 0;
+	*ret = (struct mapping){ 0 };
+	snprintf(head, sizeof(head), "%.*s", (int)strcspn(line, "\n"), line);
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
+	sscanf(head, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &ret->start,
+	       &ret->end, ret->rights, &ret->offset, &major, &minor, &ret->inode, &len);
+	ret->device = (uint64_t)major << 20 | minor;
+	ret->path = line + len;
+	return len;
 }

@@ -93,6 +93,15 @@ static inline int64_t known_plus(int64_t a, int64_t b)
 	return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? -1 : sum;
 }
 
+/* A line of a maps file. */
+struct mapping {
+	uint64_t start, end, offset, device, inode;
+	char rights[5];
+	const char *path; /* the rest of the line */
+};
+
+bool mapping_parse(const char *line, struct mapping *ret);
+
 struct process_stat {
 	char state;
 	bool is_exiting; /* it may be long before it is a zombie */

@@ -5,7 +5,7 @@
 static const struct source_ops *const sources[SOURCE_COUNT] = {
 	[SOURCE_HOST] = &host_source,	    [SOURCE_COUNTERS] = &counters_source,
 	[SOURCE_SAMPLER] = &sampler_source, [SOURCE_KERNEL] = &kernel_source,
-	[SOURCE_APP] = &app_source,
+	[SOURCE_APP] = &app_source,	    [SOURCE_STACKS] = &stacks_source,
 };
 
 #define CALL_EACH(recorder, operation, ...)                          \

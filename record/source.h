@@ -51,12 +51,13 @@ enum source_id {
 	SOURCE_SAMPLER,
 	SOURCE_KERNEL, /* before the next, which has to know how far this has come */
 	SOURCE_APP,
+	SOURCE_STACKS,
 	SOURCE_COUNTERS, /* last, as the others can bring more exits to light */
 	SOURCE_COUNT
 };
 
 extern const struct source_ops host_source, counters_source, sampler_source, kernel_source,
-	app_source;
+	app_source, stacks_source;
 
 /* Each of these calls every source that is on. */
 int sources_open(struct recorder *recorder, struct kerf_err *err);

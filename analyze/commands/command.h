@@ -66,8 +66,8 @@ struct command {
 
 extern const struct command record_command, doctor_command, emit_command, info_command,
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
-	state_command, stats_command, hist_command, plot_command, compare_command, bench_command,
-	import_command, export_command;
+	state_command, stats_command, hist_command, plot_command, profile_command, compare_command,
+	bench_command, import_command, export_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);

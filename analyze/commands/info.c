@@ -2,6 +2,7 @@
 
 #include "analyze/commands/command.h"
 #include "analyze/commands/rows.h"
+#include "format/code.h"
 #include "format/text.h"
 #include "libtrace/state/checkpoint.h"
 
@@ -104,7 +105,7 @@ static void gather(struct info *info)
 			add(info, UNAVAILABLE, name + strlen(unavailable), *fact);
 		else if (!strncmp(name, tag, strlen(tag)))
 			add(info, TAGS, name + strlen(tag), *fact);
-		else
+		else if (strncmp(name, CODE_FACT, strlen(CODE_FACT)) != 0)
 			add(info, strncmp(name, note, strlen(note)) ? FACTS : NOTES, name, *fact);
 	}
 	for (size_t i = 0; i < losses->count; i++) {

@@ -5,7 +5,8 @@
 const char *const svg_colours[CHART_MAX_SERIES] = { "#0072b2", "#d55e00", "#009e73", "#cc79a7",
 						    "#e69f00", "#56b4e9", "#000000", "#999999" };
 
-void svg_page(struct buffer *out, const char *title, const struct buffer *body, double height)
+void svg_page_sized(struct buffer *out, const char *title, const struct buffer *body, int width,
+		    int left, double height)
 {
 	buffer_printf(
 		out,
@@ -13,12 +14,17 @@ void svg_page(struct buffer *out, const char *title, const struct buffer *body, 
 		"font-family=\"sans-serif\" font-size=\"13\" fill=\"#222\">\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		"<text x=\"%d\" y=\"26\" font-size=\"16\" font-weight=\"bold\">",
-		SVG_WIDTH, height, SVG_WIDTH, height, SVG_LEFT);
+		width, height, width, height, left);
 	render_xml_text(out, title);
 	buffer_text(out, "</text>\n");
 	buffer_add(out, body->data, body->len);
 	buffer_text(out, "</svg>\n");
 	out->failed |= body->failed;
+}
+
+void svg_page(struct buffer *out, const char *title, const struct buffer *body, double height)
+{
+	svg_page_sized(out, title, body, SVG_WIDTH, SVG_LEFT, height);
 }
 
 void svg_text(struct buffer *out, double x, double y, const char *anchor, const char *text)

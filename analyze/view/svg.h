@@ -15,6 +15,9 @@ extern const char *const svg_colours[CHART_MAX_SERIES];
 
 /* body is what is on the page, which ends at height. */
 void svg_page(struct buffer *out, const char *title, const struct buffer *body, double height);
+/* The same with another width, and its title at left. */
+void svg_page_sized(struct buffer *out, const char *title, const struct buffer *body, int width,
+		    int left, double height);
 /* anchor is start, middle or end. */
 void svg_text(struct buffer *out, double x, double y, const char *anchor, const char *text);
 void svg_value_axis(struct buffer *out, const struct axis *axis, double top, const char *title);

@@ -90,6 +90,18 @@ bool perf_ring_peek(const struct perf_ring *ring, void *ret, size_t bytes)
 	return true;
 }
 
+const void *perf_ring_view(const struct perf_ring *ring, const struct perf_event_header *header,
+			   struct buffer *spare)
+{
+	size_t at = (size_t)ring->page->data_tail & (ring->bytes - 1);
+	if (at + header->size <= ring->bytes)
+		return (const char *)ring->page + ring->page->data_offset + at;
+	char *room = buffer_reserve(spare, header->size);
+	if (room)
+		copy(ring, 0, room, header->size);
+	return room;
+}
+
 void perf_ring_peek_end(const struct perf_ring *ring, const struct perf_event_header *header,
 			void *ret, size_t bytes)
 {

@@ -25,6 +25,9 @@ void perf_ring_unmap(struct perf_ring *ring);
 bool perf_ring_is_full(const struct perf_ring *ring);
 /* Copies the start of the oldest record, and clears the rest of *ret. False if there is none. */
 bool perf_ring_peek(const struct perf_ring *ring, void *ret, size_t bytes);
+/* That record, whole: in the ring, or in spare where it wraps. NULL when memory ran out. */
+const void *perf_ring_view(const struct perf_ring *ring, const struct perf_event_header *header,
+			   struct buffer *spare);
 /* Copies that record's last bytes. */
 void perf_ring_peek_end(const struct perf_ring *ring, const struct perf_event_header *header,
 			void *ret, size_t bytes);

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "format/cleanup.h"
@@ -90,35 +89,21 @@ static uint64_t search_object(int memory, uint64_t start)
 	return found;
 }
 
-struct mapping {
-	uint64_t start, offset, file; /* the last is 0 for none */
-	char rights[5];
-};
-
-static struct mapping parse_mapping(const char *line)
+/* 0 for a mapping of none. */
+static uint64_t file_of(const struct mapping *mapping)
 {
-	struct mapping mapping = { 0 };
-	char head[128];
-	uint64_t inode;
-	unsigned major, minor;
-	snprintf(head, sizeof(head), "%.*s", (int)strcspn(line, "\n"), line);
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers */
-	if (sscanf(head, "%" SCNx64 "-%*x %4s %" SCNx64 " %x:%x %" SCNu64, &mapping.start,
-		   mapping.rights, &mapping.offset, &major, &minor, &inode) == 6 &&
-	    inode)
-		mapping.file = hash_word(hash_word(major, minor), inode);
-	return mapping;
+	return mapping->inode ? hash_word(hash_word(0, mapping->device), mapping->inode) : 0;
 }
 
 static bool find_control(const struct mapping *first, struct bare_files *bare,
 			 struct remote *remote)
 {
 	struct control *control = &remote->control;
-	if (bare && slots_find(&bare->ids, first->file))
+	if (bare && slots_find(&bare->ids, file_of(first)))
 		return false;
 	remote->address = search_object(remote->memory, first->start);
 	if (bare && !remote->address && peek(remote->memory, first->start, control, 1))
-		slots_add_number(&bare->ids, first->file, 1);
+		slots_add_number(&bare->ids, file_of(first), 1);
 
 	/* Only the library, once it has started, writes the block's own address into it. */
 	return remote->address &&
@@ -142,16 +127,17 @@ int remote_open(struct procfs *procfs, struct bare_files *bare, pid_t pid, struc
 	struct mapping first = { 0 };
 	for (const char *line = procfs_read_task(procfs, pid, 0, "maps", MAX_MAPS_BYTES);
 	     line && *line; line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL) {
-		struct mapping mapping = parse_mapping(line);
-		if (!mapping.offset && mapping.file)
+		struct mapping mapping;
+		if (mapping_parse(line, &mapping) && !mapping.offset && mapping.inode)
 			first = mapping;
-		if (mapping.rights[2] != 'x' || !mapping.file || mapping.file != first.file)
+		if (mapping.rights[2] != 'x' || !mapping.inode ||
+		    file_of(&mapping) != file_of(&first))
 			continue;
 		if (find_control(&first, bare, ret)) {
 			ret->control.name[sizeof(ret->control.name) - 1] = '\0';
 			return 1;
 		}
-		first.file = 0;
+		first.inode = 0;
 	}
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "format/cleanup.h"
+#include "record/mounts.h"
 #include "record/sources/sampler/series.h"
 
 #define SECTOR_BYTES 512
@@ -129,39 +130,16 @@ static int assign_item(const struct survey *s, const char *disk, const char *key
 	return assign(s, DISK_ITEM, values);
 }
 
-/* mountinfo writes a blank or a backslash in a path as three octal digits. */
-static void unescape(char *text)
-{
-	char *out = text;
-	for (; *text; text++) {
-		bool is_escape = *text == '\\' && strspn(text + 1, "01234567") >= 3;
-		*out++ = is_escape ? (char)((text[1] & 7) << 6 | (text[2] & 7) << 3 | (text[3] & 7))
-				   : *text;
-		text += is_escape ? 3 : 0;
-	}
-	*out = '\0';
-}
-
 /* Some file systems have a device number of their own, and then only their source tells. */
 static int assign_mounts(const struct survey *s, const char *disk, const char *number)
 {
 	char source[NAME_MAX + 16];
+	struct mount mount;
 	int place = 0;
-	size_t source_len = (size_t)snprintf(source, sizeof(source), " /dev/%s ", disk);
-	for (const char *line = s->mounts, *end; line && *line; line = end + (*end != '\0')) {
-		char head[2 * PATH_MAX], device[32], folder[PATH_MAX];
-		end = strchrnul(line, '\n');
-		size_t len = (size_t)(end - line);
-		if (!memmem(line, len, number, strlen(number)) &&
-		    !memmem(line, len, source, source_len))
-			continue;
-		snprintf(head, sizeof(head), "%.*s", (int)len, line);
-		if (sscanf(head, "%*s %*s %31s %*s %4095s", device, folder) != 2 ||
-		    (strcmp(device, number) != 0 && !strstr(head, source)))
-			continue;
-		unescape(folder);
-		TRY(assign_item(s, disk, "mounts", place++, folder));
-	}
+	snprintf(source, sizeof(source), "/dev/%s", disk);
+	for (const char *text = s->mounts; mounts_next(&text, &mount);)
+		if (!strcmp(mount.device, number) || !strcmp(mount.source, source))
+			TRY(assign_item(s, disk, "mounts", place++, mount.folder));
 	return 0;
 }
 
