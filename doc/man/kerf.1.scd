@@ -11,7 +11,7 @@ kerf - record what a workload does, and answer questions about it
 # DESCRIPTION
 
 _FILE_ is a trace, *-* for standard input, or a folder of traces. *kerf* _COMMAND_ *--help* shows a
-command's options, with examples.
+command's options, with examples. Each command also reads the formats of *import*.
 
 *record* -- _COMMAND_
 	Runs a command and writes its trace; see *kerf-record*(1).
@@ -57,6 +57,15 @@ command's options, with examples.
 	the first. It takes *--warmup* _N_, *--prepare* _COMMAND_, and the options of *compare* and
 	*record*.
 
+*import* _FILE_ *-o* _FILE_
+	Makes a trace of a CTF folder, a trace.dat, the text of ftrace, trace-cmd or atrace, or Chrome's
+	JSON, whichever the content is.
+
+*export* _FILE_ *--format* _FORMAT_ *-o* _PATH_
+	Writes what is selected as _chrome_, JSON for Perfetto and speedscope, in which *--pair* _PAIR_
+	shows one more pair; as _ctf_, a folder for babeltrace2 and Trace Compass; or as _csv_, a folder
+	with a table for each type of event and one of the processes.
+
 # OPTIONS
 
 *--from*, *--to*, *--pid*, *--comm*, *--under*, *--cgroup*, *--cpu*, *--type*, *--where*, *--during*
@@ -76,5 +85,6 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 # SEE ALSO
 
 *kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
+_importing.md_ has *import* and *export*,
 _processes.md_ has *tree* and *explain*, _top.md_ has *top*, and _comparing.md_ has *compare* and
 *bench*.

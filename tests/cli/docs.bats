@@ -49,6 +49,12 @@ run_page() {
 	mentions "$(<page.out)" "sleep in clock_nanosleep"
 }
 
+@test "the page on importing" {
+	run_page doc/importing.md
+	gives .sum '[40000,3000]' kerf stats trace.kerf 'duration(span)' 'duration(irq)'
+	same "$(tail -1 tables/irq_handler_exit.csv)" "13000,7,7,0,app,4,handled"
+}
+
 @test "the library's example" {
 	run_page doc/library.md
 	mentions "$(<page.out)" "3 readings, the warmest 23.5"
