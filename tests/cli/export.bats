@@ -23,7 +23,8 @@ setup_file() {
 		}
 	EOF
 	build_with_kerf spans spans.c
-	record -i 10ms -o run.kerf -- sh -c 'spans; spans; exit 0'
+	# A sanitizer's leak check would be one more process.
+	LSAN_OPTIONS=detect_leaks=0 record -i 10ms -o run.kerf -- sh -c 'spans; spans; exit 0'
 }
 
 recording=$BATS_FILE_TMPDIR/run.kerf

@@ -1,5 +1,8 @@
 # What the tests of -e share.
 
+# The leak check makes system calls of its own in a workload, and libtraceevent leaks on some formats.
+export LSAN_OPTIONS=detect_leaks=0
+
 # needs_events LIST: skips with the recorder's reason.
 needs_events() {
 	local why
