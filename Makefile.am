@@ -222,27 +222,28 @@ libanalyze_a_SOURCES = \
 	analyze/commands/compare/align.c analyze/commands/compare/branches.c \
 	analyze/commands/compare/cells.c analyze/commands/compare/cells.h \
 	analyze/commands/compare/conditions.c analyze/commands/compare/contest.c \
-	analyze/commands/compare/contest.h analyze/commands/compare/lead.c \
-	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
-	analyze/commands/compare/population.c analyze/commands/compare/population.h \
-	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
-	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
-	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
-	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
-	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
-	analyze/commands/profile/cells.c analyze/commands/profile/profile.c \
-	analyze/commands/profile/profiler.h analyze/commands/profile/source.c \
-	analyze/commands/profile/stacks.c analyze/commands/profile/tables.c \
-	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
-	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
-	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
-	analyze/import/ctf/library.c analyze/import/ctf/library.h analyze/import/ctf/salvage.c \
-	analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c analyze/import/ftrace/ftrace.c \
-	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
-	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
-	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
-	analyze/model/binary/probe_sites.h analyze/model/code/binary.h analyze/model/code/code.c \
-	analyze/model/code/code.h analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
+	analyze/commands/compare/contest.h analyze/commands/compare/functions.c \
+	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
+	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
+	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
+	analyze/commands/compare/request.c analyze/commands/compare/request.h \
+	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
+	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
+	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
+	analyze/commands/compare/wording.h analyze/commands/profile/cells.c \
+	analyze/commands/profile/profile.c analyze/commands/profile/profiler.h \
+	analyze/commands/profile/source.c analyze/commands/profile/stacks.c \
+	analyze/commands/profile/tables.c analyze/import/chrome/chrome.c \
+	analyze/import/chrome/chrome.h analyze/import/chrome/events.c analyze/import/ctf/ctf.c \
+	analyze/import/ctf/events.c analyze/import/ctf/events.h analyze/import/ctf/folders.c \
+	analyze/import/ctf/folders.h analyze/import/ctf/library.c analyze/import/ctf/library.h \
+	analyze/import/ctf/salvage.c analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c \
+	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c analyze/import/ftrace/line.c \
+	analyze/import/ftrace/line.h analyze/import/ftrace/reading.h \
+	analyze/model/binary/operands.c analyze/model/binary/operands.h \
+	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
+	analyze/model/code/binary.h analyze/model/code/code.c analyze/model/code/code.h \
+	analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
 	analyze/model/code/stack_copy.c analyze/model/code/stack_copy.h \
 	analyze/model/code/symbols.c analyze/model/code/symbols.h \
 	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
@@ -329,9 +330,10 @@ cli_tests = \
 	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
 	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
 	tests/cli/kernel_probes.bats tests/cli/model.bats tests/cli/options.bats \
-	tests/cli/output.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \
-	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
-	tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/output.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats \
+	tests/cli/sampler.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/top.bats \
+	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
+	tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
@@ -360,6 +362,7 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
+	tests/cli/stacks.bash tests/model/profiles.py \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/cli/foreign.bash tests/model/described.py tests/model/peers.py \
 	tests/model/write_ctf.py tests/model/write_tracedat.py \

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "analyze/query/profile.h"
+
 /* Of an event's samples. A binary that differs is named however little it has. */
 #define NOTABLE_SHARE 0.01
 #define LARGE_SHARE 0.2
@@ -30,7 +32,7 @@ int code_take_paths(struct call *call, struct search_paths *ret)
 	return 0;
 }
 
-void code_describe_lack(const struct binary *b, struct buffer *out)
+const char *code_lack(const struct binary *binary)
 {
 	static const char *const lacks[] = {
 		[BINARY_MISSING] =
@@ -40,13 +42,7 @@ void code_describe_lack(const struct binary *b, struct buffer *out)
 		[BINARY_UNKNOWABLE] = "was gone before the recorder could tell which build it was",
 		[BINARY_UNREADABLE] = "cannot be read by a Kerf that is built without libdw",
 	};
-	if (b->is_made && b->state != BINARY_FOUND)
-		buffer_printf(
-			out,
-			"code that was made at run time has no map %s; --debug-dir names a folder that has it",
-			b->path);
-	else if (lacks[b->state])
-		buffer_printf(out, "%s %s", b->path, lacks[b->state]);
+	return lacks[binary->state];
 }
 
 /* The samples that have a frame without a name in one binary. */
@@ -89,13 +85,12 @@ static int compare_nameless(const void *a, const void *b)
 
 static void note_nameless(const struct nameless *n, double all)
 {
-	AUTO(buffer_free) struct buffer lack = { 0 };
-	code_describe_lack(n->binary, &lack);
-	if (lack.len &&
+	const char *lack = code_lack(n->binary);
+	if (lack &&
 	    (n->binary->state == BINARY_DIFFERS || (double)n->samples >= NOTABLE_SHARE * all))
-		terminal_note_once("%.1f%% of the stacks lack names: %s",
-				   100 * (double)n->samples / all, buffer_string(&lack));
-	else if (!lack.len && !n->binary->is_made && (double)n->own_samples >= LARGE_SHARE * all)
+		terminal_note_once("%.1f%% of the stacks lack names: %s %s",
+				   100 * (double)n->samples / all, n->binary->path, lack);
+	else if (!lack && !n->binary->is_made && (double)n->own_samples >= LARGE_SHARE * all)
 		terminal_note_once(
 			"%s has no names for %.1f%% of the samples; install its debug symbols, or name their folder with --debug-dir",
 			n->binary->path, 100 * (double)n->own_samples / all);

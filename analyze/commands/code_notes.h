@@ -2,11 +2,13 @@
 #pragma once
 
 #include "analyze/commands/command.h"
-#include "analyze/query/profile.h"
+#include "analyze/model/code/binary.h"
+
+struct profile;
 
 /* Above the options that a command has of its own. */
 enum {
-	OPT_SYSROOT = OWN_OPTION + 128,
+	OPT_SYSROOT = OWN_OPTION + 192,
 	OPT_DEBUG_DIR
 };
 
@@ -23,8 +25,8 @@ enum {
 int code_check_folder(struct call *call, const char *option, const char *path);
 int code_take_paths(struct call *call, struct search_paths *ret);
 
-/* Why an object's functions have no names, with the remedy; nothing for one that was found. */
-void code_describe_lack(const struct binary *binary, struct buffer *out);
+/* Why it gives no names, and the remedy, to follow its path. NULL for one that was found. */
+const char *code_lack(const struct binary *binary);
 /* Tells of binaries without names, and of stacks that end early, in the events that have a bit. */
 int code_note_flaws(const struct profile *profile, uint64_t events, bool needs_callers,
 		    struct kerf_err *err);

@@ -50,8 +50,9 @@ const struct command compare_command = {
 	.summary = "did it change, and where?",
 	.help = "Each side is a trace or a folder of runs, and it takes four runs a side to prove anything.\n"
 		"Compares wall, cpu, max_rss, read, write, processes, runq and every counter, for the whole\n"
-		"run and each program, and every span and numeric variable, and names what accounts for a\n"
-		"change. A MEASURE is one of those, a span's name, or any that stats takes.\n\n" REQUEST_HELP
+		"run and each program, and every span and numeric variable, and under -g each function, and\n"
+		"names what accounts for a change. A MEASURE is one of the first, a span's name, or any that\n"
+		"stats takes.\n\n" REQUEST_HELP
 		"  --align             draw two recordings' measures over each other by the time of day\n"
 		"  -o FILE.svg         write that as a picture\n"
 		"\nExamples:\n"

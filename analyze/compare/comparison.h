@@ -27,6 +27,7 @@ enum row_kind {
 	OF_PROGRAM,
 	OF_PROCESS,
 	OF_BRANCH, /* a process with its descendants */
+	OF_FUNCTION,
 	ROW_KINDS
 };
 
@@ -48,6 +49,7 @@ struct row {
 	double *values;		    /* for each run, the base's first; NAN for unknown */
 	uint32_t present[2];	    /* the runs that have such a scope */
 	struct lost lost;
+	double whole; /* of a function: what all have in a run, on average */
 	bool adds_up; /* a run without it has 0 of it */
 	bool of_processes;
 	bool higher_is_better;

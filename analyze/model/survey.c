@@ -4,6 +4,7 @@
 
 #include "analyze/model/pairs.h"
 #include "format/cleanup.h"
+#include "format/code.h"
 #include "format/text.h"
 #include "format/units.h"
 #include "libtrace/state/checkpoint.h"
@@ -225,6 +226,7 @@ static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_
 {
 	static const char *const roles[] = { "", "key", "level", "cumulative" };
 	const char *span = type_attribute(type, "begins");
+	s->survey->has_stacks |= !strcmp(type->name, STACK_TYPE);
 	if (span || !strcmp(type->name, "proc:exit")) {
 		buffer_text(&s->text, span ? "span" : "process");
 		s->survey->has_spans |= span != NULL;

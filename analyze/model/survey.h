@@ -31,7 +31,7 @@ static inline bool offer_is_recorders(const struct offer *offer)
 struct survey {
 	struct offer *offers;
 	size_t count, capacity, variable_count;
-	bool has_spans, is_partial;
+	bool has_spans, has_stacks, is_partial;
 	struct slots by_text;
 	struct arena arena;
 };

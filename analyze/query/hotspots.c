@@ -16,6 +16,7 @@ struct adding {
 	const struct step *step;
 	size_t number;
 	struct frames frames;
+	size_t own; /* the frame whose self it is */
 	struct kerf_err *err;
 };
 
@@ -84,9 +85,9 @@ static int charge(struct adding *a, int parent, const struct stacked *stacked, b
 	struct hotspot *spot = &h->list[place];
 	spot->is_inlined &= stacked && stacked_is_inlined(stacked);
 	if (TAKE(spot->last_step, a->number) != a->number)
-		amount_add(&spot->total, a->step->own);
+		weighed_add(&spot->total, a->step->own);
 	if (is_self)
-		amount_add(&spot->self, a->step->own);
+		weighed_add(&spot->self, a->step->own);
 	return place;
 }
 
@@ -112,7 +113,7 @@ static int add_to_list(struct adding *a, int root)
 		    (focus == FOCUS_CALLERS && i + 1 == a->frames.count))
 			continue;
 		size_t place = i + (focus == FOCUS_CALLERS) - (focus == FOCUS_CALLEES);
-		TRY(charge(a, root, &a->frames.list[place], !MIN(i, place)));
+		TRY(charge(a, root, &a->frames.list[place], MIN(i, place) == a->own));
 	}
 	return 0;
 }
@@ -129,6 +130,15 @@ static int add_to_tree(struct adding *a, int parent, size_t innermost, size_t ou
 	return MIN(parent, 0);
 }
 
+/* Every sleep ends in the scheduler, so it is charged to the function that entered the kernel. */
+static size_t find_own(const struct frames *frames, bool is_sleep)
+{
+	for (size_t i = 0; is_sleep && i < frames->count; i++)
+		if (code_object(frames->list[i].spot->address) != KERNEL_OBJECT)
+			return i;
+	return 0;
+}
+
 static int add(struct adding *a)
 {
 	struct hotspots *h = a->hotspots;
@@ -140,7 +150,7 @@ static int add(struct adding *a)
 		}
 	if (innermost == SIZE_MAX)
 		return 0;
-	int root = charge(a, 0, NULL, !innermost);
+	int root = charge(a, 0, NULL, !h->focus || is_focus(a, a->own));
 	if (root < 0 || !h->by)
 		return MIN(root, 0);
 	return h->is_tree ? add_to_tree(a, root, innermost, outermost) : add_to_list(a, root);
@@ -156,6 +166,7 @@ int hotspots_sum(struct hotspots *h, struct profile *profile, struct kerf_err *e
 		if (!a.step->own.samples ||
 		    (result = profile_frames(profile, a.step, h->depth, &a.frames, err)) < 0)
 			continue;
+		a.own = find_own(&a.frames, profile->events[a.step->event].is_off_cpu);
 		result =
 			ARRAY_RESERVE(h->matches, h->match_capacity, profile->code->functions.count)
 				? add(&a)

@@ -29,7 +29,7 @@ struct hotspot {
 	struct site site;
 	const struct spot *spot; /* one of those in it */
 	bool is_inlined;	 /* wherever it was seen */
-	struct amount self, total;
+	struct weighed self, total;
 	size_t last_step;
 	uint32_t child, sibling; /* the first and the next, after hotspots_link() */
 };

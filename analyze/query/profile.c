@@ -116,8 +116,8 @@ static int add_stack(struct collector *c, struct step like, uint64_t weight)
 	TRY(take_step(c, 0, like, (uint64_t)like.event << 32 | like.group));
 	for (uint32_t place = 1; place <= u->count; place++)
 		TRY(take_step(c, place, like, frame_address(u->frames, u->count - place)));
-	amount_add(&c->profile->steps[c->path[u->count]].own, (struct amount){ 1, weight });
-	amount_add(&event->all, (struct amount){ 1, weight });
+	weighed_add(&c->profile->steps[c->path[u->count]].own, (struct weighed){ 1, weight });
+	weighed_add(&event->all, (struct weighed){ 1, weight });
 	return 0;
 }
 

@@ -10,11 +10,11 @@
 #define PROFILE_MAX_STEPS (1u << 25)
 
 /* The weight is the sum of the samples' periods. */
-struct amount {
+struct weighed {
 	uint64_t samples, weight;
 };
 
-static inline void amount_add(struct amount *sum, struct amount more)
+static inline void weighed_add(struct weighed *sum, struct weighed more)
 {
 	sum->samples += more.samples;
 	if (__builtin_add_overflow(sum->weight, more.weight, &sum->weight))
@@ -25,7 +25,7 @@ static inline void amount_add(struct amount *sum, struct amount more)
 struct sampled_event {
 	const char *name, *unit; /* the second may be NULL */
 	bool is_user_only, is_off_cpu;
-	struct amount all;
+	struct weighed all;
 	uint64_t ends[STACK_BROKEN + 1]; /* samples, by how their stacks end */
 	uint64_t lone_frames;		 /* those whose frame pointers led to no caller */
 };
@@ -34,7 +34,7 @@ struct sampled_event {
 struct step {
 	uint32_t caller, event, group; /* steps are counted from 1 */
 	struct spot *spot;
-	struct amount own; /* of the stacks that end here */
+	struct weighed own; /* of the stacks that end here */
 };
 
 /* Starts as { .code = ... }. */

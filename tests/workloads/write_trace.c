@@ -11,15 +11,16 @@
  *
  * type ALIAS NAME PART...	ALIAS is what events call the type. A part is one of:
  *	FIELD:KIND[:ROLE[:UNIT[:WIDTH]]]
- *				KIND is signed, unsigned, float, bool, pointer, string, bytes or
- *				array. ROLE is plain, key, gauge or cumulative.
+ *				KIND is signed, unsigned, float, bool, pointer, string, bytes,
+ *				array or stack. ROLE is plain, key, gauge or cumulative.
  *	ATTRIBUTE=VALUE
  *	by-pid, by-tid, by-cpu	That part of the origin belongs to the key.
  * TIME PID[/TID[/CPU]] ALIAS VALUE...
  *				An event. TIME is in ns, or ends in us, ms or s. TID defaults to
  *				PID and CPU to unknown. An array is one word: strings with commas
- *				between. Values that are missing at the end are unknown.
- * fact NAME KIND VALUE
+ *				between, and a stack is the same with numbers. Values that are missing at
+ *the end are unknown. fact NAME KIND VALUE
+ * place NAME PARTS		A fact with one embedded place. Its parts have commas between.
  * flush			Writes the events so far, which ends a block.
  * checkpoint			Asks for a checkpoint after the next events to be written.
  *
@@ -49,7 +50,7 @@ struct word {
 static const char *const kinds[] = {
 	[KERF_SIGNED] = "signed", [KERF_UNSIGNED] = "unsigned", [KERF_FLOAT] = "float",
 	[KERF_BOOL] = "bool",	  [KERF_POINTER] = "pointer",	[KERF_STRING] = "string",
-	[KERF_BYTES] = "bytes",	  [KERF_ARRAY] = "array",
+	[KERF_BYTES] = "bytes",	  [KERF_ARRAY] = "array",	[KERF_STACK] = "stack",
 };
 static const char *const roles[] = { "plain", "key", "gauge", "cumulative" };
 static const char *const origin_keys[] = { "by-pid", "by-tid", "by-cpu" };
@@ -169,6 +170,11 @@ static struct kerf_value value_parse(enum kerf_kind kind, struct word word,
 			items[value.size++] = value_parse(KERF_STRING, item, NULL);
 		}
 		break;
+	case KERF_STACK:
+		value.frames = (uint64_t *)items;
+		for (; rest && *rest && value.size < MAX_ITEMS; value.size++)
+			((uint64_t *)items)[value.size] = integer_parse(strsep(&rest, ","));
+		break;
 	default:
 		value.u = integer_parse(word.text);
 	}
@@ -255,6 +261,19 @@ static void fact_add(const struct word *words)
 	check(kerf_writer_set_fact(writer, words[1].text, &value, &err));
 }
 
+static void place_add(const struct word *words)
+{
+	struct kerf_value items[MAX_ITEMS];
+	struct kerf_value place = value_parse(KERF_ARRAY, words[2], items);
+
+	for (size_t i = 0; i < place.size; i++)
+		if (*items[i].text >= '0' && *items[i].text <= '9')
+			items[i] = (struct kerf_value){ KERF_UNSIGNED,
+							.u = integer_parse(items[i].text) };
+	check(kerf_writer_set_fact(writer, words[1].text,
+				   &(struct kerf_value){ KERF_ARRAY, 1, .items = &place }, &err));
+}
+
 static void line_run(const struct word *words, size_t count)
 {
 	const char *first = words[0].text;
@@ -265,6 +284,8 @@ static void line_run(const struct word *words, size_t count)
 		type_add(words, count);
 	else if (!strcmp(first, "fact") && count == 4)
 		fact_add(words);
+	else if (!strcmp(first, "place") && count == 3)
+		place_add(words);
 	else if (!strcmp(first, "flush") && count == 1)
 		check(kerf_writer_flush(writer, INT64_MAX, &err));
 	else if (!strcmp(first, "checkpoint") && count == 1)

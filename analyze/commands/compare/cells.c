@@ -8,9 +8,9 @@
 #include "analyze/view/prose.h"
 
 static const char *const kind_names[ROW_KINDS] = {
-	[OF_RUN] = "run",	[OF_MEASURE] = "measure", [OF_SPAN] = "span",
-	[OF_GROUP] = "group",	[OF_PROGRAM] = "program", [OF_PROCESS] = "process",
-	[OF_BRANCH] = "branch",
+	[OF_RUN] = "run",	[OF_MEASURE] = "measure",   [OF_SPAN] = "span",
+	[OF_GROUP] = "group",	[OF_PROGRAM] = "program",   [OF_PROCESS] = "process",
+	[OF_BRANCH] = "branch", [OF_FUNCTION] = "function",
 };
 
 enum shown_in {

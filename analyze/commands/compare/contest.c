@@ -123,6 +123,7 @@ static int read_runs(struct contest *c)
 		entry->lost.more |= entry->is_damaged;
 	}
 	terminal_progress("", 0, 0);
+	TRY(functions_finish(c));
 	return population_finish(c);
 }
 
@@ -248,6 +249,7 @@ int contest_run(struct contest *c)
 	comparison_free(&c->comparison);
 	conditions_free(c->conditions);
 	population_free(c->population);
+	functions_free(c->functions);
 	buffer_free(&c->warnings);
 	buffer_free(&c->gate_lines);
 	return status;

@@ -28,6 +28,7 @@ struct contest {
 	} * entries;
 	struct conditions *conditions;
 	struct population *population;
+	struct functions *functions;	    /* NULL unless a run has stacks */
 	struct buffer warnings, gate_lines; /* a line each, which is Markdown too */
 
 	/* Why there may be no rows. */
@@ -55,6 +56,11 @@ int contest_name_group(struct contest *contest, const struct call *part, uint32_
 
 /* measures.c: spans, variables, and what the options name. */
 int measures_read(struct contest *contest, size_t run);
+
+/* functions.c: the first is for a run with stacks, and the second makes the rows. */
+int functions_read(struct contest *contest, size_t run);
+int functions_finish(struct contest *contest);
+void functions_free(struct functions *functions);
 
 /* conditions.c: what the runs were made under, and the warnings that follow from it. */
 struct tree;

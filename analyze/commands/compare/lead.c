@@ -2,6 +2,7 @@
 #include "analyze/commands/compare/population.h"
 #include "analyze/commands/compare/wording.h"
 #include "analyze/view/prose.h"
+#include "format/code.h"
 
 #define MOST_HEADLINES 3
 #define MOST_LISTED 4
@@ -13,7 +14,7 @@
 struct lead {
 	const struct contest *contest;
 	struct buffer *out;
-	const struct row *named[3 * MOST_HEADLINES];
+	const struct row *named[4 * MOST_HEADLINES];
 	size_t named_count;
 };
 
@@ -23,6 +24,7 @@ enum urgency {
 	OF_ASKED,
 	OF_APPLICATION,
 	OF_PROCESS_TIME,
+	OF_CODE,
 	OF_RUNS_USAGE,
 	OF_OTHER_USAGE,
 	RESTLESS
@@ -34,6 +36,8 @@ static enum urgency urgency(const struct row *row)
 		return OF_FAILED_GATE;
 	if (row->kind == OF_RUN && row_is_time(row))
 		return OF_RUNS_TIME;
+	if (row->kind == OF_FUNCTION)
+		return OF_CODE;
 	if (row->is_asked || !row->of_processes)
 		return row->is_asked ? OF_ASKED : OF_APPLICATION;
 	if (row_is_restless(row))
@@ -101,9 +105,10 @@ static const struct row *next_headline(const struct lead *l)
 
 static void put_scope(struct buffer *out, const struct row *row)
 {
-	buffer_text(out, row->kind == OF_SPAN	   ? "the span "
-			 : row->kind == OF_PROGRAM ? "the program "
-						   : "");
+	buffer_text(out, row->kind == OF_SPAN					? "the span "
+			 : row->kind == OF_PROGRAM				? "the program "
+			 : row->kind == OF_FUNCTION && !strchr(row->scope, ' ') ? "the function "
+										: "");
 	prose_quote(out, row->scope);
 }
 
@@ -141,6 +146,9 @@ static bool is_part_of(const struct row *part, const struct row *whole, enum row
 	bool is_wall = !strcmp(whole->metric, "wall");
 	if (part->kind != kind || (part->is_judged && part->p_alone > ALARM_CHANCE))
 		return false;
+	if (kind == OF_FUNCTION)
+		return row_is_time(whole) && !strcmp(part->unit ?: "", "ns") &&
+		       (is_wall || strcmp(part->metric, "self(" OFF_CPU_EVENT ")") != 0);
 	return kind == OF_SPAN ? part->adds_up && row_is_time(whole)
 			       : !strcmp(part->metric,
 					 is_wall && kind == OF_PROCESS ? OWN_WALL : whole->metric);
@@ -160,7 +168,8 @@ static bool has_worked(const struct contest *c, const struct row *part)
 static const struct row *find_part(const struct contest *c, const struct row *whole,
 				   enum row_kind kind)
 {
-	bool nests = kind == OF_SPAN || (kind != OF_PROCESS && !strcmp(whole->metric, "wall"));
+	bool nests = kind == OF_SPAN ||
+		     (kind != OF_PROCESS && kind != OF_FUNCTION && !strcmp(whole->metric, "wall"));
 	const struct row *best = NULL;
 	for (size_t i = 0; i < c->comparison.count; i++) {
 		const struct row *part = c->comparison.rows[i];
@@ -168,7 +177,7 @@ static const struct row *find_part(const struct contest *c, const struct row *wh
 			continue;
 		bool are_large =
 			best && share_of(best, whole) >= MOST && share_of(part, whole) >= MOST;
-		if (are_large && kind != OF_SPAN && has_worked(c, part) != has_worked(c, best))
+		if (are_large && part->of_processes && has_worked(c, part) != has_worked(c, best))
 			best = has_worked(c, part) ? part : best;
 		else if (!best ||
 			 (are_large && nests ? fmax(part->medians[BASE], part->medians[NEW]) <
@@ -226,6 +235,9 @@ static void put_parts(struct lead *l, const struct row *whole)
 		put_part(l, span, whole);
 	if (part && !population_is_one(c->population))
 		put_part(l, part, whole);
+	const struct row *function = find_part(c, whole, OF_FUNCTION);
+	if (function && share_of(function, whole) >= LARGE)
+		put_part(l, function, whole);
 }
 
 static void put_headline(struct lead *l, const struct row *row)

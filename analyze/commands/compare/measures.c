@@ -157,6 +157,7 @@ int measures_read(struct contest *c, size_t run)
 		}
 	TRY(ask_lot(c, run, &lot));
 	TRY(ask_variables(c, run, &survey));
+	TRY(survey.has_stacks ? functions_read(c, run) : 0);
 	return survey.has_spans
 		       ? ask_lot(c, run, &(struct lot){ { SPANS }, .count = 1, .of_spans = true })
 		       : 0;

@@ -145,6 +145,7 @@ int request_read(struct call *call, struct request *ret)
 				 .shows_tree = call_option(call, OPT_TREE),
 				 .folds = !call_option(call, OPT_NO_FOLD),
 				 .is_markdown = call_option(call, OPT_MARKDOWN) };
+	TRY(code_take_paths(call, &ret->paths));
 	if (ret->is_markdown && call->table.format != TABLE_TEXT)
 		return kerf_fail(&call->err, EINVAL, "--markdown does not go with --json or --csv");
 	if (ret->shows_tree && call->query.grouping.key_count)

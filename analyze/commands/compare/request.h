@@ -1,7 +1,7 @@
 /* What compare and bench are asked for: their options, measures and gates. */
 #pragma once
 
-#include "analyze/commands/command.h"
+#include "analyze/commands/code_notes.h"
 #include "analyze/compare/comparison.h"
 
 /* Above the recorder's, which bench takes too. */
@@ -23,7 +23,8 @@ enum {
 	{ "margin", required_argument, NULL, OPT_MARGIN },                     \
 	{ "tree", no_argument, NULL, OPT_TREE },                               \
 	{ "no-fold", no_argument, NULL, OPT_NO_FOLD },                         \
-	{ "markdown", no_argument, NULL, OPT_MARKDOWN }
+	{ "markdown", no_argument, NULL, OPT_MARKDOWN },                       \
+	CODE_OPTIONS
 /* clang-format on */
 
 #define REQUEST_HELP                                                                                    \
@@ -34,7 +35,7 @@ enum {
 	"  --margin PERCENT    what is known to be within this is the same (5%)\n"                      \
 	"  --tree              the two process trees as one: their cpu, or as in -m wall\n"             \
 	"  --no-fold           every row, changed or not\n"                                             \
-	"  --markdown          for a pull request\n"
+	"  --markdown          for a pull request\n" CODE_HELP
 
 /* The figures that every run with processes has. Counters follow them. */
 enum metric {
@@ -74,6 +75,7 @@ struct request {
 	struct change_gate gates[MAX_GIVEN_OPTIONS];
 	size_t gate_count;
 	double margin;
+	struct search_paths paths;
 	enum metric tree_metric; /* METRICS unless -m names one */
 	bool shows_tree, folds, is_markdown;
 };

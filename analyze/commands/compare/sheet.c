@@ -22,7 +22,7 @@ struct folded {
 
 static bool is_worth_a_line(const struct contest *c, const struct row *row)
 {
-	bool is_own = row->kind == OF_RUN || !row->of_processes;
+	bool is_own = row->kind == OF_RUN || (!row->of_processes && row->kind != OF_FUNCTION);
 	double weight = row_weight(c, row);
 	if (row->is_asked || row_is_echo(c, row))
 		return row->is_asked;
@@ -66,9 +66,11 @@ static int put_rows(struct contest *c, struct folded *folded)
 	for (size_t i = 0; i < comparison->count; i++) {
 		const struct row *row = comparison->rows[i];
 		list[i] = (struct listed){ row,
-					   row->kind == OF_RUN || !is_text || !c->paths[NEW]
-						   ? 0
-						   : precedence(c, row),
+					   row->kind == OF_RUN || !is_text ? 0
+					   : c->paths[NEW]		   ? precedence(c, row)
+					   : row->kind == OF_FUNCTION
+						   ? row->medians[BASE] / row->whole
+						   : 0,
 					   i };
 	}
 	qsort(list, comparison->count, sizeof(*list), compare_listed);

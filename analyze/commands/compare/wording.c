@@ -81,7 +81,7 @@ bool row_is_restless(const struct row *row)
 double row_weight(const struct contest *c, const struct row *row)
 {
 	const struct row *whole = row->of_processes ? contest_whole(c, row->metric) ?: row : row;
-	double size = fmax(fabs(whole->medians[BASE]), fabs(whole->medians[NEW]));
+	double size = fmax(row->whole, fmax(fabs(whole->medians[BASE]), fabs(whole->medians[NEW])));
 	double difference = isnan(row_difference(row)) && row_is_one_sided(row)
 				    ? fmax(row->medians[BASE], row->medians[NEW])
 				    : row_difference(row);

@@ -8,7 +8,7 @@
 /* A deeper row of a tree has its level as a number. */
 #define MOST_INDENTS 24
 
-static void put_amount(struct buffer *out, const struct sampled_event *event, struct amount amount)
+static void put_amount(struct buffer *out, const struct sampled_event *event, struct weighed amount)
 {
 	buffer_printf(out, "%s in %" PRIu64 " sample%s",
 		      units_show(amount.weight, event->unit).text, amount.samples,
@@ -53,11 +53,11 @@ static void describe_focus(const struct profiler *p, uint32_t event, struct buff
 					     [FOCUS_CALLEES] = " It calls:",
 					     [FOCUS_ITSELF] = "" };
 	const struct hotspots *h = &p->hotspots;
-	struct amount self = { 0 }, total = { 0 };
+	struct weighed self = { 0 }, total = { 0 };
 	for (const struct hotspot *root = h->list + 1; root < h->list + h->count; root++)
 		if (!root->depth && root->event == event) {
-			amount_add(&self, root->self);
-			amount_add(&total, root->total);
+			weighed_add(&self, root->self);
+			weighed_add(&total, root->total);
 		}
 	text_escape_string(out, h->symbol);
 	buffer_printf(out, ": self %.1f%%, total %.1f%%.%s\n", 100 * profiler_share(p, event, self),
@@ -126,7 +126,7 @@ int profiler_start_table(struct profiler *p, uint32_t event)
 	return add_columns(p, &p->profile.events[event]);
 }
 
-static void put_share(struct profiler *p, uint32_t event, struct amount amount)
+static void put_share(struct profiler *p, uint32_t event, struct weighed amount)
 {
 	double share = profiler_share(p, event, amount);
 	char text[16] = "";

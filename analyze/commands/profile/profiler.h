@@ -21,7 +21,7 @@ static inline bool profiler_shows(const struct profiler *p, uint32_t event)
 	return p->shown >> event & 1;
 }
 
-static inline double profiler_share(const struct profiler *p, uint32_t event, struct amount amount)
+static inline double profiler_share(const struct profiler *p, uint32_t event, struct weighed amount)
 {
 	uint64_t all = p->profile.events[event].all.weight;
 	return all ? (double)amount.weight / (double)all : 0;

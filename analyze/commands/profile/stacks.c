@@ -105,7 +105,7 @@ int profiler_flame(struct profiler *p, const char *path)
 
 	struct hotspot all = { .event = (uint32_t)__builtin_ctzll(p->shown) };
 	for (uint32_t root = next_shown(p, 0, true); root; root = next_shown(p, root, false))
-		amount_add(&all.total, h->list[root].total);
+		weighed_add(&all.total, h->list[root].total);
 	add_box(p, &flame, &all, (struct flame_box){ .share = 1 });
 	bool is_seen = true, has_keys = call->query.grouping.key_count;
 	for (uint32_t place = 0; (place = next_shown(p, place, is_seen));) {

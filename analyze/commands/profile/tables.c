@@ -59,7 +59,7 @@ int profiler_tree(struct profiler *p)
 			struct hotspot *spot = &h->list[place];
 			if (spot->event != event || (!spot->depth && !grouping->key_count))
 				continue;
-			spot->self = spot->depth || !h->by ? spot->self : (struct amount){ 0 };
+			spot->self = spot->depth || !h->by ? spot->self : (struct weighed){ 0 };
 			if ((double)spot->total.weight < p->least_share * (double)whole)
 				hidden++;
 			else
