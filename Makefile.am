@@ -39,10 +39,11 @@ libemit_la_SOURCES = \
 libtracepoint_a_SOURCES = \
 	libtrace/tracepoint/labels.c libtrace/tracepoint/layout.c libtrace/tracepoint/layout.h
 libcounters_a_SOURCES = \
-	libtrace/counters/choices.c libtrace/counters/choices.h libtrace/counters/generic.c \
-	libtrace/counters/generic.h libtrace/counters/list.c libtrace/counters/list.h \
-	libtrace/counters/parsing.h libtrace/counters/pmus.c libtrace/counters/pmus.h \
-	libtrace/counters/terms.c libtrace/counters/terms.h libtrace/counters/words.c
+	libtrace/counters/choices.c libtrace/counters/choices.h libtrace/counters/events.c \
+	libtrace/counters/events.h libtrace/counters/generic.c libtrace/counters/generic.h \
+	libtrace/counters/list.c libtrace/counters/list.h libtrace/counters/parsing.h \
+	libtrace/counters/pmus.c libtrace/counters/pmus.h libtrace/counters/terms.c \
+	libtrace/counters/terms.h libtrace/counters/words.c
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
@@ -61,9 +62,15 @@ librecord_a_SOURCES = \
 	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
 	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
 	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
-	record/sources/counters/counters.c record/sources/counters/counters.h \
-	record/sources/counters/heirs.c record/sources/counters/heirs.h \
+	record/sources/counters/choice.c record/sources/counters/cores.c \
+	record/sources/counters/cores.h record/sources/counters/counters.c \
+	record/sources/counters/counters.h record/sources/counters/estates.c \
+	record/sources/counters/estates.h record/sources/counters/heirs.c \
+	record/sources/counters/heirs.h record/sources/counters/holdings.c \
+	record/sources/counters/holdings.h record/sources/counters/lines.c \
+	record/sources/counters/lines.h record/sources/counters/rows.c \
 	record/sources/counters/spec.c record/sources/counters/spec.h \
+	record/sources/counters/switches.c record/sources/counters/switches.h \
 	record/sources/engines/badge.c record/sources/engines/badge.h \
 	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
 	record/sources/engines/hindrances.h record/sources/engines/none.c \
@@ -356,7 +363,7 @@ workloads = \
 	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/effort \
 	tests/workloads/family tests/workloads/hot tests/workloads/plugin \
 	tests/workloads/processes tests/workloads/service tests/workloads/stress \
-	tests/workloads/write_trace
+	tests/workloads/toucher tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \

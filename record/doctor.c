@@ -11,7 +11,7 @@
 #include "libtrace/thread.h"
 #include "record/figures.h"
 #include "record/sources/app/porch.h"
-#include "record/sources/counters/heirs.h"
+#include "record/sources/counters/counters.h"
 #include "record/sources/kernel/inventory.h"
 
 /* A recording of a child that is never released. Nothing else is traced for it. */
@@ -117,9 +117,14 @@ static int try_counters(struct trial *t, struct kerf_err *err)
 	const struct counters *counters = r->sources[SOURCE_COUNTERS];
 	if (result < 0)
 		return kerf_fail(err, -result, "%s", strchr(err->message, ':') + 2);
+	bool user_only = false;
+	for (size_t i = 0; i < counters->of_processes.count; i++)
+		user_only |= counters->of_processes.specs[i].is_user_only;
 	error_describe(err, 0, "%s%s",
-		       counters->for_all ? "for the whole workload" : "for each process",
-		       counters->user_only ? ", in user mode only" : "");
+		       counters->cores		  ? "for each CPU"
+		       : counters->way == WAY_ALL ? "for the whole workload"
+						  : "for each process",
+		       user_only ? ", in user mode only" : "");
 	return 0;
 }
 
@@ -228,6 +233,9 @@ static const struct check {
 	  try_counters,
 	  { .counters = "context-switches,cpu-migrations" } },
 	{ "cycles, instructions", try_counters, { .counters = "cycles,instructions" } },
+	{ "--counter-model core",
+	  try_counters,
+	  { .counters = "page-faults", .counter_model_is_core = true } },
 	{ "-e sched", WISH("sched") },
 	{ "-e syscall", WISH("syscall") },
 	{ "-e block", WISH("block") },

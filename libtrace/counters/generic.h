@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct generic_event {
 	char name[32];
@@ -18,6 +19,14 @@ struct generic_event {
 bool generic_event_at(size_t place, struct generic_event *ret);
 /* By its name or alias, in any case. */
 bool generic_event_find(const char *name, struct generic_event *ret);
+
+/* Whether a counter of this name counts ns, which a trace need not say. */
+static inline bool counter_name_is_clock(const char *name)
+{
+	size_t len = strcspn(name, ":");
+	return (len == strlen("task-clock") && !strncmp(name, "task-clock", len)) ||
+	       (len == strlen("cpu-clock") && !strncmp(name, "cpu-clock", len));
+}
 
 /* A set has one row or more, and stands for the lists of all those that the machine can encode. */
 struct counter_set {

@@ -14,6 +14,7 @@ struct counter_spec {
 	struct perf_event_attr attr; /* type, config*, exclude_*, precise_ip, pinned, exclusive */
 	bool is_named;		     /* by itself, and not only through a set */
 	bool has_modes;		     /* :u, :k or :h say where it counts */
+	bool is_user_only;	     /* for want of privilege; see counter_specs_try() */
 	bool is_weak;		     /* it may leave its group, should that not fit */
 	unsigned group;		     /* 0 for none. A group's first leads it */
 	const struct pmu *pmu;	     /* NULL for a generic or raw event that the kernel places */

@@ -185,7 +185,6 @@ time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
 	refuses 125 "'x1' is not a process id" kerf record -p x1
 	refuses 125 "-p has an empty list" kerf record -p ''
 	refuses 125 "does not go with -a" kerf record -p $service -a
-	refuses 125 "counters follow a command" kerf record -p $service -c task-clock
 	[[ ! -e trace.kerf ]]
 	needs_root
 	folder=$PWD

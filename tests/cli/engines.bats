@@ -251,7 +251,7 @@ make_setuid() {
 	as_user=()
 	needs_engine ftrace
 	record --engine ftrace -c task-clock -- sh -c './burner burners 50; true'
-	holds '.[1].counters == {}' kerf tree trace.kerf
+	holds '.[1].counters == {"task-clock": null}' kerf tree trace.kerf
 	gives .losses.counters '[1]' kerf info trace.kerf
 }
 

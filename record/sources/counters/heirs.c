@@ -2,40 +2,24 @@
 
 #include <sys/sysinfo.h>
 #include <time.h>
-#include <utlist.h>
 
 #include "format/cleanup.h"
+#include "record/sources/counters/estates.h"
+#include "record/sources/counters/lines.h"
 
 #define RING_BYTES (128u << 10)
+#define SMALL_RING_BYTES (16u << 10)
 #define POLL_NS (50 * NS_PER_MS)
-/* An engine can see an exit before the kernel has got to the counters. */
-#define PATIENCE_NS (100 * NS_PER_MS)
-
-/* What the threads of one process have left so far. */
-struct estate {
-	pid_t pid;
-	uint64_t due; /* the reads of each counter, once it has ended */
-	int64_t end_ns, exec_ns, last_read_ns;
-	uint64_t reads[KNOWN_COUNTERS];
-	struct count sums[KNOWN_COUNTERS];
-	struct estate *next, *prev;
-};
-
-/* One counter on one CPU. The kernel keeps only its own writers out of each other's way in a ring.
- */
-struct line {
-	size_t which;
-	int fd;
-	struct perf_ring ring;
-};
+/* Each thread of a running process needs lines of its own, and each line a ring. */
+#define MOST_ATTACHED_LINES 512
 
 struct heirs {
 	struct counters *counters;
-	struct line *lines;
-	size_t line_count, line_capacity;
-	uint64_t cpu_count; /* each thread leaves so many reads of each counter */
-	struct estate *ended;
-	struct slots ended_by_pid;
+	/* Each has a ring: the kernel keeps only one event's writers out of each other's way. */
+	struct lines lines;
+	uint64_t *line_counts; /* for each spec: a thread leaves so many last words of it */
+	int64_t pulse_ns;      /* 0 where heirs tell only at their exits */
+	struct slots told;     /* by line and tid: how much of its count is in its estate */
 };
 
 struct read_record {
@@ -46,163 +30,202 @@ struct read_record {
 	uint64_t stamp_ns;
 };
 
-/* An inherited counter can have a ring only if it is bound to a CPU. 0 for one that is offline. */
-static int open_line(struct heirs *h, size_t which, int cpu, struct kerf_err *err)
+/* A setuid exec takes a process's counters away. */
+static bool is_whole(const struct heirs *h, const struct estate *estate, size_t spec)
 {
-	struct recorder *r = h->counters->recorder;
-	struct perf_event_attr attr = counters_describe(h->counters, which);
-	attr.inherit_stat = attr.sample_id_all = attr.use_clockid = attr.watermark = 1;
-	attr.wakeup_watermark = RING_BYTES;
-	attr.clockid = CLOCK_MONOTONIC;
-	/* Without PERF_SAMPLE_READ, related threads swap their counts. Linux 6.12 has it here. */
-	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ;
+	return estate->portions[spec].last_words >= estate->threads * h->line_counts[spec] &&
+	       estate->told_ns >= estate->exec_ns;
+}
 
-	if (!ARRAY_RESERVE(h->lines, h->line_capacity, h->line_count + 1))
-		return kerf_no_memory(err);
-	struct line *line = &h->lines[h->line_count];
-	*line = (struct line){ .which = which, .fd = perf_open(&attr, r->launcher.pid, cpu) };
-	if (line->fd < 0)
-		return errno == ENODEV ? 0 : perf_refuse(r, errno, 2, err);
-	h->line_count++;
-	return perf_ring_map(&line->ring, r, line->fd, RING_BYTES, err);
+static bool is_complete(const struct counters *c, const struct estate *estate)
+{
+	for (size_t i = 0; i < c->of_processes.count; i++)
+		if (!is_whole(c->heirs, estate, i))
+			return false;
+	return true;
+}
+
+/* Each CPU's event was enabled all the time, and ran while the thread was there. */
+static struct count count_of(const struct counters *c, const struct estate *estate, size_t spec)
+{
+	const struct heirs *h = c->heirs;
+	const struct counter_spec *s = &c->of_processes.specs[spec];
+	bool has_ended = estate->end_ns != INT64_MAX;
+	struct count sum = has_ended ? estate->portions[spec].of_ended : estate->portions[spec].sum;
+	if (!h->line_counts[spec] || (has_ended && !is_whole(h, estate, spec)))
+		return COUNT_UNKNOWN;
+	sum.enabled_ns = MAX(sum.enabled_ns / h->line_counts[spec], sum.running_ns);
+
+	/* Until then, the CPUs have told their parts at different times. */
+	uint64_t unheard_ns = (uint64_t)h->pulse_ns * h->line_counts[spec];
+	if (!has_ended &&
+	    (sum.enabled_ns - sum.running_ns <= unheard_ns || !counter_spec_is_hardware(s)))
+		sum.enabled_ns = sum.running_ns;
+	return sum;
 }
 
 int heirs_open(struct counters *c, struct kerf_err *err)
 {
+	static const struct estate_ops ops = { is_complete, count_of };
+	const struct options *o = c->recorder->options;
 	struct heirs *h = c->heirs = calloc(1, sizeof(*h));
-	if (!h)
+	if (!h || !(h->line_counts = ARENA_NEW(&c->arena, uint64_t, c->of_processes.count)))
 		return kerf_no_memory(err);
 	h->counters = c;
-	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++)
-		for (size_t i = 0; i < KNOWN_COUNTERS; i++)
-			if (c->from_heirs & 1u << i)
-				TRY(open_line(h, i, cpu, err));
-	h->cpu_count = h->line_count / (size_t)__builtin_popcount(c->from_heirs);
-	return 0;
+	/* Its timer makes each context switch dearer, so it is only for counters that are asked
+	 * for. */
+	h->pulse_ns = o->counters && o->interval_ns ? lines_pulse_ns(c->recorder) : 0;
+	return estates_open(c, &ops, err);
 }
 
 void heirs_close(struct heirs *h)
 {
+	size_t at = 0;
 	if (!h)
 		return;
-	for (size_t i = 0; i < h->line_count; i++) {
-		perf_ring_unmap(&h->lines[i].ring);
-		close(h->lines[i].fd);
-	}
-	free(h->lines);
-	while (h->ended)
-		free(TAKE(h->ended, h->ended->next));
-	slots_free(&h->ended_by_pid);
+	lines_close(&h->lines);
+	for (struct count *count; (count = slots_next(&h->told, &at));)
+		free(count);
+	slots_free(&h->told);
 	free(h);
 }
 
-int heirs_changed(struct heirs *h, struct member *member, enum member_change change,
-		  struct kerf_err *err)
+/* An inherited event can have a ring only if it is bound to a CPU. */
+static int open_lines(struct heirs *h, pid_t tid, bool is_command, struct kerf_err *err)
 {
-	struct estate *estate = member->data[SOURCE_COUNTERS];
-	if (change == MEMBER_STARTED && member->of_command &&
-	    !(member->data[SOURCE_COUNTERS] = calloc(1, sizeof(*estate))))
-		return kerf_no_memory(err);
-	if (change == MEMBER_EXECUTED && estate)
-		estate->exec_ns = member->last_ns;
-	if (change != MEMBER_ENDED || !estate)
-		return 0;
+	struct recorder *r = h->counters->recorder;
+	/* Without PERF_SAMPLE_READ, related threads swap their counts. Linux 6.12 has it here. */
+	const struct perf_event_attr how = { .sample_type = GROUP_SAMPLE_TYPE,
+					     .disabled = 1,
+					     .enable_on_exec = is_command,
+					     .inherit = 1,
+					     .inherit_stat = 1,
+					     .sample_id_all = 1,
+					     .use_clockid = 1,
+					     .clockid = CLOCK_MONOTONIC,
+					     .watermark = 1,
+					     .wakeup_watermark = RING_BYTES };
+	struct perf_event_attr pulse = how;
+	pulse.type = PERF_TYPE_SOFTWARE;
+	pulse.config = PERF_COUNT_SW_TASK_CLOCK;
+	pulse.sample_period = (uint64_t)h->pulse_ns;
+	pulse.read_format = GROUP_READ_FORMAT;
+	pulse.inherit_stat = 0;
+	pulse.exclude_kernel = h->counters->of_processes.specs->attr.exclude_kernel;
+	const struct line_plan plan = { &h->counters->of_processes, how, &pulse, !!h->pulse_ns,
+					tid };
 
-	estate->pid = member->pid;
-	estate->due = member->thread_total * h->cpu_count;
-	estate->end_ns = member->last_ns;
-	if (!slots_add(&h->ended_by_pid, hash_word(0, (uint32_t)estate->pid), estate))
-		return kerf_no_memory(err);
-	DL_APPEND(h->ended, estate);
-	member->data[SOURCE_COUNTERS] = NULL;
+	size_t before = h->lines.count;
+	for (int cpu = 0, count = get_nprocs_conf(); cpu < count; cpu++) {
+		int result = lines_open(&h->lines, r, &plan, cpu);
+		TRY(result < 0 ? perf_refuse(r, -result, 2, err) : 0);
+		if (!is_command && h->lines.count > MOST_ATTACHED_LINES)
+			return kerf_fail(err, E2BIG,
+					 "there are too many threads and CPUs to inherit from");
+	}
+	for (struct line *line = h->lines.list + before; line < h->lines.list + h->lines.count;
+	     line++)
+		TRY(perf_ring_map(&line->ring, r, line->fd,
+				  line->spec == LINE_OF_NONE || (before && !is_command)
+					  ? SMALL_RING_BYTES
+					  : RING_BYTES,
+				  err));
 	return 0;
 }
 
-/* Of the processes that have had this pid, the first that still lacks a read. */
-static struct estate *find_estate(const struct heirs *h, pid_t pid, size_t which)
+int heirs_follow(struct heirs *h, pid_t tid, bool is_command, struct kerf_err *err)
 {
-	struct estate *first = NULL;
-	SLOTS_FOR_EACH (slot, &h->ended_by_pid, hash_word(0, (uint32_t)pid)) {
-		struct estate *estate = slot->item;
-		if (estate->reads[which] < estate->due &&
-		    (!first || estate->end_ns < first->end_ns))
-			first = estate;
+	size_t before = h->lines.count;
+	int r = open_lines(h, tid, is_command, err);
+	if (r < 0) {
+		lines_drop(&h->lines, before);
+		return r;
 	}
-	const struct member *member =
-		first ? NULL : workload_member(&h->counters->recorder->workload, pid);
-	return member && !member->is_command ? member->data[SOURCE_COUNTERS] : first;
+	for (size_t i = 0; !before && i < h->lines.count; i++)
+		if (h->lines.list[i].spec != LINE_OF_NONE)
+			h->line_counts[h->lines.list[i].spec]++;
+	if (!is_command)
+		lines_enable(&h->lines, before);
+	return 0;
 }
 
-static void take_reads(struct heirs *h, struct line *line, int64_t until_ns)
+/* A thread's event tells its whole count each time. */
+static int take_count(struct heirs *h, size_t line, const struct read_record *word, bool is_last,
+		      int64_t time_ns)
 {
-	struct perf_ring *ring = &line->ring;
-	size_t which = line->which;
-	for (struct read_record record; perf_ring_peek(ring, &record, sizeof(record));
-	     perf_ring_skip(ring, &record.header)) {
-		if (record.header.type != PERF_RECORD_READ)
+	uint64_t hash = hash_word(0, (uint64_t)line << 32 | (uint32_t)word->tid);
+	const struct slot *slot = slots_find(&h->told, hash);
+	struct count *told = slot ? slot->item : NULL, before = told ? *told : (struct count){ 0 };
+	struct estate *estate = estates_find(h->counters->estates, word->pid, time_ns);
+	if (told && is_last) {
+		slots_vacate(&h->told, slot);
+		free(told);
+	}
+	if (!estate)
+		return 0;
+	if (!told && !is_last &&
+	    (!(told = malloc(sizeof(*told))) || !slots_add(&h->told, hash, told))) {
+		free(told);
+		return -ENOMEM;
+	}
+	if (!is_last)
+		*told = word->count;
+
+	struct portion *portion = &estate->portions[h->lines.list[line].spec];
+	portion->sum.value += word->count.value - before.value;
+	portion->sum.enabled_ns += word->count.enabled_ns - before.enabled_ns;
+	portion->sum.running_ns += word->count.running_ns - before.running_ns;
+	portion->last_words += is_last;
+	if (is_last)
+		count_add(&portion->of_ended, &word->count);
+	estate->told_ns = MAX(estate->told_ns, time_ns);
+	estate->has_news = true;
+	return 0;
+}
+
+static int take_pulses(struct heirs *h, size_t place, int64_t until_ns)
+{
+	struct line *line = &h->lines.list[place];
+	for (struct group_sample s; perf_ring_peek(&line->ring, &s, sizeof(s));
+	     perf_ring_skip(&line->ring, &s.header)) {
+		if (s.header.type != PERF_RECORD_SAMPLE)
 			continue;
-		int64_t time_ns = recorder_time_of(h->counters->recorder, record.stamp_ns);
+		int64_t time_ns = recorder_time_of(h->counters->recorder, s.stamp_ns);
 		if (time_ns > until_ns)
-			return;
-		struct estate *estate = find_estate(h, record.pid, which);
-		if (!estate)
+			break;
+		for (size_t i = line->leader; i < place; i++) {
+			struct read_record word = { .pid = s.pid,
+						    .tid = s.tid,
+						    .count = { s.values[i - line->leader],
+							       s.enabled_ns, s.running_ns } };
+			TRY(take_count(h, i, &word, false, time_ns));
+		}
+	}
+	return 0;
+}
+
+static int take_last_words(struct heirs *h, size_t place, int64_t until_ns)
+{
+	struct perf_ring *ring = &h->lines.list[place].ring;
+	for (struct read_record word; perf_ring_peek(ring, &word, sizeof(word));
+	     perf_ring_skip(ring, &word.header)) {
+		if (word.header.type != PERF_RECORD_READ)
 			continue;
-		estate->reads[which]++;
-		estate->last_read_ns = MAX(estate->last_read_ns, time_ns);
-		estate->sums[which].value += record.count.value;
-		estate->sums[which].enabled_ns += record.count.enabled_ns;
-		estate->sums[which].running_ns += record.count.running_ns;
+		int64_t time_ns = recorder_time_of(h->counters->recorder, word.stamp_ns);
+		if (time_ns > until_ns)
+			break;
+		TRY(take_count(h, place, &word, true, time_ns));
 	}
-}
-
-static int count_lacking(const struct heirs *h, const struct estate *estate)
-{
-	int lacking = 0;
-	for (size_t i = 0; i < KNOWN_COUNTERS; i++)
-		lacking += h->counters->from_heirs & 1u << i && estate->reads[i] < estate->due;
-	return lacking;
-}
-
-/* Just before the exit, which has been written already: a later read would be nobody's. */
-static int settle(struct heirs *h, struct estate *estate, struct kerf_err *err)
-{
-	AUTO_FREE struct estate *owned = estate;
-	DL_DELETE(h->ended, estate);
-	slots_remove(&h->ended_by_pid, hash_word(0, (uint32_t)estate->pid), estate);
-	if (estate->last_read_ns < estate->exec_ns) /* a setuid exec has taken its counters away */
-		memset(estate->reads, 0, sizeof(estate->reads));
-	for (size_t i = 0; i < KNOWN_COUNTERS; i++) {
-		/* Each CPU's was enabled all the time, and ran while the thread was there. */
-		struct count *sum = &estate->sums[i];
-		sum->enabled_ns = MAX(sum->enabled_ns / h->cpu_count, sum->running_ns);
-		if (h->counters->from_heirs & 1u << i && estate->reads[i] >= estate->due)
-			TRY(counters_write(h->counters, i, estate->pid, estate->end_ns - 1, sum,
-					   err));
-	}
-	return counters_lose(h->counters, owned->pid, count_lacking(h, owned), owned->end_ns - 1,
-			     err);
+	return 0;
 }
 
 int heirs_drain(struct heirs *h, int64_t now_ns, struct settled *settled, struct kerf_err *err)
 {
-	for (size_t i = 0; i < h->line_count; i++)
-		take_reads(h, &h->lines[i], now_ns);
-	for (struct estate *estate = h->ended, *next; estate; estate = next) {
-		next = estate->next;
-		if (!count_lacking(h, estate) || now_ns - estate->end_ns > PATIENCE_NS)
-			TRY(settle(h, estate, err));
-		else
-			settled->floor_ns = MIN(settled->floor_ns, estate->end_ns - 1);
-	}
+	/* Backwards, as a thread's pulses come before its last words. */
+	for (size_t i = h->lines.count; i--;)
+		if ((h->lines.list[i].spec == LINE_OF_NONE ? take_pulses
+							   : take_last_words)(h, i, now_ns) < 0)
+			return kerf_no_memory(err);
 	settled->again_ns = MIN(settled->again_ns, now_ns + POLL_NS);
 	return 0;
-}
-
-int heirs_finish(struct heirs *h, struct kerf_err *err)
-{
-	for (struct settled settled = { 0 };; usleep(1000)) {
-		TRY(heirs_drain(h, recorder_now(h->counters->recorder), &settled, err));
-		if (!h->ended)
-			return 0;
-	}
 }

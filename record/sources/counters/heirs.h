@@ -1,15 +1,17 @@
-/* The counts of the command's descendants, which the kernel hands over as each thread exits. */
+/* The counts of descendants, whose inherited events tell them as they run and as each thread exits.
+ */
 #pragma once
 
 #include "record/sources/counters/counters.h"
 
-/* Sets counters->heirs. Close it even if this fails. -EINVAL where the kernel is too old. */
+/* Sets counters->heirs and its estates. Close them even if this fails. */
 int heirs_open(struct counters *counters, struct kerf_err *err);
 void heirs_close(struct heirs *heirs);
 
-/* For any process but the command. */
-int heirs_changed(struct heirs *heirs, struct member *member, enum member_change change,
-		  struct kerf_err *err);
+/*
+ * Whatever this thread starts from now on, or the command from its exec on, is an heir. -EINVAL
+ * where the kernel is too old. A failure leaves all as it was.
+ */
+int heirs_follow(struct heirs *heirs, pid_t tid, bool is_command, struct kerf_err *err);
 /* The engine has reported all that happened before now_ns. */
 int heirs_drain(struct heirs *heirs, int64_t now_ns, struct settled *settled, struct kerf_err *err);
-int heirs_finish(struct heirs *heirs, struct kerf_err *err);
