@@ -156,61 +156,68 @@ libanalyze_a_SOURCES = \
 	analyze/commands/bench.c analyze/commands/census.c analyze/commands/census.h \
 	analyze/commands/check.c analyze/commands/code_notes.c analyze/commands/code_notes.h \
 	analyze/commands/command.c analyze/commands/command.h analyze/commands/compare.c \
-	analyze/commands/curves.c analyze/commands/curves.h analyze/commands/doctor.c \
-	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/explain.c \
-	analyze/commands/explain.h analyze/commands/explain_rows.c \
+	analyze/commands/counted.c analyze/commands/counted.h analyze/commands/curves.c \
+	analyze/commands/curves.h analyze/commands/doctor.c analyze/commands/dump.c \
+	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
+	analyze/commands/explain_counters.c analyze/commands/explain_rows.c \
 	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
 	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
 	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
-	analyze/commands/list_events.c analyze/commands/plot.c analyze/commands/plot_table.c \
-	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
-	analyze/commands/record.c analyze/commands/record_probes.c analyze/commands/recorder.h \
-	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/staging.c \
-	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
-	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/top.c \
-	analyze/commands/top.h analyze/commands/top_live.c analyze/commands/top_print.c \
-	analyze/commands/top_read.c analyze/commands/tree.c analyze/commands/tree_cells.c \
-	analyze/commands/tree_columns.c analyze/commands/tree_columns.h \
-	analyze/commands/tree_lists.c analyze/commands/tree_lists.h analyze/commands/tree_rows.c \
-	analyze/commands/tree_rows.h analyze/compare/comparison.c analyze/compare/comparison.h \
-	analyze/compare/judge.c analyze/compare/lexicon.c analyze/compare/lexicon.h \
-	analyze/compare/matching.c analyze/compare/matching.h analyze/compare/ranks.c \
-	analyze/compare/ranks.h analyze/compare/shuffles.c analyze/compare/shuffles.h \
-	analyze/export/chrome.c analyze/export/chrome.h analyze/export/chrome_counters.c \
-	analyze/export/chrome_pairs.c analyze/export/csv.c analyze/export/ctf.c \
-	analyze/export/ctf_classes.c analyze/export/ctf_classes.h analyze/export/export.c \
-	analyze/export/export.h analyze/export/spelling.c analyze/export/spelling.h \
-	analyze/import/detect.c analyze/import/heap.h analyze/import/import.c \
-	analyze/import/import.h analyze/import/messages.c analyze/import/shapes.c \
-	analyze/import/sink.c analyze/import/sink.h analyze/import/sorter.c \
-	analyze/import/sorter.h analyze/import/spans.c analyze/import/text_source.c \
-	analyze/import/text_source.h analyze/import/threads.c analyze/import/tracedat.c \
-	analyze/model/activity.c analyze/model/activity.h analyze/model/blur.c \
-	analyze/model/blur.h analyze/model/bulk.c analyze/model/bulk.h \
-	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/derived.c \
-	analyze/model/derived.h analyze/model/digest.c analyze/model/digest.h \
-	analyze/model/explanation.c analyze/model/explanation.h analyze/model/explanation_groups.c \
-	analyze/model/findings.c analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
-	analyze/model/history.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
-	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c \
-	analyze/model/meter.h analyze/model/opens.c analyze/model/opens.h \
-	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
-	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
-	analyze/model/program_name.c analyze/model/program_name.h analyze/model/replay.c \
-	analyze/model/replay.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/serial.c analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c \
-	analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
+	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/plot.c \
+	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
+	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_counters.c \
+	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/rows.c \
+	analyze/commands/rows.h analyze/commands/staging.c analyze/commands/staging.h \
+	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
+	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
+	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_read.c \
+	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
+	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
+	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
+	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
+	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
+	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/counters/catalog.c \
+	analyze/counters/catalog.h analyze/counters/entries.c analyze/counters/entries.h \
+	analyze/counters/recent.c analyze/counters/recent.h analyze/counters/vendor_file.c \
+	analyze/counters/vendor_library.c analyze/export/chrome.c analyze/export/chrome.h \
+	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
+	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
+	analyze/export/export.c analyze/export/export.h analyze/export/spelling.c \
+	analyze/export/spelling.h analyze/import/detect.c analyze/import/heap.h \
+	analyze/import/import.c analyze/import/import.h analyze/import/messages.c \
+	analyze/import/shapes.c analyze/import/sink.c analyze/import/sink.h \
+	analyze/import/sorter.c analyze/import/sorter.h analyze/import/spans.c \
+	analyze/import/text_source.c analyze/import/text_source.h analyze/import/threads.c \
+	analyze/import/tracedat.c analyze/model/activity.c analyze/model/activity.h \
+	analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c analyze/model/bulk.h \
+	analyze/model/counter_reads.c analyze/model/counter_reads.h analyze/model/critical_path.c \
+	analyze/model/critical_path.h analyze/model/derived.c analyze/model/derived.h \
+	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
+	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
+	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
+	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h \
+	analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h \
+	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
+	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
+	analyze/model/pattern.c analyze/model/pattern.h analyze/model/program_name.c \
+	analyze/model/program_name.h analyze/model/replay.c analyze/model/replay.h \
+	analyze/model/scopes.c analyze/model/scopes.h analyze/model/serial.c \
+	analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
+	analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
 	analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
-	analyze/model/tree_events.h analyze/model/tree_images.c analyze/model/tree_order.c \
-	analyze/model/tree_usage.c analyze/model/vitals.c analyze/model/vitals.h \
-	analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c analyze/model/watch.h \
-	analyze/model/watch_lanes.c analyze/query/answer.c analyze/query/answer.h \
-	analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
-	analyze/query/condition.h analyze/query/diagnose.c analyze/query/field_feed.c \
-	analyze/query/formula.h analyze/query/grouping.c analyze/query/grouping.h \
-	analyze/query/hotspots.c analyze/query/hotspots.h analyze/query/measure.c \
-	analyze/query/names.c analyze/query/names.h analyze/query/pair_feed.c \
-	analyze/query/pairing.c analyze/query/pairing.h analyze/query/parse_condition.c \
+	analyze/model/tree_counters.c analyze/model/tree_events.h analyze/model/tree_images.c \
+	analyze/model/tree_order.c analyze/model/tree_usage.c analyze/model/vitals.c \
+	analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c \
+	analyze/model/watch.h analyze/model/watch_lanes.c analyze/query/answer.c \
+	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
+	analyze/query/condition.h analyze/query/counter_book.c analyze/query/counter_book.h \
+	analyze/query/diagnose.c analyze/query/field_feed.c analyze/query/formula.h \
+	analyze/query/grouping.c analyze/query/grouping.h analyze/query/hotspots.c \
+	analyze/query/hotspots.h analyze/query/measure.c analyze/query/metrics.c \
+	analyze/query/metrics.h analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
+	analyze/query/parse_condition.c analyze/query/parse_counter.c \
 	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
 	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
 	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
@@ -282,7 +289,7 @@ libanalyze_a_SOURCES += analyze/model/code/no_elf.c
 endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
-	$(code_libs) $(ZLIB_LIBS) -lm
+	$(code_libs) $(PFM_LIBS) $(ZLIB_LIBS) -lm
 kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
@@ -331,14 +338,15 @@ TESTS += $(unit_tests)
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
-	tests/cli/compare_rows.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats \
-	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
-	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
-	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
-	tests/cli/kernel_probes.bats tests/cli/model.bats tests/cli/options.bats \
-	tests/cli/output.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats \
-	tests/cli/sampler.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/top.bats \
+	tests/cli/compare_rows.bats tests/cli/counters.bats tests/cli/damage.bats \
+	tests/cli/docs.bats tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats \
+	tests/cli/export.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
+	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
+	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
+	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/list_counters.bats \
+	tests/cli/metrics.bats tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats \
+	tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \
+	tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/top.bats \
 	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
 	tests/cli/tree_view.bats
 TESTS += $(cli_tests)
@@ -353,7 +361,7 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler compare kernel import
+BENCH = events storm trees sampler compare kernel import profile
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
@@ -369,7 +377,8 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
-	tests/cli/stacks.bash tests/model/profiles.py \
+	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile \
+	tests/cli/pmus.bash tests/model/vendor_events.py tests/model/counts.py \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/cli/foreign.bash tests/model/described.py tests/model/peers.py \
 	tests/model/write_ctf.py tests/model/write_tracedat.py \

@@ -37,6 +37,9 @@ PKG_CHECK_MODULES([ELF], [libelf], [have_symbols=yes; AC_DEFINE([HAVE_LIBELF])],
 	[have_symbols="no (install libelf-dev)"])
 PKG_CHECK_MODULES([DW], [libdw >= 0.178 libelf], [have_code=yes], [have_code="no (install libdw-dev)"])
 AC_CHECK_HEADER([libiberty/demangle.h], [], [have_code="no (install libiberty-dev)"])
+have_vendor_names="no (install libpfm4-dev)"
+AC_CHECK_HEADER([perfmon/pfmlib.h], [AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding],
+	[have_vendor_names=yes; AC_DEFINE([HAVE_LIBPFM]) AC_SUBST([PFM_LIBS], [-lpfm])])])
 PKG_CHECK_MODULES([SECCOMP], [libseccomp], [have_call_names=yes; AC_DEFINE([HAVE_LIBSECCOMP])],
 	[have_call_names="no (install libseccomp-dev)"])
 PKG_CHECK_MODULES([BABELTRACE], [babeltrace2 >= 2.0], [have_ctf=yes; AC_DEFINE([HAVE_BABELTRACE])],
@@ -105,6 +108,7 @@ AC_MSG_NOTICE([Kerf $VERSION
   dashboard:       $have_dashboard
   probes by name:  $have_symbols
   code by name:    $have_code
+  vendors' events: $have_vendor_names
   calls by number: $have_call_names
   CTF:             $have_ctf
   trace.dat:       $have_tracedat

@@ -133,6 +133,7 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 	int has_file = command->takes && !(command->takes & TAKES_NO_FILE) &&
 		       (optind < argc || !(command->takes & TAKES_FILE_OR_NONE));
 	call->input.voice = &voice;
+	call->input.is_live = command->takes & TAKES_FILE_OR_NONE;
 	call->arguments = argv + optind + has_file;
 	call->argument_count = argc - optind - has_file;
 	if (call->argument_count < command->least_arguments)
@@ -143,8 +144,10 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 				 call->arguments[command->most_arguments], command->name,
 				 command->usage);
 	TRY(selection_complete(&call->query.selection, err));
-	if (has_file)
+	if (has_file) {
 		TRY(input_open(&call->input, argv[optind], &voice, err));
+		call->query.selection.syntax.input = &call->input;
+	}
 	return command->run(call);
 }
 
@@ -173,6 +176,7 @@ int call_open_part(const struct call *call, const struct input *input, size_t fi
 					 .count = count,
 					 .is_folder = input->is_folder,
 					 .voice = input->voice } };
+	ret->query.selection.syntax.input = &ret->input;
 	if (first_key)
 		TRY(take_option(ret, OPT_BY, first_key));
 	for (const struct given *given = call->given; given < call->given + call->given_count;

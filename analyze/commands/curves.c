@@ -120,6 +120,7 @@ int curves_find(struct curves *c)
 			TRY(choose_interval(c));
 	}
 	TRY(questions_answer(call, &c->questions));
+	questions_note_estimates(call, &c->questions);
 
 	AUTO_FREE struct answer *sorted = calloc(answers->count + 1, sizeof(*sorted));
 	AUTO_FREE size_t *counts = calloc(answers->count + 1, sizeof(*counts));

@@ -80,8 +80,13 @@ static int take_trace(struct census *census)
 		rows_note_losses(census->trace, &(struct sources){ { "kernel" }, 1, false },
 				 e.activity.from_ns, e.activity.to_ns);
 	}
-	return (call->table.format == TABLE_TEXT ? explain_print_screen : explain_put_rows)(census,
-											    &e);
+	struct explain_counts counts = { 0 };
+	int r = explain_count(&counts, &e, &call->err)
+			?: (call->table.format == TABLE_TEXT
+				    ? explain_print_screen
+				    : explain_put_rows)(census, &e, &counts);
+	book_free(&counts.book);
+	return r;
 }
 
 static int run(struct call *call)

@@ -46,6 +46,11 @@ enum cell {
 	CELL_PATH_TIME,
 	CELL_WAKER,
 	CELL_WAKER_TIME,
+	CELL_NAME,
+	CELL_VALUE,
+	CELL_UNIT,
+	CELL_ESTIMATED,
+	CELL_USER_ONLY,
 	CELLS
 };
 
@@ -89,6 +94,11 @@ static const char *const keys[CELLS] = {
 	"path_ns",
 	"waker",
 	"waker_ns",
+	"name",
+	"value",
+	"unit",
+	"estimated",
+	"user_only",
 };
 
 /* A row has the cells that were set since the last one. */
@@ -302,7 +312,29 @@ static void put_groups(struct writing *w)
 	}
 }
 
-int explain_put_rows(const struct census *census, const struct explanation *e)
+/* program is NULL for all processes, or for the CPUs. */
+static void put_counts(struct writing *w, const struct counter_book *book,
+		       const struct counter_sum *sums, const char *kind,
+		       const struct program_use *program)
+{
+	for (const struct book_entry *e = book->entries; e < book->entries + book->count; e++) {
+		struct book_figure figure = book_figure(book, e, sums);
+		if (!figure.is_read)
+			continue;
+		if (program)
+			set_program(w, program->place);
+		set(w, CELL_KIND, value_string(kind));
+		set(w, CELL_NAME, value_string(e->name));
+		set(w, CELL_VALUE, counted_value(figure));
+		set(w, CELL_UNIT, value_string(e->unit));
+		set(w, CELL_ESTIMATED, value_bool(figure.is_estimate || figure.is_partial));
+		set(w, CELL_USER_ONLY, value_bool(figure.is_user_only));
+		put_row(w, e->formula ? "metric" : "counter");
+	}
+}
+
+int explain_put_rows(const struct census *census, const struct explanation *e,
+		     const struct explain_counts *counts)
 {
 	struct writing w = { .census = census, .e = e };
 	put_summary(&w);
@@ -311,5 +343,9 @@ int explain_put_rows(const struct census *census, const struct explanation *e)
 	put_times(&w);
 	put_sleeps(&w);
 	put_groups(&w);
+	put_counts(&w, &counts->book, counts->all, "workload", NULL);
+	for (size_t i = 0; i < counts->program_count; i++)
+		put_counts(&w, &counts->book, counts->programs[i], "program", &e->programs[i]);
+	put_counts(&w, &counts->book, counts->cpus, "cpus", NULL);
 	return table_check(&census->call->table, &census->call->err);
 }

@@ -315,6 +315,28 @@ static void put_programs(struct screen *s)
 	}
 }
 
+/* Without a label, only the metrics are worth their room. */
+static void put_counts(struct screen *s, const struct explain_counts *c,
+		       const struct counter_sum *sums, const char *label)
+{
+	size_t before = s->out.len;
+	if (label) {
+		counted_describe(&s->text, &c->book, sums, false);
+		put_item(s, label);
+	}
+	counted_describe(&s->text, &c->book, sums, true);
+	put_item(s, label ? "" : "Counters");
+	for (size_t i = 0; sums == c->all && c->program_count > 1 && i < c->program_count; i++) {
+		explain_say_program(&s->text, c, s->e, i);
+		put_item(s, "");
+	}
+	if (s->out.len > before)
+		counted_explain_marks(&s->text, &c->book, sums);
+	put_item(s, "");
+	explain_say_bottleneck(&s->text, &c->book, sums);
+	put_item(s, "Bottleneck");
+}
+
 static void put_failures(struct screen *s)
 {
 	const struct explanation *e = s->e;
@@ -370,7 +392,8 @@ static void put_unknowns(struct screen *s)
 	put_item(s, "Unknown");
 }
 
-int explain_print_screen(const struct census *census, const struct explanation *e)
+int explain_print_screen(const struct census *census, const struct explanation *e,
+			 const struct explain_counts *counts)
 {
 	struct screen s = { .census = census, .e = e };
 	buffer_text(&s.out, census->first_id ? "\n" : "");
@@ -382,6 +405,8 @@ int explain_print_screen(const struct census *census, const struct explanation *
 	if (!e->tree->misses_children)
 		put_alone(&s);
 	put_programs(&s);
+	put_counts(&s, counts, counts->all, e->tree->counters_were_asked ? "Counters" : NULL);
+	put_counts(&s, counts, counts->cpus, "On the CPUs");
 	put_failures(&s);
 	put_unknowns(&s);
 	int r = terminal_print(&s.out, &census->call->err);

@@ -189,6 +189,7 @@ static int run(struct call *call)
 	h.is_pooled = h.questions.formulas[0]->kind != FORMULA_MEASURE;
 	TRY(input_keep(&call->input, &call->err));
 	TRY(questions_answer(call, &h.questions));
+	questions_note_estimates(call, &h.questions);
 	if (h.is_pooled)
 		TRY(pool_rows(&h));
 	TRY(bins_choose(&h.bins, h.is_pooled ? &h.pool : call->query.measures[0].tallies,

@@ -5,3 +5,4 @@
 
 /* word may be NULL. It returns as a command's run does. */
 int list_events(struct call *call, const char *word);
+int list_counters(struct call *call, const char *word);

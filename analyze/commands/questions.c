@@ -27,3 +27,17 @@ int questions_answer(struct call *call, struct questions *questions)
 	return answers_list(query, questions->formulas, questions->count, &questions->answers,
 			    &call->err);
 }
+
+void questions_note_estimates(const struct call *call, const struct questions *questions)
+{
+	for (size_t i = 0; i < questions->count; i++) {
+		struct counter_caveats caveats =
+			answer_caveats(&call->query, questions->formulas[i], NULL);
+		if (caveats.is_estimate)
+			terminal_note(
+				"%s is an estimate: a counter ran for only a part of the time",
+				questions->texts[i]);
+		if (caveats.is_user_only)
+			terminal_note("%s counts in user mode only", questions->texts[i]);
+	}
+}

@@ -19,6 +19,7 @@ int recorder_exec(char **argv, struct kerf_err *err)
 	AUTO(arena_free) struct arena arena = { 0 };
 	argv[0] = RECORDER;
 	TRY(recorder_place_probes(argv, &arena, err));
+	TRY(recorder_name_counters(&argv, &arena, err));
 	if (slash) {
 		stpcpy(slash + 1, RECORDER);
 		execv(path, argv);

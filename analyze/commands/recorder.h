@@ -18,3 +18,5 @@ int recorder_ask(const char *option, void (*take)(void *context, char *line), vo
 
 /* For recorder_exec(): adds their offsets to the probes of -e. New arguments are in the arena. */
 int recorder_place_probes(char **argv, struct arena *arena, struct kerf_err *err);
+/* The same: puts an alias for each of the vendors' names of counters before them. */
+int recorder_name_counters(char ***argv, struct arena *arena, struct kerf_err *err);

@@ -141,6 +141,8 @@ static int run(struct call *call)
 	if (!s.questions.answers.count && call->query.is_lenient)
 		return kerf_fail(&call->err, ENOENT,
 				 "the selection keeps no value of any variable or span");
+	if (only_value || slowest)
+		questions_note_estimates(call, &s.questions);
 	TRY((only_value ? print_value
 	     : slowest	? stats_print_slowest
 			: stats_print_table)(call, &s.questions));
@@ -153,7 +155,8 @@ const struct command stats_command = {
 	.summary = "statistics of variables, fields and durations",
 	.help = "Summarizes each measure, or without one, the trace's variables and spans. A measure is a\n"
 		"variable's path, TYPE.FIELD, count(TYPE), delta(M), rate(M), duration(PAIR), depth(PAIR),\n"
-		"one figure such as p99(M), or arithmetic on figures. 'kerf list' shows what a trace has.\n\n"
+		"counter(NAME), one figure such as p99(M) or metric(ipc), or arithmetic on figures.\n"
+		"'kerf list' shows what a trace has.\n\n"
 		"  --slowest N         list the N largest values, with their time, thread and key\n"
 		"  --value             print one figure alone, in ns or bytes\n"
 		"  --fail-on GATE      exit with 1 where it holds, or 4 if a loss leaves that open\n"

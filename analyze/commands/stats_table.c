@@ -27,6 +27,8 @@ static const struct {
 	{ "unmatched_begin", NULL, 0 },
 	{ "unmatched_end", NULL, 0 },
 	{ "lower_bound", NULL, 0 },
+	{ "estimated", NULL, 0 },
+	{ "user_only", NULL, 0 },
 	{ NULL, "notes", COLUMN_IF_ANY | COLUMN_LEFT },
 };
 
@@ -105,7 +107,9 @@ static int put_caveats(struct call *call, const struct formula *formula, const s
 	const struct measure *m =
 		formula->measure ? &call->query.measures[formula->measure->index] : NULL;
 	const struct tally *tally = m ? measure_find(m, row->group, row->interval) : NULL;
-	bool is_lower_bound = formula_is_lower_bound(&call->query, formula);
+	struct counter_caveats caveats = answer_caveats(&call->query, formula, row);
+	bool is_lower_bound =
+		formula_is_lower_bound(&call->query, formula) || (m && caveats.most_uncounted);
 	AUTO(buffer_free) struct buffer notes = { 0 };
 
 	rows_put_lost(table, answer_lost(&call->query, formula, row));
@@ -119,9 +123,19 @@ static int put_caveats(struct call *call, const struct formula *formula, const s
 	else
 		table_skip(table);
 
+	const bool applies[] = { caveats.is_estimate || (!m && caveats.most_uncounted),
+				 caveats.is_user_only, is_lower_bound };
+	static const char *const words[] = { "an estimate", "user mode only", "a lower bound" };
+	for (int i = 0; i < 2; i++)
+		if (caveats.has_counters)
+			table_put(table, value_bool(applies[i]), NULL);
+		else
+			table_skip(table);
+
 	rows_describe_unmatched(tally, &notes);
-	buffer_printf(&notes, "%s%s", is_lower_bound && notes.len ? ", " : "",
-		      is_lower_bound ? "a lower bound" : "");
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (applies[i])
+			buffer_printf(&notes, "%s%s", notes.len ? ", " : "", words[i]);
 	table_put_as(table, VALUE_ABSENT, buffer_string(&notes));
 	return buffer_check(&notes, &call->err);
 }

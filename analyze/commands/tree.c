@@ -15,7 +15,11 @@ enum {
 struct printing {
 	struct census census; /* first, so that its callback finds the rest */
 	struct tree_rows rows;
-	struct crowd *groups; /* of --by */
+	struct group_sums {
+		struct crowd crowd;
+		struct counter_sum *sums;
+		size_t sum_count;
+	} * groups; /* of --by */
 	size_t group_count, group_capacity;
 
 	/* Over all the traces. */
@@ -23,6 +27,9 @@ struct printing {
 	uint64_t present, found_late, unread;
 	int64_t workload_cpu_ns; /* of those that have such a count */
 	struct lost lost;
+	bool counters_were_asked;
+	struct counter_sum of_processes[BOOK_MAX_COUNTERS], of_workload[BOOK_MAX_COUNTERS],
+		of_cpus[BOOK_MAX_COUNTERS];
 	struct buffer why_unread, why_unended, missed;
 };
 
@@ -31,8 +38,20 @@ static int add_to_group(struct printing *p, const struct tree_node *node)
 	if (!ARRAY_RESERVE(p->groups, p->group_capacity, node->group + 1))
 		return kerf_no_memory(&p->census.call->err);
 	while (p->group_count <= node->group)
-		p->groups[p->group_count++] = CROWD_EMPTY;
-	crowd_add(&p->groups[node->group], node);
+		p->groups[p->group_count++] = (struct group_sums){ .crowd = CROWD_EMPTY };
+	struct group_sums *group = &p->groups[node->group];
+	const struct counter_book *book = &p->rows.columns.book;
+	if (group->sum_count < book->counter_count) {
+		struct counter_sum *sums = ARENA_NEW(&p->census.call->query.arena,
+						     struct counter_sum, book->counter_count);
+		if (!sums)
+			return kerf_no_memory(&p->census.call->err);
+		for (size_t i = 0; i < group->sum_count; i++)
+			sums[i] = group->sums[i];
+		*group = (struct group_sums){ group->crowd, sums, book->counter_count };
+	}
+	crowd_add(&group->crowd, node);
+	book_sum_node(book, node, group->sums);
 	return 0;
 }
 
@@ -40,6 +59,11 @@ static int take_trace(struct census *census)
 {
 	struct printing *p = (struct printing *)census;
 	const struct tree *tree = &census->tree;
+	const struct counter_book *book = &p->rows.columns.book;
+	TRY(tree_columns_meet(&p->rows.columns));
+	p->counters_were_asked |= tree->counters_were_asked;
+	book_sum_workload(book, p->of_workload);
+	book_sum_cpus(book, p->of_cpus);
 	if (census->call->table.format == TABLE_TEXT)
 		tree_estimate_cpu(&census->tree);
 	if (!p->missed.len)
@@ -48,6 +72,7 @@ static int take_trace(struct census *census)
 	for (size_t i = 0; i < tree->count; i++) {
 		const struct tree_node *node = tree->nodes[i];
 		crowd_add(&p->all, node);
+		book_sum_node(book, node, p->of_processes);
 		if (node->was_present)
 			++*(node_start_ns(node) > 0 ? &p->found_late : &p->present);
 		if (node->fate == FATE_EXITED &&
@@ -65,7 +90,8 @@ static int take_trace(struct census *census)
 
 static struct fold_row group_row(const struct printing *p, uint32_t group)
 {
-	return (struct fold_row){ .crowd = p->groups[group], .total = p->groups[group].own };
+	return (struct fold_row){ .crowd = p->groups[group].crowd,
+				  .total = p->groups[group].crowd.own };
 }
 
 static int compare_groups(const void *a, const void *b, void *context)
@@ -91,7 +117,11 @@ static int put_groups(struct printing *p)
 	for (size_t i = 0; i < p->group_count; i++) {
 		struct fold_row row = group_row(p, order[i]);
 		rows_put_keys(p->census.call, order[i]);
-		TRY(tree_columns_put(&p->rows.columns, &(struct tree_line){ .row = &row }));
+		TRY(tree_columns_put(
+			&p->rows.columns,
+			&(struct tree_line){ .row = &row,
+					     .sums = p->groups[order[i]].sums,
+					     .sum_count = p->groups[order[i]].sum_count }));
 	}
 	return 0;
 }
@@ -157,6 +187,37 @@ static void put_unknowns(struct printing *p, struct buffer *out, struct buffer *
 	}
 }
 
+/* Counts that have no row: those of all processes together, and those of CPUs. */
+static void put_counts(struct printing *p, struct buffer *out, struct buffer *text, size_t width)
+{
+	const struct tree_columns *c = &p->rows.columns;
+	const struct counter_sum *const rows[] = { p->of_workload, p->of_cpus };
+	bool shows_counts = false;
+	for (size_t i = 0; i < c->count; i++)
+		shows_counts |= c->chosen[i]->put == tree_put_counted;
+	for (size_t i = !p->counters_were_asked; i < COUNT_OF(rows); i++) {
+		counted_describe(text, &c->book, rows[i], false);
+		if (!text->len)
+			continue;
+		size_t len = text->len;
+		buffer_text(text, "; ");
+		counted_describe(text, &c->book, rows[i], true);
+		text->len = text->len > len + 2 ? text->len : len;
+		buffer_text(text, ".");
+		counted_explain_marks(text, &c->book, rows[i]);
+		prose_wrap(out, i ? "On the CPUs: " : "All together: ", text, width);
+	}
+	if (shows_counts)
+		counted_explain_marks(text, &c->book, p->of_processes);
+	if (c->counted_left_out)
+		buffer_printf(
+			text,
+			"%s%zu more counters and metrics do not fit; see --columns and --json.",
+			text->len ? " " : "", c->counted_left_out);
+	if (text->len)
+		prose_wrap(out, "", text, width);
+}
+
 static int print_footer(struct printing *p)
 {
 	AUTO(buffer_free) struct buffer out = { 0 }, text = { 0 };
@@ -164,6 +225,7 @@ static int print_footer(struct printing *p)
 	describe_totals(p, &text);
 	prose_wrap(&out, "", &text, width);
 	put_unknowns(p, &out, &text, width);
+	put_counts(p, &out, &text, width);
 	if (p->rows.has_folded) {
 		buffer_text(
 			&text,
@@ -201,7 +263,8 @@ static int read_options(struct printing *p)
 				       ?: is_grouped ? "cpu"
 						     : "start",
 			       &fold->order, &call->err));
-	return tree_columns_choose(&p->rows.columns, call_option(call, OPT_COLUMNS));
+	tree_columns_prepare(&p->rows.columns, call_option(call, OPT_COLUMNS));
+	return 0;
 }
 
 static int print_all(struct printing *p)
@@ -249,7 +312,8 @@ const struct command tree_command = {
 		"  --depth N           only so many levels below the root\n"
 		"  --sort KEY          siblings by start, pid or comm, or the largest first: elapsed, cpu,\n"
 		"                      total_cpu, max_rss, read, write, processes, failed, ...\n"
-		"  --columns LIST      keys of --json, timeline, status and command; +LIST adds to the usual\n"
+		"  --columns LIST      keys of --json, counters, metrics, timeline, status and command;\n"
+		"                      +LIST adds to the usual\n"
 		"  --threads           each process's later threads too\n"
 		"  --no-fold           a row for every process\n"
 		"\nExamples:\n"

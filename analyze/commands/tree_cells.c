@@ -26,9 +26,6 @@ enum {
 	FACT_PRESENT,
 	FACT_PARENT_UNKNOWN,
 	FACT_LOST_SIGHT,
-	FACT_COUNTERS,
-	FACT_ESTIMATED,
-	FACT_USER_ONLY,
 	FACT_THREADS,
 };
 
@@ -47,9 +44,7 @@ static struct kerf_value read_list(struct tree_columns *c, const struct tree_nod
 	const struct tree *tree = &c->census->tree;
 	struct kerf_value list = VALUE_ABSENT;
 	bool made = fact == FACT_EARLIER_EXECS ? tree_list_execs(tree, node, &c->scratch, &list)
-		    : fact == FACT_THREADS     ? tree_list_threads(node, &c->scratch, &list)
-					   : tree_list_counters(tree, node, fact - FACT_COUNTERS,
-								&c->scratch, &list);
+					       : tree_list_threads(node, &c->scratch, &list);
 	c->text.failed |= !made;
 	return list;
 }
@@ -216,6 +211,25 @@ static void put_lower_bounds(struct tree_columns *c, const struct tree_line *lin
 	table_put(table_of(c), value_array(keys, count), NULL);
 }
 
+static void put_counts(struct tree_columns *c, const struct tree_line *line, int which)
+{
+	struct kerf_value list = VALUE_ABSENT;
+	c->text.failed |= !counted_list(&c->book, c->sums, which, &c->scratch, &list);
+	if (line->thread)
+		table_skip(table_of(c));
+	else
+		table_put(table_of(c), list, NULL);
+}
+
+void tree_put_counted(struct tree_columns *c, const struct tree_line *line, int part)
+{
+	const struct book_entry *entry = &c->book.entries[part];
+	struct book_figure figure = book_figure(&c->book, entry, c->sums);
+	if (is_text(c) && !line->thread)
+		counted_show(&c->text, entry, figure);
+	table_put_as(table_of(c), counted_value(figure), buffer_string(&c->text));
+}
+
 static void put_timeline(struct tree_columns *c, const struct tree_line *line, int part UNUSED)
 {
 	const struct tree *tree = &c->census->tree;
@@ -277,6 +291,7 @@ static void put_command(struct tree_columns *c, const struct tree_line *line, in
 }
 
 #define SUMMED (IN_DATA | IN_GROUPS | IS_SORTED)
+#define COUNTED (IN_DATA | IN_GROUPS | IS_LEFT)
 #define LISTED (SUMMED | IN_GROUP_TEXT)
 
 const struct tree_column tree_column_list[] = {
@@ -324,9 +339,10 @@ const struct tree_column tree_column_list[] = {
 	{ "present", "present", put_fact, FACT_PRESENT, IN_DATA, 0, 0 },
 	{ "parent_unknown", "parent unknown", put_fact, FACT_PARENT_UNKNOWN, IN_DATA, 0, 0 },
 	{ "lost_sight", "lost sight", put_fact, FACT_LOST_SIGHT, IN_DATA | IS_LEFT, 0, 0 },
-	{ "counters", "counters", put_fact, FACT_COUNTERS, IN_DATA | IS_LEFT, 0, 0 },
-	{ "counters_estimated", "estimated", put_fact, FACT_ESTIMATED, IN_DATA | IS_LEFT, 0, 0 },
-	{ "counters_user_only", "user only", put_fact, FACT_USER_ONLY, IN_DATA | IS_LEFT, 0, 0 },
+	{ "counters", "counters", put_counts, COUNTED_COUNTS, COUNTED, 0, 0 },
+	{ "metrics", "metrics", put_counts, COUNTED_METRICS, COUNTED, 0, 0 },
+	{ "counters_estimated", "estimated", put_counts, COUNTED_ESTIMATED, COUNTED, 0, 0 },
+	{ "counters_user_only", "user only", put_counts, COUNTED_USER_ONLY, COUNTED, 0, 0 },
 	{ "threads", "threads", put_fact, FACT_THREADS, IN_DATA | IS_LEFT, 0, 0 },
 	{ "status", "status", put_status, 0, 0, 1, 0 },
 	{ "command", "command", put_command, 0, IS_LEFT, 1, 0 },

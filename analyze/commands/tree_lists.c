@@ -2,25 +2,6 @@
 
 #include "format/cleanup.h"
 
-bool tree_list_counters(const struct tree *tree, const struct tree_node *node,
-			enum counter_list which, struct arena *arena, struct kerf_value *ret)
-{
-	struct kerf_value *items = ARENA_ARRAY(arena, struct kerf_value, 2 * node->counter_count);
-	size_t size = 0;
-	for (size_t i = 0; items && i < node->counter_count; i++) {
-		const struct tree_count *c = &node->counts[i];
-		if (which == COUNTERS_COUNTS	  ? c->is_read
-		    : which == COUNTERS_ESTIMATED ? c->estimated
-						  : c->user_only)
-			items[size++] = tree->counter_names[i];
-		if (which == COUNTERS_COUNTS && c->is_read)
-			items[size++] = value_if_known(c->count);
-	}
-	*ret = value_array(items, size);
-	ret->kind = which == COUNTERS_COUNTS ? KERF_NESTED : KERF_ARRAY;
-	return items;
-}
-
 static bool keep_structure(const struct kerf_value *parts, size_t count, struct arena *arena,
 			   struct kerf_value *ret)
 {

@@ -3,14 +3,6 @@
 
 #include "analyze/model/tree.h"
 
-enum counter_list {
-	COUNTERS_COUNTS, /* names with their counts */
-	COUNTERS_ESTIMATED,
-	COUNTERS_USER_ONLY
-};
-
-bool tree_list_counters(const struct tree *tree, const struct tree_node *node,
-			enum counter_list which, struct arena *arena, struct kerf_value *ret);
 /* All but the last. */
 bool tree_list_execs(const struct tree *tree, const struct tree_node *node, struct arena *arena,
 		     struct kerf_value *ret);

@@ -170,9 +170,9 @@ static int put_strands(struct tree_rows *r, const struct fold_row *parent, struc
 		if (row.crowd.count > 1)
 			buffer_printf(&r->command, " ×%" PRIu32, row.crowd.count);
 		r->has_folded |= row.crowd.count > 1;
-		TRY(tree_columns_put(
-			&r->columns,
-			&(struct tree_line){ &row, NULL, first, buffer_string(&r->command) }));
+		TRY(tree_columns_put(&r->columns,
+				     &(struct tree_line){ &row, .thread = first,
+							  .command = buffer_string(&r->command) }));
 	}
 	return 0;
 }

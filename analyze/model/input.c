@@ -142,7 +142,7 @@ static int open_raw(struct input *input, const char *path, bool *ret_is_folder,
 			       .offset = S_ISREG(st.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1 };
 	TRY(add_trace(input, trace, err));
 	TAKE_FD(fd);
-	return trace.offset < 0 && !*ret_is_folder && may_be_foreign(trace.fd)
+	return trace.offset < 0 && !*ret_is_folder && !input->is_live && may_be_foreign(trace.fd)
 		       ? input_keep(input, err)
 		       : 0;
 }
@@ -151,7 +151,7 @@ int input_open(struct input *input, const char *path, const struct voice *voice,
 	       struct kerf_err *err)
 {
 	bool is_folder;
-	*input = (struct input){ .voice = voice };
+	input->voice = voice;
 	TRY(open_raw(input, path, &is_folder, err));
 	int is_imported = import_in_place(input, input->traces, err);
 	if (is_imported || !is_folder)

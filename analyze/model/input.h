@@ -32,10 +32,12 @@ struct input {
 	size_t count, capacity;
 	bool is_folder, damaged;
 	const struct voice *voice;
+	bool is_live; /* set before it is opened: a stream is Kerf's own, and is not waited for */
 	struct arena names;
 };
 
-/* Another tool's trace is imported. path is borrowed. Close the input even if this fails. */
+/* Another tool's trace is imported. input starts as { 0 }, and path is borrowed. Close the input
+ * even if this fails. */
 int input_open(struct input *input, const char *path, const struct voice *voice,
 	       struct kerf_err *err);
 /* Writes Kerf's trace of another tool's, through an input that has only its voice set. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/model/counter_reads.h"
 #include "analyze/model/pairs.h"
 #include "format/cleanup.h"
 #include "format/code.h"
@@ -20,12 +21,15 @@ struct surveying {
 	struct replay *replay;
 	struct buffer text;
 	struct arena scratch;
+	struct counter_plan *counter_plans; /* by type id */
+	size_t plan_capacity;
 };
 
 static void surveying_free(struct surveying *s)
 {
 	buffer_free(&s->text);
 	arena_free(&s->scratch);
+	free(s->counter_plans);
 }
 
 void survey_free(struct survey *survey)
@@ -201,6 +205,42 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+static int bind_counters(void *context, const struct kerf_type *type, bool *fields)
+{
+	struct surveying *s = context;
+	if (!ARRAY_RESERVE(s->counter_plans, s->plan_capacity, type->id + 1))
+		return kerf_no_memory(s->replay->err);
+	return counter_plan_make(&s->counter_plans[type->id], type, fields);
+}
+
+static int offer_counter(struct surveying *s, const struct run *event)
+{
+	struct survey *survey = s->survey;
+	const struct counter_plan *plan = &s->counter_plans[event->group->type->id];
+	struct kerf_value name = counter_name_of(plan, event);
+	struct counter_read read = counter_read_of(plan, event);
+	struct offer more = { .kind = OFFER_COUNTER, .events = 1 };
+	size_t before = survey->count;
+	if (!name.kind || survey->counter_count == SURVEY_MAX_COUNTERS)
+		return 0;
+	text_escape(&s->text, name.text, name.size, "");
+	TRY(offer(s, more));
+	if (survey->count == before)
+		return 0;
+	struct offer *fresh = &survey->offers[before];
+	survey->counters[survey->counter_count++] = fresh->text;
+	return counter_keep_unit(&read, fresh->text, &survey->arena, &fresh->unit)
+		       ? 0
+		       : kerf_no_memory(s->replay->err);
+}
+
+static int on_counters(void *context, const struct run *run)
+{
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+		TRY(offer_counter(context, &event));
+	return 0;
+}
+
 static int offer_builtin(struct surveying *s, const struct builtin_pair *kind, uint64_t events)
 {
 	for (int i = 0; i < DERIVED_COUNT; i++) {
@@ -365,10 +405,15 @@ int survey_read(struct survey *survey, struct input *input, struct kerf_err *err
 		struct consumer consumer = {
 			.bind = on_bind, .run = on_run, .end = on_end, .context = &s
 		};
+		struct consumer counters = { .bind = bind_counters,
+					     .run = on_counters,
+					     .context = &s };
 		replay_close(TAKE_PTR(replay));
 		TRY(replay_open(input, &input->traces[i], &replay, err));
 		s.replay = replay;
 		replay_add(s.replay, &consumer);
+		if (survey->wants_counters)
+			replay_add(s.replay, &counters);
 		TRY(replay_run(s.replay));
 	}
 	for (size_t i = 0; i < survey->count; i++) {

@@ -4,6 +4,7 @@
 #include "analyze/model/replay.h"
 
 #define SURVEY_MAX_SHAPES 4096
+#define SURVEY_MAX_COUNTERS 128
 /* It describes the machine, and is shown only to those who name it. */
 #define RECORDER_VARIABLE "devtree"
 
@@ -11,6 +12,7 @@ struct offer {
 	enum offer_kind {
 		OFFER_VARIABLE,
 		OFFER_PAIR,
+		OFFER_COUNTER,
 		OFFER_TYPE,
 		OFFER_FIELD
 	} kind;
@@ -32,6 +34,9 @@ struct survey {
 	struct offer *offers;
 	size_t count, capacity, variable_count;
 	bool has_spans, has_stacks, is_partial;
+	bool wants_counters; /* their names take another column to read */
+	const char *counters[SURVEY_MAX_COUNTERS];
+	size_t counter_count;
 	struct slots by_text;
 	struct arena arena;
 };

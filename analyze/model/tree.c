@@ -8,7 +8,7 @@ static const char *const event_names[EVENT_KINDS] = {
 	[EVENT_VANISHED] = "proc:vanished",
 	[EVENT_SAMPLE] = "proc:sample",
 	[EVENT_SWEEP] = "kerf:sweep",
-	[EVENT_COUNTER] = "counter:read",
+	[EVENT_COUNTER] = COUNTER_TYPE,
 	[EVENT_FORK] = "proc:fork",
 	[EVENT_THREAD_PRESENT] = "thread:present",
 	[EVENT_THREAD_ENDED] = "thread:ended",
@@ -31,11 +31,6 @@ static const char *const field_names[FIELD_KINDS] = {
 	[FIELD_REASON] = "reason",
 	[FIELD_PROCESSES] = "processes",
 	[FIELD_DURATION] = "duration_ns",
-	[FIELD_NAME] = "name",
-	[FIELD_VALUE] = "value",
-	[FIELD_ENABLED] = "enabled_ns",
-	[FIELD_RUNNING] = "running_ns",
-	[FIELD_USER_ONLY] = "user_only",
 	[FIELD_CHILD_PID] = "child_pid",
 	[FIELD_CHILD_TID] = "child_tid",
 	[FIELD_COMM] = "comm",
@@ -58,6 +53,7 @@ void tree_free(struct tree *tree)
 	free(tree->words);
 	slots_free(&tree->programs);
 	slots_free(&tree->names);
+	slots_free(&tree->cpu_counts);
 	bulk_free(&tree->node_memory);
 	bulk_free(&tree->memory);
 	arena_free(&tree->arena);
@@ -76,6 +72,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 			plan->event = event;
 	if (plan->event == EVENT_NONE || (plan->event >= EVENT_FORK && !tree->keeps_threads))
 		return 0;
+	counter_plan_make(&plan->counter, type, fields);
 	for (int i = 0; i < FIELD_KINDS; i++)
 		if ((plan->fields[i] = type_field(type, field_names[i])) >= 0)
 			fields[plan->fields[i]] = true;
@@ -211,6 +208,7 @@ static int read_facts(struct tree *tree, const struct replay *replay)
 	tree->cpus = allowed > 0 ? allowed : online > 0 ? online : -1;
 	losses_sum(&replay->trace->losses, &(struct sources){ { "process" }, 1, false },
 		   KERF_UNKNOWN, INT64_MIN, tree->to_ns, &tree->lost);
+	tree->counters_were_asked = replay_fact(replay, "counters").kind != KERF_ABSENT;
 	tree->engine = replay_fact(replay, "engine");
 	tree->recorder_pid = number_fact(replay, "recorder_pid");
 	tree->misses_children = tree->misses_processes = value_is_text(&tree->engine, "none");

@@ -120,7 +120,13 @@ struct tree {
 	const struct tree_node *command_node; /* selected or not; NULL if there is none */
 	int64_t first_ns, last_ns;
 
-	struct kerf_value counter_names[TREE_MAX_COUNTERS];
+	struct tree_counter {
+		struct kerf_value name;
+		const char *text, *unit; /* safe for a terminal; the second may be NULL */
+		double scale;		 /* what a count is worth in the unit */
+	} counters[TREE_MAX_COUNTERS];
+	bool counters_were_asked; /* with -c */
+	struct slots cpu_counts;  /* for each CPU that has any: TREE_MAX_COUNTERS of them */
 	size_t counter_count;
 	int task_clock;					      /* the place of that counter, or -1 */
 	struct tree_count workload_counts[TREE_MAX_COUNTERS]; /* of all processes together */

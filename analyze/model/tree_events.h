@@ -1,6 +1,7 @@
 /* The events that a tree is built from, for the files that build it. */
 #pragma once
 
+#include "analyze/model/counter_reads.h"
 #include "analyze/model/tree.h"
 
 enum tree_event {
@@ -29,11 +30,6 @@ enum tree_field {
 	FIELD_REASON,
 	FIELD_PROCESSES,
 	FIELD_DURATION,
-	FIELD_NAME,
-	FIELD_VALUE,
-	FIELD_ENABLED,
-	FIELD_RUNNING,
-	FIELD_USER_ONLY,
 	FIELD_CHILD_PID,
 	FIELD_CHILD_TID,
 	FIELD_COMM,
@@ -46,6 +42,7 @@ struct tree_reading {
 	struct tree_plan {
 		enum tree_event event;
 		int fields[FIELD_KINDS];
+		struct counter_plan counter;
 	} * plans; /* by type id */
 	size_t plan_capacity;
 
@@ -80,7 +77,7 @@ struct tree_details *tree_details(struct tree *tree, struct tree_node *node);
 int tree_take_present(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_exit(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_sample(struct tree *tree, struct tree_node *node, const struct run *event);
-/* node is NULL for a count of the whole workload. */
+/* node is NULL for a count of the whole workload, or of a CPU. */
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_thread(struct tree *tree, struct tree_node *node, const struct run *event);
 void tree_take_sweep(struct tree *tree, const struct run *event);

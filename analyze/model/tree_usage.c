@@ -4,8 +4,6 @@
 
 /* A sample that is this small a part of the time so far joins the one before it. */
 #define SAMPLE_RESOLUTION 1024
-#define TASK_CLOCK "task-clock"
-
 static int no_memory(const struct tree *tree)
 {
 	return kerf_no_memory(tree->reading->replay->err);
@@ -175,56 +173,6 @@ void tree_estimate_cpu(struct tree *tree)
 		node->usage[USAGE_CPU] = node_task_clock_ns(tree, node);
 		node->cpu_estimated = node->usage[USAGE_CPU] >= 0;
 	}
-}
-
-/* The place of a counter's name; TREE_MAX_COUNTERS if there are too many. */
-static int find_counter(struct tree *tree, struct kerf_value name)
-{
-	size_t place = 0;
-	while (place < tree->counter_count && (tree->counter_names[place].size != name.size ||
-					       value_compare(&tree->counter_names[place], &name)))
-		place++;
-	if (place == tree->counter_count && place < TREE_MAX_COUNTERS) {
-		if (!value_keep(&name, &tree->arena))
-			return no_memory(tree);
-		if (value_is_text(&name, TASK_CLOCK))
-			tree->task_clock = (int)place;
-		tree->counter_names[tree->counter_count++] = name;
-	}
-	return (int)place;
-}
-
-int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
-{
-	struct kerf_value name = event_field(tree, event, FIELD_NAME);
-	int place = name.kind == KERF_STRING ? find_counter(tree, name) : TREE_MAX_COUNTERS;
-	if (place < 0 || place == TREE_MAX_COUNTERS)
-		return MIN(place, 0);
-	if (node && place >= node->counter_count) {
-		struct tree_count *counts =
-			bulk_take(&tree->memory, tree->counter_count * sizeof(*counts));
-		if (!counts)
-			return no_memory(tree);
-		memset(counts, 0, tree->counter_count * sizeof(*counts));
-		if (node->counts)
-			memcpy(counts, node->counts, node->counter_count * sizeof(*counts));
-		node->counts = counts;
-		node->counter_count = (uint8_t)tree->counter_count;
-	}
-
-	/* A counter that had to share its hardware is scaled up to the time that it was enabled. */
-	struct tree_count *c = node ? &node->counts[place] : &tree->workload_counts[place];
-	int64_t enabled_ns = event_number(tree, event, FIELD_ENABLED),
-		running_ns = event_number(tree, event, FIELD_RUNNING);
-	c->is_read = true;
-	c->count = running_ns ? event_number(tree, event, FIELD_VALUE) : -1;
-	c->estimated = c->count >= 0 && running_ns > 0 && running_ns < enabled_ns;
-	c->user_only = event_number(tree, event, FIELD_USER_ONLY) > 0;
-	if (c->estimated)
-		c->count = (int64_t)MIN((__int128)c->count * enabled_ns / running_ns, INT64_MAX);
-	if (!node && place == tree->task_clock)
-		tree->workload_cpu_ns = c->count;
-	return 0;
 }
 
 static struct tree_thread *new_thread(struct tree *tree, struct tree_node *node, int32_t tid)

@@ -233,11 +233,7 @@ static struct kerf_value operate(char operation, const struct kerf_value *a,
 	if (a->kind == KERF_ABSENT || b->kind == KERF_ABSENT ||
 	    (operation == '/' && value_real(b) == 0))
 		return VALUE_ABSENT;
-	long double x = value_real(a), y = value_real(b);
-	return number_from(operation == '+'   ? x + y
-			   : operation == '-' ? x - y
-			   : operation == '*' ? x * y
-					      : x / y);
+	return number_from(formula_operate(operation, value_real(a), value_real(b)));
 }
 
 int answer_value(const struct query *q, const struct formula *f, const struct answer *row,
@@ -251,7 +247,11 @@ int answer_value(const struct query *q, const struct formula *f, const struct an
 		struct kerf_value left = { 0 }, right = { 0 };
 		TRY(answer_value(q, f->left, row, &left, err));
 		TRY(answer_value(q, f->right, row, &right, err));
-		*ret = operate(f->operation, &left, &right);
+		/* A ratio means nothing where its counts are not of the same processes. */
+		struct counter_caveats caveats = answer_caveats(q, f, row);
+		*ret = caveats.least_uncounted == caveats.most_uncounted
+			       ? operate(f->operation, &left, &right)
+			       : VALUE_ABSENT;
 		return 0;
 	}
 
@@ -298,8 +298,8 @@ const char *measure_unit(struct query *q, const struct measure *m)
 
 const char *formula_unit(struct query *q, const struct formula *f)
 {
-	if (f->kind == FORMULA_NUMBER)
-		return f->unit;
+	if (f->metric || f->kind == FORMULA_NUMBER)
+		return f->metric ? f->metric->unit : f->unit;
 	if (f->kind != FORMULA_OPERATION) {
 		bool counts = f->measure->needs_no_values;
 		return f->figure == FIGURE_COUNT_RATE ? "/s"
@@ -321,4 +321,30 @@ bool formula_is_lower_bound(const struct query *q, const struct formula *f)
 	if (f->kind == FORMULA_OPERATION)
 		return formula_is_lower_bound(q, f->left) || formula_is_lower_bound(q, f->right);
 	return f->measure && measure_of(q, f)->is_lower_bound;
+}
+
+struct counter_caveats answer_caveats(const struct query *q, const struct formula *f,
+				      const struct answer *row)
+{
+	if (f->kind == FORMULA_OPERATION) {
+		struct counter_caveats a = answer_caveats(q, f->left, row),
+				       b = answer_caveats(q, f->right, row);
+		if (!a.has_counters || !b.has_counters)
+			return a.has_counters ? a : b;
+		return (struct counter_caveats){ true, a.is_estimate || b.is_estimate,
+						 a.is_user_only || b.is_user_only,
+						 MIN(a.least_uncounted, b.least_uncounted),
+						 MAX(a.most_uncounted, b.most_uncounted) };
+	}
+	if (!f->measure || !f->measure->counter)
+		return (struct counter_caveats){ 0 };
+	const struct measure *m = measure_of(q, f);
+	const struct tally *tally = row ? measure_find(m, row->group, row->interval) : m->tallies;
+	while (!row && tally && !tally->is_estimate)
+		tally = tally->next;
+	uint32_t uncounted = row && tally ? tally->uncounted : 0;
+	bool is_user_only =
+		m->is_user_only || !strcmp(strrchr(f->measure->counter, ':') ?: "", ":u");
+	return (struct counter_caveats){ true, tally && tally->is_estimate, is_user_only, uncounted,
+					 uncounted };
 }

@@ -44,3 +44,12 @@ struct kerf_value tally_figure(const struct measure *measure, const struct tally
 const char *formula_unit(struct query *query, const struct formula *formula);
 const char *measure_unit(struct query *query, const struct measure *measure);
 bool formula_is_lower_bound(const struct query *query, const struct formula *formula);
+
+struct counter_caveats {
+	bool has_counters, is_estimate, is_user_only;
+	uint32_t least_uncounted, most_uncounted; /* over its counters; 0 without a row */
+};
+
+/* Of the row, or with NULL, of any. */
+struct counter_caveats answer_caveats(const struct query *query, const struct formula *formula,
+				      const struct answer *row);

@@ -130,9 +130,37 @@ static int no_such_values(const struct measure *m, struct kerf_err *err)
 			  buffer_string(&name), buffer_string(&hint));
 }
 
+static int no_such_counter(const struct measure *m, struct kerf_err *err)
+{
+	const struct measure_spec *spec = m->spec;
+	const struct counter_metric *metric =
+		metric_find(spec->place.at, strcspn(spec->place.at, ":) +-*/<>=!"));
+	AUTO(survey_free) struct survey survey = { .wants_counters = true };
+	AUTO(buffer_free) struct buffer hint = { 0 };
+	if (m->absent)
+		return place_fail(
+			spec->place, err,
+			"%s was never counted: the hardware had no counter free for it, or "
+			"it could not be read",
+			spec->counter);
+	if (metric)
+		return place_fail(
+			spec->place, err,
+			"the trace lacks the counters for %s; 'kerf record -c %s' takes them, "
+			"on a machine that has them",
+			metric->name, metric->set);
+	if (m->from_fields && m->query->input->traces->offset >= 0)
+		TRY(survey_read(&survey, m->query->input, err));
+	survey_suggest(&survey, 1u << OFFER_COUNTER, spec->counter, &hint);
+	return place_fail(spec->place, err, "the trace has no counter '%s'%s", spec->counter,
+			  buffer_string(&hint));
+}
+
 static int check_values(const struct measure *m, struct kerf_err *err)
 {
 	const struct measure_spec *spec = m->spec;
+	if (spec->counter && !m->values)
+		return no_such_counter(m, err);
 	const struct pattern *pattern = spec->has_field ? &spec->field_type : &spec->event_type;
 	TRY(check_one_meaning(pattern, spec->field, m->from_variables ? &spec->path : NULL, err));
 	if (!m->from_variables && !pattern->declared)
@@ -204,6 +232,10 @@ static void warn(const struct measure *m)
 	if (m->non_numbers)
 		voice->note("%s: %" PRIu64 " values are not numbers, and are left out", text,
 			    m->non_numbers);
+	if (m->uncounted)
+		voice->note("%s: %s has no count for %" PRIu64
+			    " of the processes or CPUs, which are left out",
+			    text, m->spec->counter, m->uncounted);
 	if (m->is_lower_bound)
 		voice->note("%s is a lower bound: some pairs end whose begins are not in the trace",
 			    text);

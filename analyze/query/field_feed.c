@@ -7,6 +7,7 @@
 struct field_plan {
 	struct pattern *pattern; /* NULL for a type that is not wanted */
 	int field;		 /* -1 to count events */
+	struct counter_plan counter;
 	bool has_trails, by_process;
 	bool is_sparse; /* and a change is asked for: a key without a row in a sweep has one of 0 */
 };
@@ -21,6 +22,12 @@ struct keyed_trail {
 	bool is_swept, has_row; /* the second in the sweep that is on */
 	int quiet_group;	/* where a change of 0 counts; -1 if it is not selected */
 	struct kerf_origin origin;
+
+	/* Of a counter: its last read with a count, and what all so far come to. */
+	struct counter_read last;
+	long double total;
+	bool is_uncounted;
+	struct tally *lacking; /* the last in which it is one of the uncounted */
 };
 
 struct field_feed {
@@ -77,6 +84,8 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 		return kerf_no_memory(m->query->selection.replay->err);
 	if (spec->has_field)
 		TRY(plan_field(m, type, &plan, fields));
+	if (spec->counter)
+		counter_plan_make(&plan.counter, type, fields);
 	plan.pattern->declared = true;
 	feed->plans[type->id] = plan;
 	sources_add(&m->sources, type);
@@ -106,10 +115,12 @@ static void start_from_birth(const struct replay *replay, const struct field_pla
 {
 	const struct kerf_type *type = event->group->type;
 	const struct process *process = replay_process(replay, run_origin(event)->pid);
+	bool is_workload =
+		run_origin(event)->pid == KERF_UNKNOWN && !strcmp(type->name, COUNTER_TYPE);
 	if (type->keyed_by == KERF_BY_PID && type->fields[plan->field].role == KERF_CUMULATIVE &&
-	    process && process->start_ns != TIME_UNKNOWN) {
+	    (is_workload || (process && process->start_ns != TIME_UNKNOWN))) {
 		trail->previous = value_signed(0);
-		trail->previous_ns = process->start_ns;
+		trail->previous_ns = is_workload ? 0 : process->start_ns;
 	}
 }
 
@@ -214,6 +225,70 @@ static int on_sweeps(void *context, const struct run *run)
 	return 0;
 }
 
+/* Gives the counter's total so far, in which each stretch between two reads is scaled by itself. */
+static int take_count(struct measure *m, struct keyed_trail *keyed, struct counter_read read,
+		      struct kerf_value *ret)
+{
+	m->uncounted += (uint64_t)(read.value < 0) - TAKE(keyed->is_uncounted, read.value < 0);
+	m->is_user_only |= read.is_user_only;
+	*ret = VALUE_ABSENT;
+	if (!m->unit && !counter_keep_unit(&read, m->spec->counter, &m->query->arena, &m->unit))
+		return kerf_no_memory(m->query->selection.replay->err);
+	if (read.value < 0)
+		return 0;
+	if (read.value < keyed->last.value)
+		keyed->last = (struct counter_read){ 0 };
+	keyed->total += counter_between(&keyed->last, &read, &m->next_is_estimate) * read.scale;
+	keyed->last = read;
+	*ret = number_from(keyed->total);
+	return 0;
+}
+
+static int note_lack(struct measure *m, struct keyed_trail *keyed, const struct subject *subject)
+{
+	struct tally *tally = NULL;
+	int group;
+	if (m->query->tallied || (!keyed->is_uncounted && !keyed->lacking))
+		return 0;
+	TRY(measure_place_zero(m, subject, &group));
+	if (group >= 0 && selection_has_time(&m->query->selection, subject->time_ns))
+		TRY(measure_tally(m, (uint32_t)group, subject->time_ns, &tally));
+	if (tally)
+		tally->uncounted += (uint32_t)keyed->is_uncounted - (tally == keyed->lacking);
+	keyed->lacking = keyed->is_uncounted ? tally : NULL;
+	return 0;
+}
+
+static int put_count(struct field_feed *feed, const struct field_plan *plan,
+		     const struct run *event)
+{
+	struct measure *m = feed->measure;
+	struct kerf_value name = counter_name_of(&plan->counter, event), value;
+	struct subject subject = subject_of(event);
+	struct trail *trail;
+	if (name.size != strlen(m->spec->counter) ||
+	    strncasecmp(name.text, m->spec->counter, name.size) != 0)
+		return 0;
+	TRY(find_trail(feed, plan, event, &trail));
+	struct keyed_trail *keyed = (struct keyed_trail *)trail;
+	TRY(take_count(m, keyed, counter_read_of(&plan->counter, event), &value));
+	TRY(measure_put(m, trail, &subject, value, true));
+	m->next_is_estimate = false;
+	TRY(note_lack(m, keyed, &subject));
+	/* A read without a count does not end the series: the next one makes up for it. */
+	keyed->is_swept = false;
+	return value.kind && plan->is_sparse ? note_row(feed, keyed, &subject, &value) : 0;
+}
+
+static int on_counts(void *context, const struct run *run)
+{
+	struct field_feed *feed = context;
+	feed->measure->from_fields = true;
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event))
+		TRY(put_count(feed, &feed->plans[run->group->type->id], &event));
+	return 0;
+}
+
 static int on_run(void *context, const struct run *run)
 {
 	struct field_feed *feed = context;
@@ -283,7 +358,7 @@ int field_feed_attach(struct measure *m)
 		return kerf_no_memory(replay->err);
 	feed->measure = m;
 	feed->consumer = (struct consumer){ .bind = on_bind,
-					    .run = on_run,
+					    .run = m->spec->counter ? on_counts : on_run,
 					    .process = on_process,
 					    .end = on_end,
 					    .context = feed };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/query/condition.h"
+#include "analyze/query/metrics.h"
 
 /* A series of values. Where its text can be read in several ways, the trace decides. */
 struct measure_spec {
@@ -26,7 +27,9 @@ struct measure_spec {
 	bool has_field;
 	struct pattern field_type;
 	const char *field;
-	bool has_events; /* each event of a type is a value */
+	const char
+		*counter; /* or NULL. With it, the field is that of this counter's reads, scaled */
+	bool has_events;  /* each event of a type is a value */
 	struct pattern event_type;
 
 	struct pair_spec *pair;
@@ -64,7 +67,17 @@ struct formula {
 
 	char operation;
 	struct formula *left, *right;
+
+	const struct counter_metric *metric; /* that it is the whole of; may be NULL */
 };
+
+static inline long double formula_operate(char operation, long double left, long double right)
+{
+	return operation == '+'	  ? left + right
+	       : operation == '-' ? left - right
+	       : operation == '*' ? left * right
+				  : left / right;
+}
 
 /* Fails where the relation holds. */
 struct gate {

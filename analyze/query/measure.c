@@ -85,6 +85,7 @@ int measure_count(struct measure *m, const struct point *point)
 		return 0;
 	TRY(measure_tally(m, point->group, point->subject->time_ns, &tally));
 	m->selected++;
+	tally->is_estimate |= m->next_is_estimate;
 	if (!q->tallied)
 		TRY(summary_add(&tally->summary, &point->value, q->selection.replay->err));
 	return q->observe ? q->observe(q->context, m, tally, point) : 0;

@@ -10,7 +10,9 @@ static const struct function {
 	enum {
 		OF_FIGURE,
 		OF_PAIR,
-		OF_CHANGE
+		OF_CHANGE,
+		OF_COUNTER,
+		OF_METRIC
 	} kind;
 	int which;
 	double share;
@@ -33,11 +35,11 @@ static const struct function {
 	{ "qlen", OF_PAIR, MEASURE_DEPTH, 0 },
 	{ "delta", OF_CHANGE, CHANGE_DELTA, 0 },
 	{ "rate", OF_CHANGE, CHANGE_RATE, 0 },
+	{ "counter", OF_COUNTER, 0, 0 },
+	{ "metric", OF_METRIC, 0, 0 },
 };
 
-static struct formula *take_sum(struct parser *p);
-
-static struct formula *new_measure(struct parser *p, struct place place)
+struct formula *parser_measure(struct parser *p, struct place place)
 {
 	struct syntax *syntax = p->syntax;
 	struct formula *formula = PARSER_NEW(p, struct formula);
@@ -100,7 +102,7 @@ static void take_field_of_pair(struct parser *p, struct measure_spec *m)
 static struct formula *take_values(struct parser *p, bool may_be_type)
 {
 	struct place place = parser_place(p);
-	struct formula *formula = new_measure(p, place);
+	struct formula *formula = parser_measure(p, place);
 	struct measure_spec *m = formula ? formula->measure : NULL;
 	if (m && parser_type(p, &m->field_type)) {
 		take_after_type(p, m, may_be_type);
@@ -171,7 +173,7 @@ static const char *take_call_name(struct parser *p)
 	return NULL;
 }
 
-static struct formula *take_call(struct parser *p, bool may_be_type);
+static struct formula *take_call(struct parser *p, bool may_be_type, bool may_be_counter);
 
 static void reject_at(struct parser *p, struct place place, const char *fault)
 {
@@ -183,13 +185,16 @@ static void reject_at(struct parser *p, struct place place, const char *fault)
 static struct formula *take_figure(struct parser *p, const struct function *function)
 {
 	struct place place = parser_place(p);
-	struct formula *formula = take_call(p, function->which == FIGURE_COUNT);
+	struct formula *formula =
+		take_call(p, function->which == FIGURE_COUNT, function->which != FIGURE_COUNT);
 	if (!formula || p->scan.fault)
 		return NULL;
-	if (formula->kind != FORMULA_MEASURE)
+	if (formula->kind != FORMULA_MEASURE) {
 		reject_at(p, place, "this is already a single figure; expected a series of values");
-	else if (!formula->measure->pair && (function->which == FIGURE_UNMATCHED_BEGIN ||
-					     function->which == FIGURE_UNMATCHED_END))
+		return NULL;
+	}
+	if (!formula->measure->pair &&
+	    (function->which == FIGURE_UNMATCHED_BEGIN || function->which == FIGURE_UNMATCHED_END))
 		reject_at(p, place, "only a duration or a depth has unmatched begins and ends");
 	formula->kind = FORMULA_FIGURE;
 	formula->figure = function->which;
@@ -207,10 +212,15 @@ static struct formula *take_change(struct parser *p, const struct function *func
 {
 	struct place place = parser_place(p);
 	bool is_rate = function->which == CHANGE_RATE, is_type = false;
-	struct formula *formula = take_call(p, is_rate);
+	struct formula *formula = take_call(p, is_rate, true);
 	if (!formula || p->scan.fault)
 		return NULL;
 
+	if (formula->metric) {
+		reject_at(p, place,
+			  "this is already a single figure; --every shows how it changes");
+		return NULL;
+	}
 	struct measure_spec *m = formula->measure;
 	is_type = m->has_events && !m->has_path;
 	if (is_rate &&
@@ -221,7 +231,8 @@ static struct formula *take_change(struct parser *p, const struct function *func
 		m->needs_no_values = true;
 		return formula;
 	}
-	if (formula->kind != FORMULA_MEASURE || m->kind != MEASURE_VALUES || m->change)
+	if (formula->kind != FORMULA_MEASURE || m->kind != MEASURE_VALUES ||
+	    (m->change && !(m->counter && m->change == CHANGE_DELTA)))
 		reject_at(p, place, "expected a variable or a field");
 	m->has_events = false;
 	m->change = function->which;
@@ -230,14 +241,15 @@ static struct formula *take_change(struct parser *p, const struct function *func
 }
 
 /* A function with its argument, or else a variable or a field. */
-static struct formula *take_call(struct parser *p, bool may_be_type)
+static struct formula *take_call(struct parser *p, bool may_be_type, bool may_be_counter)
 {
 	struct place place = parser_place(p);
 	struct function function;
 	struct formula *formula = NULL;
 	const char *name = take_call_name(p);
 	if (!name)
-		return take_values(p, may_be_type);
+		return (may_be_counter ? parser_bare_counter(p) : NULL)
+			       ?: take_values(p, may_be_type);
 	if (!find_function(p, name, place, &function) || !parser_descend(p))
 		return NULL;
 
@@ -245,7 +257,9 @@ static struct formula *take_call(struct parser *p, bool may_be_type)
 		formula = take_figure(p, &function);
 	} else if (function.kind == OF_CHANGE) {
 		formula = take_change(p, &function);
-	} else if ((formula = new_measure(p, parser_place(p)))) {
+	} else if (function.kind != OF_PAIR) {
+		formula = (function.kind == OF_COUNTER ? parser_counter : parser_metric)(p);
+	} else if ((formula = parser_measure(p, parser_place(p)))) {
 		formula->measure->kind = function.which;
 		formula->measure->pair = parser_pair(p);
 	}
@@ -279,7 +293,7 @@ static struct formula *take_operand(struct parser *p)
 	const char *unit;
 	struct kerf_value value = parser_quantity(p, &unit);
 	if (value.kind != KERF_ABSENT)
-		return number(p, value, unit);
+		return number(p, value, !unit && scan_take(&p->scan, "%") ? "%" : unit);
 	if (!parser_descend(p))
 		return NULL;
 
@@ -287,10 +301,10 @@ static struct formula *take_operand(struct parser *p)
 	if (scan_take(&p->scan, "-")) {
 		formula = operation(p, '-', number(p, value_signed(0), NULL), take_operand(p));
 	} else if (scan_take(&p->scan, "(")) {
-		formula = take_sum(p);
+		formula = parser_sum(p);
 		scan_expect(&p->scan, ")", "expected an operator or )");
 	} else {
-		formula = take_call(p, false);
+		formula = take_call(p, false, true);
 	}
 	p->depth--;
 	return formula;
@@ -306,7 +320,7 @@ static struct formula *take_product(struct parser *p)
 	return formula;
 }
 
-static struct formula *take_sum(struct parser *p)
+struct formula *parser_sum(struct parser *p)
 {
 	struct formula *formula = take_product(p);
 	for (char sign; (sign = scan_peek(&p->scan)) == '+' || sign == '-';) {
@@ -320,7 +334,7 @@ static struct formula *take_whole(struct parser *p)
 {
 	struct place place = parser_place(p);
 	size_t before = p->syntax->measure_count;
-	struct formula *formula = take_sum(p);
+	struct formula *formula = parser_sum(p);
 	if (before == p->syntax->measure_count)
 		reject_at(p, place, "expected a measure, and not only numbers");
 	return formula;
@@ -346,6 +360,6 @@ int parse_gate(struct syntax *syntax, const char *text, struct gate *ret, struct
 	if (!parser_relation(&p, &ret->relation) || ret->relation >= IS_LIKE)
 		reject_at(&p, place,
 			  "expected >, >=, <, <=, == or != and a limit, as in max(queue) > 100");
-	ret->limit = take_sum(&p);
+	ret->limit = parser_sum(&p);
 	return parser_finish(&p, "expected the end of the gate");
 }

@@ -18,6 +18,7 @@ void syntax_free(struct syntax *syntax)
 {
 	for (struct kept_regex *kept = syntax->regexes; kept; kept = kept->next)
 		regfree(&kept->regex);
+	survey_free(&syntax->offered);
 	names_free(&syntax->names);
 	arena_free(&syntax->arena);
 }

@@ -1,6 +1,8 @@
 /* Reading the query language. doc/queries.md is its reference. */
 #pragma once
 
+#include "analyze/model/counter_reads.h"
+#include "analyze/model/survey.h"
 #include "analyze/query/condition.h"
 #include "analyze/query/formula.h"
 
@@ -15,6 +17,10 @@ struct syntax {
 	struct measure_spec *measures[QUERY_MAX_MEASURES];
 	size_t measure_count;
 	struct kept_regex *regexes;
+
+	/* May be NULL. It is read once where the names of its counters decide what a text means. */
+	struct input *input;
+	struct survey offered;
 };
 
 void syntax_free(struct syntax *syntax);
@@ -45,6 +51,10 @@ struct parser {
 	unsigned depth;
 	struct kerf_err *err;
 	bool described; /* err holds a fault that the scan knows only in general */
+
+	/* Within a metric's formula: where the user has named it, and its counters' modifiers. */
+	struct place metric_place;
+	const char *counter_ending;
 };
 
 struct parser parser_start(struct syntax *syntax, const char *text, struct kerf_err *err);
@@ -71,3 +81,14 @@ struct condition *parser_condition(struct parser *p);
 /* A type in quotes, between slashes or with a colon. */
 bool parser_type(struct parser *p, struct pattern *ret);
 struct pair_spec *parser_pair(struct parser *p);
+
+/* Each of the rest gives NULL after a fault. */
+struct formula *parser_measure(struct parser *p, struct place place);
+struct formula *parser_sum(struct parser *p);
+/* What stands between their parentheses. */
+struct formula *parser_counter(struct parser *p);
+struct formula *parser_metric(struct parser *p);
+/* NULL too, and nothing taken, unless a generic counter or a metric is next that is no variable. */
+struct formula *parser_bare_counter(struct parser *p);
+struct formula *parser_bound_metric(struct parser *p, struct metric_binding binding,
+				    struct place place);

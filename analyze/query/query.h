@@ -12,6 +12,8 @@ struct tally {
 	struct summary summary;
 	double weighted, held_ns; /* of a level: the sum of each value times how long it held */
 	uint64_t unmatched[2];
+	bool is_estimate;   /* a counter ran for only a part of its time */
+	uint32_t uncounted; /* the processes or CPUs for which it has not run at all */
 	uint32_t group;
 	int64_t interval;
 	void *extra; /* an observer's */
@@ -47,6 +49,9 @@ struct measure {
 	/* What was met, before any selection: to say why there is no answer. */
 	uint64_t values, non_numbers, absent, changes, selected;
 	bool from_variables, from_fields, is_contested;
+	/* Of a counter: the value at hand is scaled up; how many end without a count. */
+	bool next_is_estimate, is_user_only;
+	uint64_t uncounted;
 	bool inner_seen[PATH_MAX_STEPS];
 
 	struct consumer consumer;

@@ -4,7 +4,7 @@ bats_require_minimum_version 1.5.0
 source "$BATS_TEST_DIRNAME/staged.bash"
 workloads=$KERF_SOURCE/tests/workloads
 PATH=$BATS_FILE_TMPDIR:$PATH
-export TZ=UTC0 XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config
+export TZ=UTC0 XDG_CONFIG_HOME=$BATS_FILE_TMPDIR/config XDG_STATE_HOME=$BATS_FILE_TMPDIR/state
 as_user=()
 
 setup() {

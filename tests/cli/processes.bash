@@ -12,7 +12,8 @@ process_trace() {
 			type vanished proc:vanished reason:string
 			type tpresent thread:present comm:string cpu_ns:unsigned
 			type tended thread:ended comm:string cpu_ns:unsigned
-			type counter counter:read name:string:key value:unsigned enabled_ns:unsigned running_ns:unsigned by-pid
+			type counter counter:read name:string:key value:unsigned:cumulative enabled_ns:unsigned running_ns:unsigned scale:float unit:string by-pid
+			type cpucounter counter:read name:string:key value:unsigned:cumulative enabled_ns:unsigned running_ns:unsigned scale:float unit:string by-cpu
 			type sweep kerf:sweep processes:unsigned duration_ns:unsigned
 			type loss kerf:loss source:string count:unsigned until_ns:signed
 			fact cpus unsigned 2

@@ -169,9 +169,9 @@ t() {
 	cp runs/10.kerf runs/9.kerf
 	echo notes >runs/notes.txt
 	gives .count '[4]' kerf stats runs q
-	gives '[.file, .host, .count]' '[["runs/10.kerf","alpha",2],["runs/9.kerf","alpha",2]]' kerf stats runs q --by file,host
+	gives '[.file, .host, .count]' '[["runs/9.kerf","alpha",2],["runs/10.kerf","alpha",2]]' kerf stats runs q --by file,host
 	gives .id '[1,2,3,4]' kerf tree runs
-	mentions "$(kerf check runs 2>&1)" "runs/notes.txt is not a Kerf trace, and is passed over"
+	mentions "$(kerf check runs 2>&1)" "runs/notes.txt is not a Kerf trace, nor one that Kerf imports, and is passed over"
 	: >runs/11.kerf
 	run -1 kerf check runs
 	run -3 kerf stats runs q

@@ -19,6 +19,7 @@ line_of() {
 
 # has_split [OPTION...]: two functions have most of the time, and one has two thirds of theirs.
 has_split() {
+	# shellcheck disable=SC2016
 	holds '[("two_thirds", "one_third") as $name | map(select(.symbol == $name) | .self_share) | add]
 		| add > 0.7 and (.[0] / add - 2 / 3 | fabs) < 0.07' kerf profile trace.kerf "$@"
 }

@@ -18,8 +18,9 @@
  * TIME PID[/TID[/CPU]] ALIAS VALUE...
  *				An event. TIME is in ns, or ends in us, ms or s. TID defaults to
  *				PID and CPU to unknown. An array is one word: strings with commas
- *				between, and a stack is the same with numbers. Values that are missing at
- *the end are unknown. fact NAME KIND VALUE
+ *				between, and a stack is the same with numbers. Values that are
+ *				missing at the end are unknown.
+ * fact NAME KIND VALUE
  * place NAME PARTS		A fact with one embedded place. Its parts have commas between.
  * flush			Writes the events so far, which ends a block.
  * checkpoint			Asks for a checkpoint after the next events to be written.

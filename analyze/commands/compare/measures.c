@@ -35,6 +35,7 @@ static int put_figure(struct asking *a, struct row like, const struct formula *f
 	struct kerf_value value;
 	struct row *row;
 	like.unit = formula_unit(query, formula);
+	like.higher_is_better = formula->metric && formula->metric->higher_is_better;
 	like.adds_up = only_counts(formula) || (a->lot->of_spans && formula->figure == FIGURE_SUM);
 	TRY(answer_value(query, formula, answer, &value, &a->part.err));
 	TRY(contest_put(a->contest, &like, a->run,
@@ -60,7 +61,8 @@ static int put_answer(struct asking *a, const struct answer *answer)
 		render_readable(&scope, a->part.query.grouping.groups[answer->group], NULL);
 	like.scope = like.kind == OF_MEASURE ? WHOLE_RUN : buffer_string(&scope);
 
-	if (formula.kind == FORMULA_MEASURE)
+	if (formula.kind == FORMULA_MEASURE &&
+	    (!formula.measure->counter || formula.measure->change == CHANGE_RATE))
 		formula.figure = FIGURE_MEAN;
 	TRY(put_figure(a, like, &formula, answer));
 	like.metric = SPAN_SUMS;

@@ -15,8 +15,6 @@ struct counting {
 	bool is_grouped, is_lossy;
 	int result;
 	size_t figure_count;
-	int counter_places[METRICS +
-			   TREE_MAX_COUNTERS * 2]; /* by figure: the place in the tree, or -1 */
 };
 
 struct sorted {
@@ -29,7 +27,7 @@ void population_free(struct population *p)
 	if (!p)
 		return;
 	lexicon_free(&p->names);
-	lexicon_free(&p->counters);
+	book_free(&p->book);
 	matching_free(&p->matching);
 	slots_free(&p->labels);
 	arena_free(&p->arena);
@@ -41,10 +39,8 @@ void population_free(struct population *p)
 
 bool population_has_metric(const struct contest *c, const char *name)
 {
-	for (size_t i = 1; i <= c->population->counters.count; i++)
-		if (value_is_text(&c->population->counters.texts[i], name))
-			return true;
-	return metric_named(name) < METRICS;
+	const struct book_entry *entry = book_find(&c->population->book, name);
+	return metric_named(name) < METRICS || (entry && !strcmp(entry->name, name));
 }
 
 static int no_memory(const struct counting *t)
@@ -61,24 +57,19 @@ static int64_t recorded(const struct counting *t, const struct tree_node *node, 
 		[METRIC_RUNQ] = USAGE_RUNQ,
 	};
 	const struct tree *tree = &t->census.tree;
-	int place = t->counter_places[figure];
 	if (figure == METRIC_WALL)
 		return MAX(MIN(node->last_ns, tree->to_ns) - MAX(node->first_ns, tree->from_ns), 0);
 	if (figure == METRIC_PROCESSES)
 		return 1;
 	if (figure == METRIC_MAX_RSS && node->fate != FATE_EXITED)
 		return node_memory_bytes(node);
-	if (figure < METRICS)
-		return node->usage[parts[figure]];
-	return place >= 0 && place < node->counter_count && node->counts[place].is_read
-		       ? node->counts[place].count
-		       : -1;
+	return node->usage[parts[figure]];
 }
 
 /* One that has not ended, or that a loss has touched, need not spoil a sum: that is said apart. */
-static bool may_lack(const struct counting *t, const struct tree_node *node, size_t figure)
+static bool may_lack(const struct counting *t, const struct tree_node *node)
 {
-	return t->is_lossy || node->fate != FATE_EXITED || (figure >= METRICS && node->was_present);
+	return t->is_lossy || node->fate != FATE_EXITED;
 }
 
 /* The processes are in the order of their starts. */
@@ -89,7 +80,7 @@ static double figure_of(const struct counting *t, const struct sorted *first,
 	int64_t covered_ns = INT64_MIN;
 	for (const struct sorted *at = first; at < end; at++) {
 		int64_t amount = recorded(t, at->node, figure);
-		if (amount < 0 && !may_lack(t, at->node, figure))
+		if (amount < 0 && !may_lack(t, at->node))
 			return NAN;
 		if (figure == METRIC_WALL) {
 			int64_t from_ns = MAX(at->node->first_ns, t->census.tree.from_ns),
@@ -103,6 +94,38 @@ static double figure_of(const struct counting *t, const struct sorted *first,
 	return sum;
 }
 
+/* Only where they are unknown so far. */
+static void take_sums(const struct counting *t, const struct counter_sum *sums, double *figures)
+{
+	struct population *p = t->population;
+	for (size_t i = 0; i < p->book.count; i++) {
+		struct book_figure figure = book_figure(&p->book, &p->book.entries[i], sums);
+		p->has_estimates |= figure.is_read && figure.is_estimate;
+		if (isnan(figures[METRICS + i]))
+			figures[METRICS + i] = (double)figure.amount;
+	}
+}
+
+static void count_up(const struct counting *t, const struct sorted *first, const struct sorted *end,
+		     double *figures)
+{
+	const struct counter_book *book = &t->population->book;
+	struct counter_sum sums[BOOK_MAX_COUNTERS], sure[BOOK_MAX_COUNTERS];
+	uint32_t sure_count = 0;
+	memset(sums, 0, book->counter_count * sizeof(*sums));
+	memset(sure, 0, book->counter_count * sizeof(*sure));
+	for (const struct sorted *at = first; at < end; at++) {
+		book_sum_node(book, at->node, sums);
+		if (!may_lack(t, at->node) && !at->node->was_present) {
+			book_sum_node(book, at->node, sure);
+			sure_count++;
+		}
+	}
+	for (size_t i = 0; i < book->counter_count; i++)
+		sums[i].known = sure[i].known == sure_count ? sums[i].known : 0;
+	take_sums(t, sums, figures);
+}
+
 static struct share *add_share(struct counting *t, enum row_kind kind, uint32_t name,
 			       const struct sorted *first, const struct sorted *end)
 {
@@ -111,7 +134,8 @@ static struct share *add_share(struct counting *t, enum row_kind kind, uint32_t 
 	if (!name || !figures || !ARRAY_RESERVE(p->shares, p->share_capacity, p->share_count + 1))
 		return NULL;
 	for (size_t i = 0; i < t->figure_count; i++)
-		figures[i] = figure_of(t, first, end, i);
+		figures[i] = i < METRICS ? figure_of(t, first, end, i) : NAN;
+	count_up(t, first, end, figures);
 	p->shares[p->share_count] =
 		(struct share){ kind, (uint32_t)t->run, name, NULL, figures, t->figure_count };
 	return &p->shares[p->share_count++];
@@ -126,15 +150,16 @@ static int add_whole(struct counting *t, const struct sorted *all)
 		all + tree->count);
 	if (!share)
 		return no_memory(t);
-	for (size_t i = METRIC_CPU; i < t->figure_count; i++) {
-		int place = i == METRIC_CPU ? tree->task_clock : t->counter_places[i];
-		const struct tree_count *count = place < 0 ? NULL : &tree->workload_counts[place];
-		if (tree->misses_processes)
-			share->figures[i] = NAN;
-		if (isnan(share->figures[i]) && count && count->is_read && count->count >= 0 &&
-		    tree->count == tree->seen_count)
-			share->figures[i] = (double)count->count;
-	}
+	for (size_t i = METRIC_CPU; tree->misses_processes && i < t->figure_count; i++)
+		share->figures[i] = NAN;
+	if (tree->count != tree->seen_count)
+		return 0;
+	struct counter_sum sums[BOOK_MAX_COUNTERS] = { 0 };
+	book_sum_workload(&t->population->book, sums);
+	book_sum_cpus(&t->population->book, sums);
+	take_sums(t, sums, share->figures);
+	if (isnan(share->figures[METRIC_CPU]) && tree->workload_cpu_ns >= 0)
+		share->figures[METRIC_CPU] = (double)tree->workload_cpu_ns;
 	return 0;
 }
 
@@ -235,7 +260,7 @@ static int add_individual(struct counting *t, uint32_t place, uint32_t name)
 				  .name = name };
 	for (size_t i = 0; i < METRICS; i++) {
 		int64_t amount = recorded(t, node, i);
-		one.figures[i] = amount >= 0 ? (double)amount : may_lack(t, node, i) ? 0 : NAN;
+		one.figures[i] = amount >= 0 ? (double)amount : may_lack(t, node) ? 0 : NAN;
 	}
 	TRY(matching_add(&p->matching, process, &t->census.call->err));
 	if (!process.line || !one.label ||
@@ -269,27 +294,6 @@ static int add_processes(struct counting *t)
 	return add_shares(t, sorted);
 }
 
-static int number_counters(struct counting *t)
-{
-	const struct tree *tree = &t->census.tree;
-	struct lexicon *counters = &t->population->counters;
-	memset(t->counter_places, 0xff, sizeof(t->counter_places));
-	for (size_t i = 0; i < tree->counter_count; i++) {
-		AUTO(buffer_free) struct buffer name = { 0 };
-		render_readable(&name, &tree->counter_names[i], NULL);
-		uint32_t number = name.failed ? 0 : lexicon_number(counters, name.data, name.len);
-		if (!number)
-			return no_memory(t);
-		if (METRICS + number > COUNT_OF(t->counter_places))
-			return kerf_fail(&t->census.call->err, E2BIG,
-					 "the runs have more than %zu different counters",
-					 COUNT_OF(t->counter_places) - METRICS);
-		t->counter_places[METRICS + number - 1] = (int)i;
-	}
-	t->figure_count = METRICS + counters->count;
-	return 0;
-}
-
 static void count_losses(struct counting *t)
 {
 	const struct tree *tree = &t->census.tree;
@@ -319,7 +323,9 @@ static int take(struct census *census)
 	c->entries[t->run].has_processes = census->tree.seen_count;
 	if (!t->is_grouped)
 		conditions_take_tree(c, t->run, &census->tree);
-	return t->result = number_counters(t) ?: census->tree.count ? add_processes(t) : 0;
+	TRY(t->result = book_add_tree(&t->population->book, &census->tree, &census->call->err));
+	t->figure_count = METRICS + t->population->book.count;
+	return t->result = census->tree.count ? add_processes(t) : 0;
 }
 
 int population_read(struct contest *c, size_t run)

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "analyze/commands/compare/contest.h"
-#include "analyze/model/tree.h"
+#include "analyze/query/counter_book.h"
 
 /* What one run's processes of one program, or of one group, come to. */
 struct share {
 	enum row_kind kind;
 	uint32_t run, name; /* among the population's names */
 	struct kerf_value *keys;
-	double *figures; /* by metric, and then by the counter's number; NAN for unknown */
+	double *figures; /* by metric, and then by the book's entry; NAN for unknown */
 	size_t count;
 };
 
@@ -22,8 +22,9 @@ struct individual {
 };
 
 struct population {
-	struct lexicon names;	 /* of programs, groups and commands; safe for a terminal */
-	struct lexicon counters; /* by their numbers, they follow the metrics */
+	struct lexicon names;	  /* of programs, groups and commands; safe for a terminal */
+	struct counter_book book; /* its entries follow the metrics */
+	bool has_estimates;	  /* some count is scaled up */
 	struct share *shares;
 	size_t share_count, share_capacity;
 	struct lost lost, counters_lost;

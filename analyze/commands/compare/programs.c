@@ -2,8 +2,6 @@
 #include "analyze/commands/compare/population.h"
 #include "analyze/model/blur.h"
 
-#define TASK_CLOCK "task-clock"
-
 /* For each name. */
 struct sighting {
 	uint32_t runs, meant;
@@ -50,16 +48,17 @@ static int rename_lone_programs(struct contest *c)
 
 struct row population_row(const struct population *p, enum row_kind kind, size_t figure)
 {
-	const char *metric = figure < METRICS ? metrics[figure].name
-					      : p->counters.texts[figure - METRICS + 1].text;
+	const struct book_entry *entry =
+		figure < METRICS ? NULL : &p->book.entries[figure - METRICS];
+	const struct counter_metric *derived =
+		entry && entry->formula ? entry->formula->metric : NULL;
 	struct row row = { .kind = kind,
-			   .metric = metric,
-			   .unit = figure < METRICS		? metrics[figure].unit
-				   : strcmp(metric, TASK_CLOCK) ? NULL
-								: "ns",
+			   .metric = entry ? entry->name : metrics[figure].name,
+			   .unit = entry ? entry->unit : metrics[figure].unit,
 			   .lost = p->lost,
-			   .adds_up = figure != METRIC_MAX_RSS,
-			   .of_processes = true };
+			   .adds_up = figure != METRIC_MAX_RSS && !derived,
+			   .of_processes = true,
+			   .higher_is_better = derived && derived->higher_is_better };
 	if (figure >= METRICS || (figure == METRIC_CPU && p->cpu_is_counted))
 		lost_join(&row.lost, p->counters_lost);
 	return row;
@@ -68,14 +67,16 @@ struct row population_row(const struct population *p, enum row_kind kind, size_t
 static int put_share(struct contest *c, const struct share *share)
 {
 	const struct population *p = c->population;
-	for (size_t i = 0; i < METRICS + p->counters.count; i++) {
+	for (size_t i = 0; i < METRICS + p->book.count; i++) {
 		struct row like = population_row(p, share->kind, i), *row;
 		double value = i < share->count ? share->figures[i] : NAN;
 		like.scope = p->names.texts[share->name].text;
 		like.keys = share->keys;
 		if ((row = comparison_find(&c->comparison, &like)) &&
 		    !isnan(row->values[share->run]))
-			value = figure_join(i, value, row->values[share->run]);
+			value = i >= METRICS && !like.adds_up
+					? NAN /* a ratio of two programs */
+					: figure_join(i, value, row->values[share->run]);
 		TRY(contest_put(c, &like, share->run, value, &row));
 	}
 	return 0;
@@ -85,6 +86,9 @@ int population_finish(struct contest *c)
 {
 	const struct population *p = c->population;
 	TRY(rename_lone_programs(c));
+	if (p->has_estimates)
+		c->inputs[BASE].voice->note(
+			"some counts are estimates: their counters ran for only a part of the time");
 	for (size_t i = 0; i < p->share_count; i++)
 		if (p->shares[i].kind != OF_PROGRAM || !c->call->query.grouping.key_count)
 			TRY(put_share(c, &p->shares[i]));

@@ -151,7 +151,7 @@ static int serve_caller(struct door *door, int fd, struct kerf_err *err)
 	/* A message that brings descriptors stays where it is, and goes with the connection. */
 	struct msghdr bare = { 0 };
 	if (recvmsg(fd, &bare, MSG_PEEK) >= 0 && !(bare.msg_flags & MSG_CTRUNC))
-		recvmsg(fd, &bare, 0);
+		(void)recvmsg(fd, &bare, 0);
 	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;
 	int r = got ? serve_request(door, fd, &request, understood, memory, err) : 0;
 	put_away(&memory, fd);

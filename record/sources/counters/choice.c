@@ -2,7 +2,8 @@
 #include <sys/sysinfo.h>
 
 #include "format/cleanup.h"
-#include "record/sources/counters/counters.h"
+#include "record/sources/counters/heirs.h"
+#include "record/sources/counters/holdings.h"
 #include "record/sources/counters/spec.h"
 
 #define DEFAULT_SET "default"
@@ -13,6 +14,7 @@ struct choosing {
 	size_t count;
 	int *codes;
 	bool by_cpu, is_default;
+	bool has_any; /* that can be counted */
 };
 
 static int check_cpus(const struct choosing *ch, const struct counter_spec *spec,
@@ -31,6 +33,23 @@ static int check_cpus(const struct choosing *ch, const struct counter_spec *spec
 	return 0;
 }
 
+/*
+ * The accounts also have the faults that the kernel causes on a process's behalf, as it does for
+ * each exec's arguments. Whoever names the counter gets the number that perf gives, where that can
+ * be had in full and for each process.
+ */
+static bool wants_event(const struct choosing *ch, const struct counter_spec *spec)
+{
+	const struct counters *c = ch->counters;
+	struct counter_spec tried = *spec;
+	int code;
+	if (!spec->is_named || spec->attr.config != PERF_COUNT_SW_PAGE_FAULTS || c->takes_all ||
+	    !(c->recorder->engine->stops ? holdings_are_possible() : heirs_are_possible()))
+		return false;
+	counter_specs_try(&tried, 1, false, &code);
+	return !code && !tried.is_user_only;
+}
+
 /* Perf events make each fork dearer, so the kernel's own accounts serve wherever they can. */
 static bool take_account(const struct choosing *ch, const struct counter_spec *spec)
 {
@@ -42,7 +61,7 @@ static bool take_account(const struct choosing *ch, const struct counter_spec *s
 							  "context-switches", "cpu-migrations" };
 	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
 		if (spec->attr.type == PERF_TYPE_SOFTWARE && spec->attr.config == configs[i] &&
-		    !spec->group && !strcmp(spec->name, names[i]))
+		    !spec->group && !strcmp(spec->name, names[i]) && !wants_event(ch, spec))
 			return (ch->counters->accounted[i] = names[i]);
 	return false;
 }
@@ -99,7 +118,9 @@ static int do_without(const struct choosing *ch, size_t place, struct kerf_err *
 				    &why);
 	if (ch->by_cpu && (code == EACCES || code == EPERM))
 		return kerf_fail(err, code, "cannot count by CPU: %s", why.message);
-	if (spec->is_named)
+	/* A list that serves on other machines goes on here with what it has besides. */
+	if (spec->is_named &&
+	    !(ch->has_any && !strncmp(why.message, NO_HARDWARE, strlen(NO_HARDWARE))))
 		return kerf_fail(err, code, "cannot count %s: %s", spec->name, why.message);
 
 	char fact[COUNTER_MAX_NAME_BYTES + 16] = "unavailable:";
@@ -132,6 +153,7 @@ static int fill(const struct choosing *ch, struct roster *roster, bool by_cpu, s
 	return 0;
 }
 
+/* Gives whether any can be counted. */
 static int choose(struct counters *c, const char *list, struct kerf_err *err)
 {
 	struct choosing ch = { c, .by_cpu = c->recorder->options->counter_model_is_core,
@@ -143,20 +165,23 @@ static int choose(struct counters *c, const char *list, struct kerf_err *err)
 	if (!(ch.codes = ARENA_NEW(&c->arena, int, ch.count + 1)))
 		return kerf_no_memory(err);
 	counter_specs_try(ch.specs, ch.count, ch.by_cpu, ch.codes);
+	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
+		ch.has_any |= c->accounted[i] != NULL;
+	for (size_t i = 0; i < ch.count; i++)
+		ch.has_any |= !ch.codes[i];
 	for (size_t i = 0; i < ch.count; i++)
 		if (ch.codes[i] && !has_other_part(&ch, i))
 			TRY(do_without(&ch, i, err));
 	TRY(fill(&ch, &c->of_processes, false, err));
-	return fill(&ch, &c->of_cpus, true, err);
+	TRY(fill(&ch, &c->of_cpus, true, err));
+	return ch.has_any;
 }
 
 int counters_choose(struct counters *c, struct kerf_err *err)
 {
 	const char *list = c->recorder->options->counters;
-	TRY(choose(c, list ?: DEFAULT_SET, err));
-	bool has_any = c->of_processes.count || c->of_cpus.count;
-	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
-		has_any |= c->accounted[i] != NULL;
+	int r = choose(c, list ?: DEFAULT_SET, err);
 	/* Sets that this machine has nothing for give way to the software counters. */
-	return has_any || !list ? 0 : choose(c, DEFAULT_SET, err);
+	TRY(r || !list ? r : choose(c, DEFAULT_SET, err));
+	return 0;
 }

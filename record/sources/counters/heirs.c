@@ -64,6 +64,18 @@ static struct count count_of(const struct counters *c, const struct estate *esta
 	return sum;
 }
 
+bool heirs_are_possible(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.sample_type = GROUP_SAMPLE_TYPE,
+					.disabled = 1,
+					.inherit = 1,
+					.exclude_kernel = 1 };
+	AUTO_CLOSE int fd = perf_open(&attr, 0, 0);
+	return fd >= 0 || errno != EINVAL;
+}
+
 int heirs_open(struct counters *c, struct kerf_err *err)
 {
 	static const struct estate_ops ops = { is_complete, count_of };

@@ -4,6 +4,9 @@
 
 #include "record/sources/counters/counters.h"
 
+/* They take Linux 6.12. */
+bool heirs_are_possible(void);
+
 /* Sets counters->heirs and its estates. Close them even if this fails. */
 int heirs_open(struct counters *counters, struct kerf_err *err);
 void heirs_close(struct heirs *heirs);

@@ -114,6 +114,9 @@ int holding_open(struct counters *c, struct member *member, bool has_events, boo
 		return kerf_no_memory(err);
 	if (is_present)
 		measure_before(c, member, h);
+	else if (member->is_command &&
+		 c->accounted[ACCOUNT_FAULTS]) /* the recorder's own, after its fork */
+		h->before[ACCOUNT_FAULTS] = read_faults(c->recorder, member->pid, 0);
 	for (const struct task *task = member->tasks; task && h->thread_count < threads;
 	     task = task->next)
 		if (task->stage != TASK_ENDED)
