@@ -157,15 +157,16 @@ libanalyze_a_SOURCES = \
 	analyze/commands/check.c analyze/commands/code_notes.c analyze/commands/code_notes.h \
 	analyze/commands/command.c analyze/commands/command.h analyze/commands/compare.c \
 	analyze/commands/counted.c analyze/commands/counted.h analyze/commands/curves.c \
-	analyze/commands/curves.h analyze/commands/doctor.c analyze/commands/dump.c \
-	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
-	analyze/commands/explain_counters.c analyze/commands/explain_rows.c \
-	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
-	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
-	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
-	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/plot.c \
-	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
-	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_counters.c \
+	analyze/commands/curves.h analyze/commands/cut.c analyze/commands/doctor.c \
+	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/explain.c \
+	analyze/commands/explain.h analyze/commands/explain_counters.c \
+	analyze/commands/explain_rows.c analyze/commands/explain_screen.c \
+	analyze/commands/export.c analyze/commands/gates.c analyze/commands/gates.h \
+	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
+	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_counters.c \
+	analyze/commands/list_events.c analyze/commands/plot.c analyze/commands/plot_table.c \
+	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
+	analyze/commands/record.c analyze/commands/record_counters.c \
 	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/rows.c \
 	analyze/commands/rows.h analyze/commands/staging.c analyze/commands/staging.h \
 	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
@@ -180,7 +181,8 @@ libanalyze_a_SOURCES = \
 	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/counters/catalog.c \
 	analyze/counters/catalog.h analyze/counters/entries.c analyze/counters/entries.h \
 	analyze/counters/recent.c analyze/counters/recent.h analyze/counters/vendor_file.c \
-	analyze/counters/vendor_library.c analyze/export/chrome.c analyze/export/chrome.h \
+	analyze/counters/vendor_library.c analyze/edit/copy.c analyze/edit/copy.h \
+	analyze/edit/embed.c analyze/edit/embed.h analyze/export/chrome.c analyze/export/chrome.h \
 	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
 	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
 	analyze/export/export.c analyze/export/export.h analyze/export/spelling.c \
@@ -338,17 +340,17 @@ TESTS += $(unit_tests)
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
-	tests/cli/compare_rows.bats tests/cli/counters.bats tests/cli/damage.bats \
-	tests/cli/docs.bats tests/cli/emit.bats tests/cli/engines.bats tests/cli/explain.bats \
-	tests/cli/export.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
-	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
-	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
-	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/list_counters.bats \
-	tests/cli/metrics.bats tests/cli/model.bats tests/cli/options.bats tests/cli/output.bats \
-	tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats tests/cli/sampler.bats \
-	tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/top.bats \
-	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
-	tests/cli/tree_view.bats
+	tests/cli/compare_rows.bats tests/cli/counters.bats tests/cli/cut.bats \
+	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/engines.bats \
+	tests/cli/explain.bats tests/cli/export.bats tests/cli/import_chrome.bats \
+	tests/cli/import_ctf.bats tests/cli/import_samples.bats tests/cli/import_text.bats \
+	tests/cli/import_tracedat.bats tests/cli/install.bats tests/cli/kernel_calls.bats \
+	tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats \
+	tests/cli/list_counters.bats tests/cli/metrics.bats tests/cli/model.bats \
+	tests/cli/options.bats tests/cli/output.bats tests/cli/profile.bats tests/cli/query.bats \
+	tests/cli/record.bats tests/cli/sampler.bats tests/cli/stacks.bats tests/cli/symbols.bats \
+	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
+	tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 

@@ -160,6 +160,18 @@ void writer_start_waiting(struct kerf_writer *w)
 	w->no_wait = false;
 }
 
+bool writer_owns_type(const struct kerf_writer *w, const struct kerf_type *type,
+		      const struct kerf_type **ret)
+{
+	bool is_same =
+		!strcmp(type->name, loss_type.name) && type->field_count == loss_type.field_count;
+	for (uint32_t i = 0; is_same && i < type->field_count; i++)
+		is_same = !strcmp(type->fields[i].name, loss_fields[i].name) &&
+			  type->fields[i].kind == loss_fields[i].kind;
+	*ret = w->loss;
+	return is_same;
+}
+
 int writer_add_loss(struct kerf_writer *w, const char *source, int64_t count, int64_t from_ns,
 		    int64_t until_ns, const struct kerf_origin *origin, struct kerf_err *err)
 {

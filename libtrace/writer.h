@@ -16,6 +16,10 @@ bool writer_output_is_full(struct kerf_writer *writer);
 
 bool writer_has_fact(const struct kerf_writer *writer, const char *name);
 
+/* Whether this is the kerf:loss that a writer declares itself; if so, *ret is that. */
+bool writer_owns_type(const struct kerf_writer *writer, const struct kerf_type *description,
+		      const struct kerf_type **ret);
+
 /* Adds a kerf:loss. count may be KERF_UNKNOWN. */
 int writer_add_loss(struct kerf_writer *writer, const char *source, int64_t count, int64_t from_ns,
 		    int64_t until_ns, const struct kerf_origin *origin, struct kerf_err *err);

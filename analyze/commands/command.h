@@ -29,6 +29,7 @@ enum {
 	TAKES_EVERY = 8,
 	TAKES_NO_FILE = 16,
 	TAKES_FILE_OR_NONE = 32, /* without one, its input has no trace */
+	TAKES_FILE = 64,	 /* as all do that say nothing else */
 	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
 };
 
@@ -67,7 +68,7 @@ struct command {
 extern const struct command record_command, doctor_command, emit_command, info_command,
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
 	state_command, stats_command, hist_command, plot_command, profile_command, compare_command,
-	bench_command, import_command, export_command;
+	bench_command, import_command, export_command, cut_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);

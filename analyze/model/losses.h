@@ -10,6 +10,7 @@ struct gap {
 	int64_t count; /* or KERF_UNKNOWN */
 	int32_t pid, tid;
 	char source[SOURCE_NAME_BYTES]; /* empty where events of any source may be missing */
+	bool is_damage;			/* else it is a kerf:loss */
 };
 
 /* The sources that a measure's events come from. Starts as { 0 }. */

@@ -338,7 +338,7 @@ static int take_damage(struct replay *r)
 
 	r->now_ns = MAX(r->now_ns, damage->from_ns);
 	return open_gap(r, &(struct gap){ damage->from_ns, damage->until_ns, damage->events,
-					  KERF_UNKNOWN, KERF_UNKNOWN, "" });
+					  KERF_UNKNOWN, KERF_UNKNOWN, "", true });
 }
 
 static bool stands_in(const struct replay *r, const struct kerf_batch *checkpoint)

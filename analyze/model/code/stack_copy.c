@@ -17,6 +17,7 @@ bool sample_plan_make(const struct kerf_type *type, bool *fields, struct sample_
 		type_field(type, "registers"),
 		type_field(type, "slots"),
 		type_field(type, "words"),
+		type_field(type, STACK_END_FIELD),
 		strtol(type_attribute(type, "stack_pointer") ?: "-1", NULL, 10),
 		strtol(type_attribute(type, "copied_bytes") ?: "0", NULL, 10),
 	};
@@ -91,8 +92,9 @@ int sample_unwind(struct code *code, const struct sample_plan *plan, const struc
 	struct kerf_value stack = list_of(event, plan->stack),
 			  registers = list_of(event, plan->registers),
 			  slots = list_of(event, plan->slots), words = list_of(event, plan->words);
-	ret->end = STACK_AS_TAKEN;
-	if ((ret->count = MIN(stack.size, STACK_MAX_FRAMES - 1)))
+	struct kerf_value end = group_value(event->group, plan->end, event->event);
+	ret->end = end.kind == KERF_UNSIGNED ? MIN(end.u, STACK_BROKEN) : STACK_AS_TAKEN;
+	if ((ret->count = MIN(stack.size, STACK_MAX_FRAMES - !!registers.size)))
 		memcpy(ret->frames, stack.frames, ret->count * sizeof(*ret->frames));
 	if (registers.size < 2 || registers.size > FRAME_MAX_REGISTERS || plan->stack_pointer < 0 ||
 	    plan->stack_pointer >= registers.size - 1)

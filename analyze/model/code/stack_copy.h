@@ -5,10 +5,12 @@
 #include "format/batch.h"
 
 #define STACK_MAX_FRAMES 4096
+/* Of a sample that is stored unwound: its enum stack_end. */
+#define STACK_END_FIELD "unwound"
 
 /* The places of a type's fields; -1 for one that it lacks. */
 struct sample_plan {
-	int name, period, stack, registers, slots, words;
+	int name, period, stack, registers, slots, words, end;
 	int64_t stack_pointer, copied_bytes;
 };
 

@@ -1,0 +1,23 @@
+/* The step of a copy after which its stacks need no binaries. */
+#pragma once
+
+#include "analyze/edit/copy.h"
+#include "analyze/model/code/stack_copy.h"
+
+/* Starts as { 0 }. */
+struct embedding {
+	struct copy_step step;
+	struct code *code;
+	struct sample_plan *plans; /* by the source's type ids */
+	size_t plan_capacity;
+	struct unwound unwound;
+	struct kerf_err *err;
+};
+
+/*
+ * The code has just found every address of the trace. Their names go into the copy now, and the
+ * replay that is to be copied is then read with it.
+ */
+int embedding_attach(struct embedding *embedding, struct code *code, struct copy *copy,
+		     const struct replay *replay);
+void embedding_free(struct embedding *embedding);

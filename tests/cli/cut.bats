@@ -1,0 +1,78 @@
+# Copying a trace.
+# shellcheck source=tests/cli/common.bash disable=SC2154,SC2016
+source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/stacks.bash
+source "$BATS_TEST_DIRNAME/stacks.bash"
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# profiles FILE: with what is said beside them.
+profiles() {
+	local options
+	for options in '' --inline '--by line' --tree '--callers two_thirds'; do
+		# shellcheck disable=SC2086
+		kerf profile "$1" --json $options 2>&1
+	done
+}
+
+@test "a copy has the same events, types and facts, also through pipes" {
+	record -i 10ms --tag rig=one -- sh -c 'kerf emit "#a[1] = 2" "some text"; sleep 0.05; ls | wc -l' >/dev/null
+	kerf cut trace.kerf -o copy.kerf
+	kerf cut - -o - <trace.kerf | cat >piped.kerf
+	for file in copy.kerf piped.kerf; do
+		kerf check $file
+		same "$(kerf dump trace.kerf --json)" "$(kerf dump $file --json)"
+		same "$(kerf list trace.kerf --json)" "$(kerf list $file --json)"
+		same "$(kerf info trace.kerf --json | jq 'del(.file, .bytes)')" "$(kerf info $file --json | jq 'del(.file, .bytes)')"
+	done
+}
+
+@test "the copy of a damaged or unfinished file is whole, and says what it lacks" {
+	record --flush 10ms -i 10ms -- sleep 0.4
+	python3 - <<-'EOF'
+		whole = bytearray(open("trace.kerf", "rb").read())
+		starts = [at for at in range(len(whole)) if whole[at:at + 6] == b"\xd7\x4b\x42\x9e\x00\x02"]
+		open("unfinished.kerf", "wb").write(whole[:starts[-3] + 9])
+		whole[starts[3]:starts[-3]] = bytes(starts[-3] - starts[3])
+		open("damaged.kerf", "wb").write(whole)
+	EOF
+	for kind in damaged unfinished; do
+		refuses 3 "$kind.kerf" kerf cut $kind.kerf -o $kind-copy.kerf
+		kerf check $kind-copy.kerf
+		mentions "$(kerf info $kind-copy.kerf)" "$kind file"
+	done
+	holds ".[0] | .lost > 0 and .events - 1 + .lost == $(kerf info trace.kerf --json | jq .events)" kerf info damaged-copy.kerf
+}
+
+@test "with its symbols embedded, a trace gives the same profiles without its binary" {
+	needs_stacks -g
+	local stacks
+	for stacks in fp dwarf dwarf,64; do
+		build_hot program -fno-omit-frame-pointer
+		record --stacks $stacks -F 4000 -- sh -c './program split 60; ./program inlined 30'
+		profiles trace.kerf >before
+		mkdir -p moved && mv program moved
+		mentions "$(notes_of kerf cut trace.kerf --embed-symbols -o nameless.kerf)" "$PWD/program is not here"
+		kerf cut - --embed-symbols --debug-dir moved -o named.kerf <trace.kerf
+		rm -r moved
+		same "$(cat before)" "$(profiles named.kerf)"
+		kerf cut named.kerf --embed-symbols -o again.kerf
+		same "$(cat before)" "$(profiles again.kerf)"
+	done
+	mentions "$(cat before)" "deeper than what was copied"
+}
+
+@test "a wrong call is refused, and no file is left or replaced" {
+	record -- true
+	refuses 2 "-o names the trace" kerf cut trace.kerf
+	refuses 2 "trace.kerf" kerf cut trace.kerf -o trace.kerf
+	refuses 2 "are for --embed-symbols" kerf cut trace.kerf --sysroot . -o copy.kerf
+	refuses 2 "No space left" kerf cut trace.kerf -o /dev/full
+	echo text >other.kerf
+	refuses 2 "not a Kerf trace" kerf cut other.kerf -o copy.kerf
+	same "other.kerf trace.kerf" "$(echo ./* | sed 's,\./,,g')"
+	kerf check trace.kerf
+	mentions "$(notes_of kerf cut trace.kerf --embed-symbols -o copy.kerf)" "record -g takes stacks"
+}
