@@ -297,10 +297,10 @@ endif
 
 # The manual.
 dist_doc_DATA = README.md \
-	doc/architecture.md doc/commands.md doc/comparing.md doc/engines.md doc/format.md \
-	doc/importing.md doc/instrumenting.md doc/kernel.md doc/library.md doc/limits.md \
-	doc/performance.md doc/processes.md doc/queries.md doc/recording.md doc/sampling.md \
-	doc/statistics.md doc/top.md doc/tutorial.md
+	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/engines.md \
+	doc/format.md doc/importing.md doc/instrumenting.md doc/kernel.md doc/library.md \
+	doc/limits.md doc/performance.md doc/processes.md doc/profiling.md doc/queries.md \
+	doc/recording.md doc/sampling.md doc/statistics.md doc/top.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c

@@ -48,7 +48,23 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 	*--no-stop* makes auto pass over.
 
 *-c* _LIST_
-	The counters, or none.
+	Counters in perf's syntax; the sets default, ipc, cache, branch, topdown and memory; or none.
+	_LIST_@_CPUS_ counts on those CPUs.
+
+*--counter-model* process|core, *--counter-info* _PATH_
+	Whether counters follow processes or CPUs; more of them, from a folder in sysfs's layout or a
+	vendor's JSON.
+
+*--counter-set* _NAME_=_LIST_, *--counter-alias* _NAME_=_EVENT_
+	Names of your own for *-c*.
+
+*-g*, *-F* _HZ_, *--period* _N_, *--stacks-on* _LIST_
+	Sample stacks: so often a second (999) or at every Nth count, of the CPU clock or of these
+	counters and tracepoints.
+
+*--stacks* fp|dwarf[,_SIZE_]|none, *--off-cpu*
+	Follow frame pointers, or copy each stack for programs built without them; also take the
+	stacks in which threads sleep.
 
 *-e* _LIST_, *--filter* _TEST_
 	Kernel events, which take root: tracepoints or globs; the sets sched, syscall, block, irq,
@@ -78,4 +94,5 @@ not found.
 
 # SEE ALSO
 
-*kerf*(1), and _recording.md_, _engines.md_, _kernel.md_ and _sampling.md_ in _share/doc/kerf_.
+*kerf*(1), and _recording.md_, _engines.md_, _kernel.md_, _counters.md_, _profiling.md_ and
+_sampling.md_ in _share/doc/kerf_.

@@ -21,7 +21,7 @@ command's options, with examples. Each command also reads the formats of *import
 
 *info*, *check*, *list*
 	Tell what a trace holds, whether it is whole, and what can be asked of it. *list events* [_WORD_]
-	searches the events of this kernel.
+	searches the events of this kernel, and *list counters* [_WORD_] its counters.
 
 *explain*
 	Tells where the time went: what ran alone, how many CPUs were in use, and the critical path,
@@ -31,6 +31,14 @@ command's options, with examples. Each command also reads the formats of *import
 	Shows each process under its parent, with its own figures and totals. A large tree is folded,
 	unless *--no-fold* is given. It takes *--depth* _N_, *--sort* _KEY_, *--columns* _LIST_ and
 	*--threads*, and gives totals under *--by*.
+
+*profile*
+	Sums up the stacks of *record -g* by function, or *--by* _object_, _comm_ or _line_. It takes
+	*--callers*, *--callees* and *--source* _SYMBOL_, *--tree* and *--folded*, and *-o* _FILE_.svg draws
+	a flame graph. *--sysroot* and *--debug-dir* _DIR_ say where the binaries are.
+
+*cut* _FILE_ *-o* _FILE_
+	Copies a trace. With *--embed-symbols* the copy needs no binaries.
 
 *top* [_FILE_]
 	Sums up each *-s* _N_ samples as least, mean and greatest, for the system and the *-n* _N_
@@ -45,7 +53,8 @@ command's options, with examples. Each command also reads the formats of *import
 
 *stats*, *hist*, *plot* _MEASURE_...
 	Summarize and draw measures: a variable's path, _TYPE_._FIELD_, *count*(_TYPE_), *delta*(_M_),
-	*rate*(_M_), *duration*(_PAIR_), *depth*(_PAIR_), figures such as *p99*(_M_), and arithmetic.
+	*rate*(_M_), *duration*(_PAIR_), *depth*(_PAIR_), *counter*(_NAME_), *metric*(_NAME_), figures
+	such as *p99*(_M_), and arithmetic.
 
 *compare* _BASE_ _NEW_
 	Tells what changed between two traces or folders of runs, and which process or span accounts
@@ -85,6 +94,6 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 # SEE ALSO
 
 *kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
-_importing.md_ has *import* and *export*,
+_importing.md_ has *import* and *export*, _profiling.md_ has *profile*,
 _processes.md_ has *tree* and *explain*, _top.md_ has *top*, and _comparing.md_ has *compare* and
 *bench*.

@@ -72,7 +72,7 @@ profiles() {
 	refuses 2 "No space left" kerf cut trace.kerf -o /dev/full
 	echo text >other.kerf
 	refuses 2 "not a Kerf trace" kerf cut other.kerf -o copy.kerf
-	same "other.kerf trace.kerf" "$(echo ./* | sed 's,\./,,g')"
+	same "$(echo ./*kerf*)" "./other.kerf ./trace.kerf"
 	kerf check trace.kerf
 	mentions "$(notes_of kerf cut trace.kerf --embed-symbols -o copy.kerf)" "record -g takes stacks"
 }

@@ -3,6 +3,8 @@
 source "$BATS_TEST_DIRNAME/common.bash"
 # shellcheck source=tests/cli/kernel.bash
 source "$BATS_TEST_DIRNAME/kernel.bash"
+# shellcheck source=tests/cli/stacks.bash
+source "$BATS_TEST_DIRNAME/stacks.bash"
 
 run_page() {
 	mkdir -p doc pkgconfig
@@ -47,6 +49,15 @@ run_page() {
 	needs_events syscall,sched
 	run_page doc/kernel.md
 	mentions "$(<page.out)" "sleep in clock_nanosleep"
+}
+
+@test "the pages on counters and on profiling" {
+	needs_stacks --stacks dwarf
+	run_page doc/counters.md
+	mentions "$(<page.out)" "counter(page-faults)  sort"
+	run_page doc/profiling.md
+	same "$(kerf profile trace.kerf)" "$(kerf profile shared.kerf)"
+	xmllint --noout flames.svg
 }
 
 @test "the page on importing" {
