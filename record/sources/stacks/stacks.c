@@ -98,6 +98,12 @@ static bool takes_all(const struct stacks *s)
 	return !s->follows_cpus || (scope->whole_system && !scope_filters(scope));
 }
 
+/*
+ * Below this, the time of a timer's interrupt is noise, and a fifth of a sample's bytes. Rounded
+ * up, it is still that of the interrupt, in which the thread does nothing.
+ */
+#define CLOCK_GRAIN_NS 1024
+
 static int take_sample(struct stacks *s, const struct sample_head *head,
 		       const struct trigger *trigger, int cpu, int64_t time_ns,
 		       struct kerf_err *err)
@@ -115,6 +121,8 @@ static int take_sample(struct stacks *s, const struct sample_head *head,
 	s->shot.trigger = trigger;
 	s->shot.origin = (struct kerf_origin){ head->pid, head->tid, cpu };
 	TRY(shot_take(s, space, words + has_period, count - has_period, err));
+	if (trigger->is_clock)
+		time_ns |= CLOCK_GRAIN_NS - 1;
 	if (!trigger->is_off_cpu)
 		return shot_write(s, &s->shot, time_ns,
 				  has_period ? *words : trigger->attr.sample_period, err);

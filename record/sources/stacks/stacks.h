@@ -10,7 +10,7 @@ struct trigger {
 	const char *name;
 	struct perf_event_attr attr;
 	bool *is_on_cpu;
-	bool is_off_cpu;
+	bool is_off_cpu, is_clock;
 	const struct kerf_type *type;
 };
 

@@ -128,7 +128,8 @@ static int add(struct stacks *s, const struct counter_spec *spec, struct trigger
 		TRY(recorder_lack(r, "samples in the kernel", why.message, err));
 	}
 	s->has_kernel |= !t.attr.exclude_kernel;
-	TRY(declare(s, &t, t.is_off_cpu || counter_spec_is_clock(spec), err));
+	t.is_clock = counter_spec_is_clock(spec);
+	TRY(declare(s, &t, t.is_off_cpu || t.is_clock, err));
 	s->triggers[s->trigger_count++] = t;
 	return 0;
 }
