@@ -379,7 +379,7 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
-	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile \
+	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/gaps.c \
 	tests/cli/pmus.bash tests/model/vendor_events.py tests/model/counts.py \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/cli/foreign.bash tests/model/described.py tests/model/peers.py \
