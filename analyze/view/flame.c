@@ -24,7 +24,11 @@ static const struct {
 	[FLAME_OTHER] = { "other", 195, 195, 195 },
 };
 
-/* It reads names as text, and never builds markup from them. */
+/*
+ * It reads names as text, and never builds markup from them. It opens the page at the root, where
+ * the search is: one deep stack can make a graph many screens tall, and nearly empty at the other
+ * end.
+ */
 static const char script[] =
 	"<script><![CDATA[\n"
 	"const frame = document.getElementById('boxes'), search = document.getElementById('search');\n"
@@ -44,6 +48,7 @@ static const char script[] =
 	"}\n"
 	"for (const box of boxes) box.node.onclick = () => zoom(box);\n"
 	"search.textContent = 'Click a box to zoom, or here to search';\n"
+	"if (self === top) addEventListener('load', () => scrollTo(0, search.getAttribute('y') - innerHeight + 24));\n"
 	"search.onclick = () => {\n"
 	"  const word = prompt('Mark the names that contain:') || '';\n"
 	"  let sum = 0, reached = 0;\n"
@@ -102,9 +107,10 @@ void flame_finish(const struct flame *flame, const char *title, const char *subt
 	svg_text(&body, MARGIN, 46, "start", subtitle);
 	buffer_printf(
 		&body,
-		"<text id=\"search\" x=\"%d\" y=\"26\" text-anchor=\"end\" cursor=\"pointer\" fill=\"#666\"/>\n"
+		"<text id=\"search\" x=\"%d\" y=\"%u\" text-anchor=\"end\" cursor=\"pointer\" fill=\"#666\"/>\n"
 		"<g id=\"boxes\" data-width=\"%d\" transform=\"translate(%d %u)\" font-size=\"12\" cursor=\"pointer\">\n",
-		WIDTH - MARGIN, INNER, MARGIN, flame->hangs ? TOP : bottom - LEVEL_HEIGHT);
+		WIDTH - MARGIN, flame->hangs ? 26 : bottom + 22, INNER, MARGIN,
+		flame->hangs ? TOP : bottom - LEVEL_HEIGHT);
 	buffer_add(&body, flame->boxes.data, flame->boxes.len);
 	buffer_text(&body, "</g>\n");
 	for (unsigned i = 0; i < COUNT_OF(kinds); i++) {

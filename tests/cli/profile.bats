@@ -70,6 +70,8 @@ samples() {
 	}
 	same "$(box main width) $(box emit x) $(box emit width)" "1180.000 826.000 354.000"
 	same "$(xmllint --xpath 'count(//*[local-name() = "script"])' flames.svg)" 1
+	# The page opens at the search, which must be at the root's end.
+	same "$(xmllint --xpath '/*/@height - //*[@id = "search"]/@y < 24' flames.svg)" true
 	for view in --no-fold --tree --folded; do
 		[[ $(kerf profile trace.kerf $view) != *$'\033'* ]]
 	done
