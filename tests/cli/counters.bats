@@ -1,6 +1,7 @@
-#!/usr/bin/env bats
 # Counting: for processes and for CPUs, of a command, of what is running and of a whole system.
+# shellcheck source=tests/cli/common.bash disable=SC2154,SC2016
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/pmus.bash
 source "$BATS_TEST_DIRNAME/pmus.bash"
 
 setup_file() {
@@ -45,7 +46,7 @@ touch_when_recorded() {
 		holds "map(.counters[\"page-faults\"]) | add | $(near "$all" 2)" kerf tree trace.kerf
 		holds "length == 500 and all(.counters[\"page-faults\"] | . > $small * 0.98 and . < $small + 60)" \
 			kerf tree trace.kerf --comm toucher
-		gives .lost '[0]' kerf info trace.kerf
+		holds '.[0] | .lost == (.losses.sampler // 0)' kerf info trace.kerf
 	done
 }
 
@@ -188,5 +189,5 @@ touch_when_recorded() {
 	list=$(seq -f 'software/config=5,name=c%g/' 60 | paste -sd,)
 	run --separate-stderr -0 prlimit --nofile=$((30 * $(nproc) + 64)) kerf record --counter-model core -c "$list" -- true
 	mentions "$stderr" "for want of descriptors"
-	holds '.[0].lost > 0' kerf info trace.kerf
+	holds '.[0].losses.counters > 0' kerf info trace.kerf
 }

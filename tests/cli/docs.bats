@@ -48,7 +48,8 @@ run_page() {
 @test "the page on kernel events" {
 	needs_events syscall,sched
 	run_page doc/kernel.md
-	mentions "$(<page.out)" "sleep in clock_nanosleep"
+	# Either end of the pipe may be the last to exit, and so be on the critical path.
+	grep -E 'sleep in clock_nanosleep|cat in read, woken by sleep' page.out
 }
 
 @test "the pages on counters and on profiling" {

@@ -26,7 +26,7 @@ traces_of() {
 
 # whole FILE: nothing is lost.
 whole() {
-	same "$(kerf dump "$1" --type kerf:loss 2>/dev/null)" ""
+	same "$(kerf dump "$1" --type kerf:loss --where 'source != sampler' 2>/dev/null)" ""
 }
 
 # counts FILE MEASURE [OPTION...]: "NAME COUNT" lines, sorted.

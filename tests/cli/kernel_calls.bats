@@ -100,12 +100,14 @@ needs_paths() {
 	needs_events syscall
 	run -0 kerf record -e syscall --buffer 4K -- dd if=/dev/zero of=/dev/null bs=1 count=1000000 status=none
 	mentions "$output" "the kernel has dropped events"
-	holds 'length > 0 and all(.cpu != null and .fields.source == "kernel")' kerf dump trace.kerf --type kerf:loss
+	# A busy machine can also cost the sampler a tick.
+	losses=(kerf dump trace.kerf --type kerf:loss --where 'source != sampler')
+	holds 'length > 0 and all(.cpu != null and .fields.source == "kernel")' "${losses[@]}"
 	holds '.[0] | .count < 2000000 and .lost > 0' kerf stats trace.kerf 'duration(syscall)'
 
 	# What is kept and what is counted as lost are all that there was.
 	kept=$(kerf stats trace.kerf 'count(/sys_e/)' --value)
-	holds "map(.fields.count) | add + $kept | . >= 4000000 and . < 4001000" kerf dump trace.kerf --type kerf:loss
+	holds "map(.fields.count) | add + $kept | . >= 4000000 and . < 4001000" "${losses[@]}"
 }
 
 @test "in a PID namespace, events and their fields have the pids that are seen there" {

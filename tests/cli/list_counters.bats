@@ -1,6 +1,7 @@
-#!/usr/bin/env bats
 # The names of counters: generic ones, those of sysfs, and the vendors'.
+# shellcheck source=tests/cli/common.bash disable=SC2154,SC2016
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/pmus.bash
 source "$BATS_TEST_DIRNAME/pmus.bash"
 
 needs_silvermont() {
@@ -37,7 +38,7 @@ needs_libpfm() {
 		same "$(jq -r 'select(.kind == "file" and .config1 != "0x0") | "\(.name) \(.config) \(.config1)"' rows | sort)" \
 			"$(jq -r '.Events[] | select(.MSRValue != "0") | "\(.EventName) 0x1b7 \(.MSRValue | ascii_downcase | sub("0x0*"; "0x"))"' "$silvermont" | sort)"
 	done
-	gives 'select(.related | not) | .config' '["0xc0"]' kerf list counters inst_retired.any --counter-info "$silvermont"
+	gives 'select(.name == "INST_RETIRED.ANY") | .config' '["0xc0"]' kerf list counters inst_retired.any --counter-info "$silvermont"
 }
 
 @test "a vendor's names reach the recorder, in any case and with modifiers" {

@@ -1,7 +1,9 @@
-#!/usr/bin/env bats
 # Counts that are scaled, and the metrics that come of them, on made-up traces and PMUs.
+# shellcheck source=tests/cli/common.bash disable=SC2154,SC2016
 source "$BATS_TEST_DIRNAME/common.bash"
+# shellcheck source=tests/cli/processes.bash
 source "$BATS_TEST_DIRNAME/processes.bash"
+# shellcheck source=tests/cli/pmus.bash
 source "$BATS_TEST_DIRNAME/pmus.bash"
 
 setup_file() {
