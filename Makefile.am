@@ -389,6 +389,6 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/compare tests/bench/emit.c tests/bench/events \
 	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \
-	tests/bench/import tests/bench/lttng.bash \
+	tests/bench/import tests/bench/lttng.bash tests/bench/median.bash \
 	tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
 	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

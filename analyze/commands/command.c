@@ -199,6 +199,14 @@ const char *call_option(const struct call *call, int option)
 	return NULL;
 }
 
+int call_needs_one_trace(struct call *call, const char *who)
+{
+	if (call->input.count > 1)
+		return kerf_fail(&call->err, EINVAL, "%s one trace, and the folder has %zu", who,
+				 call->input.count);
+	return 0;
+}
+
 int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret)
 {
 	const char *text = call_option(call, option);

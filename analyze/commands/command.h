@@ -86,3 +86,5 @@ void call_close_part(struct call *part);
 const char *call_option(const struct call *call, int option);
 /* A whole number from 1 to most. *ret is left alone if the option was not given. */
 int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret);
+/* Refuses a folder of several. who starts the message, as in "cut takes". */
+int call_needs_one_trace(struct call *call, const char *who);

@@ -46,9 +46,7 @@ static int run(struct call *call)
 	if (!path)
 		return kerf_fail(&call->err, EINVAL,
 				 "-o names the trace to write, as in -o new.kerf");
-	if (call->input.count > 1)
-		return kerf_fail(&call->err, EINVAL, "cut takes one trace, and the folder has %zu",
-				 call->input.count);
+	TRY(call_needs_one_trace(call, "cut takes"));
 	if (!embeds && (call_option(call, OPT_SYSROOT) || call_option(call, OPT_DEBUG_DIR)))
 		return kerf_fail(&call->err, EINVAL,
 				 "--sysroot and --debug-dir are for --embed-symbols");

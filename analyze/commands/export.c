@@ -48,10 +48,7 @@ static int run(struct call *call)
 	if (!path)
 		return kerf_fail(&call->err, EINVAL, "-o names the file or the folder to write");
 	TRY(choose(call, path, &exporter));
-	if (call->input.count > 1)
-		return kerf_fail(&call->err, EINVAL,
-				 "export takes one trace, and the folder has %zu",
-				 call->input.count);
+	TRY(call_needs_one_trace(call, "export takes"));
 	for (const struct given *given = call->given; given < call->given + call->given_count;
 	     given++)
 		if (given->option == OPT_PAIR)

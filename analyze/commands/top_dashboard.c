@@ -261,9 +261,7 @@ int top_show_dashboard(struct top *top)
 	if (!isatty(STDOUT_FILENO))
 		return kerf_fail(&call->err, EINVAL,
 				 "-t needs a terminal; without it, top prints text");
-	if (call->input.count > 1)
-		return kerf_fail(&call->err, EINVAL, "-t shows one trace, and the folder has %zu",
-				 call->input.count);
+	TRY(call_needs_one_trace(call, "-t shows"));
 
 	struct session s = { .top = top,
 			     .is_stale = true,

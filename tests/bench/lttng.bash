@@ -2,6 +2,8 @@
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=tests/cli/staged.bash
 source "$here/../cli/staged.bash"
+# shellcheck source=tests/bench/median.bash
+source "$here/median.bash"
 
 for tool in lttng lttng-sessiond babeltrace2 zstd /usr/bin/time; do
 	if ! command -v "$tool" >/dev/null; then
@@ -38,8 +40,4 @@ record_lttng() {
 		./emit-lttng "$2" "$3" >>"$1"
 		lttng destroy
 	} >>lttng.log 2>&1
-}
-
-median() {
-	sort -g "$1" | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] + 0 }'
 }
