@@ -119,6 +119,7 @@ static int adopt(struct recorder *r, pid_t pid, const struct process_stat *stat,
 		return kerf_no_memory(err);
 	member->has_executed = true;
 	member->start_ticks = stat->start_ticks;
+	member->found = *stat;
 	member->listed_ns = read_ns; /* a count of one thread is as good as a list */
 	if (!has_first)
 		TRY(life_thread_ended(r, when_now(r), member->tasks, err));

@@ -8,6 +8,7 @@
 
 #include "format/slots.h"
 #include "record/image.h"
+#include "record/procfs.h"
 #include "record/source.h"
 #include "record/usage.h"
 
@@ -45,6 +46,7 @@ struct member {
 	ino_t network;	  /* its namespace at its last exec; 0 where the engine does not tell */
 
 	int64_t start_ticks;		      /* as /proc has it; 0 until that is read */
+	struct process_stat found;	      /* just before its proc:present; else with no state */
 	struct thread_usage sampled_of_ended; /* its threads', as far as it is known */
 
 	/* What its exit will tell. */

@@ -112,10 +112,26 @@ figure() {
 @test "without an engine, new processes, execs and a pid that is used again are found in /proc" {
 	needs_root
 	in_own_system 'kerf record -q -a --engine none -i 20ms -o - >trace.kerf & recorder=$!; wait_until has_begun
-		echo 499 >/proc/sys/kernel/ns_last_pid; sh -c "sleep 0.3; exec sleep 0.31"
-		echo 499 >/proc/sys/kernel/ns_last_pid; sleep 0.32; sleep 0.1; kill $recorder; wait $recorder'
+		as_500() { # the recorder must not look between the fork and the exec
+			kill -STOP $recorder; wait_until grep -q "^State:.T" /proc/$recorder/status
+			echo 499 >/proc/sys/kernel/ns_last_pid; "$@" &
+			until mapfile -d "" argv </proc/500/cmdline; [[ ${argv[0]:-} == "$1" ]]; do :; done
+			kill -CONT $recorder; wait 500
+		}
+		as_500 sh -c "sleep 0.3; exec sleep 0.31"
+		as_500 sleep 0.32; sleep 0.1; kill $recorder; wait $recorder'
 	gives '[.type, .fields.argv[1]]' '[["proc:present","-c"],["proc:exec","0.31"],["proc:vanished",null],["proc:present","0.32"],["proc:vanished",null]]' \
 		kerf dump trace.kerf --pid 500 --type proc:present --type proc:exec --type proc:vanished
+}
+
+@test "without an engine, an exec just after a process is found is not missed" {
+	needs_root
+	in_own_system 'kerf record -q -a --engine none -i 10ms -o - >trace.kerf & recorder=$!; wait_until has_begun
+		for ((i = 0; i < 400; i++)); do sleep 60 & done
+		timeout 1 tail -f /dev/null || true; kill $recorder; wait $recorder'
+	# A look in the middle of an exec finds the new name, but no argv.
+	holds 'map(select(.comm == "sleep" and (.argv == ["sleep", "60"] or .argv == null))) | length == 400' \
+		kerf tree trace.kerf
 }
 
 @test "a /proc that hides other users' processes gives what there is, and one note" {

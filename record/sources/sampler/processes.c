@@ -185,7 +185,10 @@ static int read_files(const struct process_sampler *s, struct member *member, st
 		return 0;
 	member->start_ticks = stat.start_ticks;
 
-	if (r->engine->is_blind && seen->knows_image && has_other_image(&stat, &seen->stat)) {
+	bool is_first = !seen->stat.state;
+	bool knows_image = is_first ? member->found.state : seen->knows_image;
+	if (r->engine->is_blind && knows_image &&
+	    has_other_image(&stat, is_first ? &member->found : &seen->stat)) {
 		TRY(tell_exec(r, member, err));
 		time_ns = recorder_now(r);
 	}
