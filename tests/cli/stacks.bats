@@ -161,8 +161,9 @@ setup_file() {
 	perf record -q -F 3000 -e cpu-clock:u -o perf.data -- true || skip "perf cannot record"
 	record --stacks-on cpu-clock:u -F 3001 -- perf record -q -B -N -F 3000 -e cpu-clock:u -o perf.data -- \
 		sh -c 'exec jq -c "[.a + 1, .b] | tostring" rows.json >/dev/null'
-	perf report -i perf.data --stdio -q -t , --comm jq --percentage relative -F overhead,dso 2>/dev/null | tr -d ' %' |
-		jq -R 'select(. != "") | split(",") | {(.[1]): (.[0] | tonumber / 100)}' | jq -s add >objects.json
+	# Without comm as a key, perf drops a library's whole row if the shell was sampled in it first.
+	perf report -i perf.data --stdio -q -t , --comm jq --percentage relative --sort comm,dso 2>/dev/null | tr -d ' %' |
+		jq -R 'select(contains(",")) | split(",") | {(.[1]): (.[0] | tonumber / 100)}' | jq -s add >objects.json
 	holds "all((.self_share - ($(<objects.json)[.object] // 0) | fabs) < 0.08)" kerf profile trace.kerf --by object --comm jq
 	perf report -i perf.data --stdio -q -t , --comm jq --percentage relative -F overhead,sym --dso libjq.so.1.0.4 2>/dev/null |
 		sed -n 's/.*\[\.\] \(jv[a-z_]*\|jq[a-z_]*\) *$/\1/p' | head -n 3 | jq -R . | jq -s . >names.json
