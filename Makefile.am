@@ -22,16 +22,20 @@ libcore_la_SOURCES = \
 	format/labels.c format/labels.h format/numbers.c format/numbers.h format/recorder_flags.c \
 	format/recorder_flags.h format/slots.c format/slots.h format/text.c format/text.h \
 	format/units.c format/units.h format/value.c format/value.h format/value_codec.c \
-	libtrace/batch_access.c libtrace/config.c libtrace/config.h libtrace/courier.c \
-	libtrace/courier.h libtrace/damage.c libtrace/damage.h libtrace/decoders.c \
-	libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c libtrace/output.h \
-	libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h libtrace/scanner.c \
-	libtrace/scanner.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
+	libtrace/batch_access.c libtrace/block_sink.h libtrace/config.c libtrace/config.h \
+	libtrace/courier.c libtrace/courier.h libtrace/damage.c libtrace/damage.h \
+	libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c \
+	libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h \
+	libtrace/scanner.c libtrace/scanner.h libtrace/spill.c libtrace/spill.h libtrace/tape.c \
+	libtrace/tape.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
 	libtrace/transpose.h libtrace/writer.c libtrace/writer.h libtrace/state/assigner.c \
 	libtrace/state/assigner.h libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
-	libtrace/state/checkpoint_write.c libtrace/state/processes.c libtrace/state/processes.h \
-	libtrace/state/scan.c libtrace/state/scan.h libtrace/state/statement.c \
-	libtrace/state/statement.h libtrace/state/variables.c libtrace/state/variables.h
+	libtrace/state/checkpoint_write.c libtrace/state/keeper.c libtrace/state/keeper.h \
+	libtrace/state/levels.c libtrace/state/levels.h libtrace/state/processes.c \
+	libtrace/state/processes.h libtrace/state/scan.c libtrace/state/scan.h \
+	libtrace/state/statement.c libtrace/state/statement.h libtrace/state/variables.c \
+	libtrace/state/variables.h libtrace/stream/snapshot.c libtrace/stream/snapshot.h \
+	libtrace/stream/wire.c libtrace/stream/wire.h
 libcore_la_LIBADD = $(DEPS_LIBS)
 libemit_la_SOURCES = \
 	libtrace/emit/emit.c libtrace/emit/kerf.h libtrace/emit/lane.c libtrace/emit/lane.h \
@@ -55,13 +59,18 @@ librecord_a_SOURCES = \
 	record/procfs.h record/recorder.c record/recorder.h record/scope.c record/scope.h \
 	record/signals.c record/signals.h record/source.c record/source.h record/taskstats.c \
 	record/taskstats.h record/usage.c record/usage.h record/users.c record/users.h \
-	record/workload.c record/workload.h record/sources/host.c record/sources/perf_ring.c \
-	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
-	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
-	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
-	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
-	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
-	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/workload.c record/workload.h record/outputs/flight.c record/outputs/hatch.c \
+	record/outputs/hatch.h record/outputs/keeping.c record/outputs/keeping.h \
+	record/outputs/outlet.h record/outputs/rotation.c record/outputs/sender.c \
+	record/outputs/shelf.c record/outputs/shelf.h record/outputs/slow_spans.c \
+	record/outputs/slow_spans.h record/outputs/store.c record/outputs/store.h \
+	record/sources/host.c record/sources/perf_ring.c record/sources/perf_ring.h \
+	record/sources/app/app.c record/sources/app/control.c record/sources/app/control.h \
+	record/sources/app/discard.c record/sources/app/discard.h record/sources/app/door.c \
+	record/sources/app/door.h record/sources/app/porch.c record/sources/app/porch.h \
+	record/sources/app/reach.c record/sources/app/reach.h record/sources/app/ring.c \
+	record/sources/app/ring.h record/sources/app/sites.c record/sources/app/sites.h \
+	record/sources/app/timebase.c record/sources/app/timebase.h \
 	record/sources/counters/choice.c record/sources/counters/cores.c \
 	record/sources/counters/cores.h record/sources/counters/counters.c \
 	record/sources/counters/counters.h record/sources/counters/estates.c \
@@ -153,26 +162,31 @@ if ANALYZER
 bin_PROGRAMS += kerf
 noinst_LIBRARIES += libanalyze.a
 libanalyze_a_SOURCES = \
+	analyze/collect/caller.c analyze/collect/caller.h analyze/collect/depot.c \
+	analyze/collect/depot.h analyze/collect/listener.c analyze/collect/listener.h \
 	analyze/commands/bench.c analyze/commands/census.c analyze/commands/census.h \
 	analyze/commands/check.c analyze/commands/code_notes.c analyze/commands/code_notes.h \
 	analyze/commands/command.c analyze/commands/command.h analyze/commands/compare.c \
 	analyze/commands/counted.c analyze/commands/counted.h analyze/commands/curves.c \
 	analyze/commands/curves.h analyze/commands/cut.c analyze/commands/doctor.c \
-	analyze/commands/dump.c analyze/commands/emit.c analyze/commands/explain.c \
-	analyze/commands/explain.h analyze/commands/explain_counters.c \
-	analyze/commands/explain_rows.c analyze/commands/explain_screen.c \
-	analyze/commands/export.c analyze/commands/gates.c analyze/commands/gates.h \
-	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
-	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_counters.c \
-	analyze/commands/list_events.c analyze/commands/plot.c analyze/commands/plot_table.c \
-	analyze/commands/plot_table.h analyze/commands/questions.c analyze/commands/questions.h \
-	analyze/commands/record.c analyze/commands/record_counters.c \
-	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/rows.c \
-	analyze/commands/rows.h analyze/commands/staging.c analyze/commands/staging.h \
-	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
-	analyze/commands/stats_table.h analyze/commands/top.c analyze/commands/top.h \
-	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_read.c \
-	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/dump.c analyze/commands/editing.c analyze/commands/editing.h \
+	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
+	analyze/commands/explain_counters.c analyze/commands/explain_rows.c \
+	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
+	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
+	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
+	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/listen.c \
+	analyze/commands/merge.c analyze/commands/plot.c analyze/commands/plot_live.c \
+	analyze/commands/plot_live.h analyze/commands/plot_table.c analyze/commands/plot_table.h \
+	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/record_counters.c analyze/commands/record_probes.c \
+	analyze/commands/recorder.h analyze/commands/replay.c analyze/commands/rows.c \
+	analyze/commands/rows.h analyze/commands/snapshot.c analyze/commands/staging.c \
+	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
+	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/top.c \
+	analyze/commands/top.h analyze/commands/top_live.c analyze/commands/top_print.c \
+	analyze/commands/top_prometheus.c analyze/commands/top_read.c analyze/commands/tree.c \
+	analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
 	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
 	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
 	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
@@ -182,7 +196,11 @@ libanalyze_a_SOURCES = \
 	analyze/counters/catalog.h analyze/counters/entries.c analyze/counters/entries.h \
 	analyze/counters/recent.c analyze/counters/recent.h analyze/counters/vendor_file.c \
 	analyze/counters/vendor_library.c analyze/edit/copy.c analyze/edit/copy.h \
-	analyze/edit/embed.c analyze/edit/embed.h analyze/export/chrome.c analyze/export/chrome.h \
+	analyze/edit/edition.c analyze/edit/edition.h analyze/edit/embed.c analyze/edit/embed.h \
+	analyze/edit/excerpt.c analyze/edit/excerpt.h analyze/edit/merge.c analyze/edit/merge.h \
+	analyze/edit/pace.c analyze/edit/pace.h analyze/edit/redact.c analyze/edit/redact.h \
+	analyze/edit/rehost.c analyze/edit/rehost.h analyze/edit/scrub.c analyze/edit/scrub.h \
+	analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
 	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
 	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
 	analyze/export/export.c analyze/export/export.h analyze/export/spelling.c \
@@ -198,14 +216,16 @@ libanalyze_a_SOURCES = \
 	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
 	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
 	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/input.c analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h \
-	analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h \
-	analyze/model/opens.c analyze/model/opens.h analyze/model/pair_columns.c \
-	analyze/model/pair_kinds.c analyze/model/pairs.c analyze/model/pairs.h \
-	analyze/model/pattern.c analyze/model/pattern.h analyze/model/program_name.c \
-	analyze/model/program_name.h analyze/model/replay.c analyze/model/replay.h \
-	analyze/model/scopes.c analyze/model/scopes.h analyze/model/serial.c \
-	analyze/model/serial.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
+	analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c analyze/model/input.h \
+	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
+	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
+	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
+	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
+	analyze/model/pattern.h analyze/model/program_name.c analyze/model/program_name.h \
+	analyze/model/replay.c analyze/model/replay.h analyze/model/resumption.c \
+	analyze/model/resumption.h analyze/model/scopes.c analyze/model/scopes.h \
+	analyze/model/serial.c analyze/model/serial.h analyze/model/stream.c \
+	analyze/model/stream.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
 	analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
 	analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
 	analyze/model/tree_counters.c analyze/model/tree_events.h analyze/model/tree_images.c \
@@ -216,10 +236,10 @@ libanalyze_a_SOURCES = \
 	analyze/query/condition.h analyze/query/counter_book.c analyze/query/counter_book.h \
 	analyze/query/diagnose.c analyze/query/field_feed.c analyze/query/formula.h \
 	analyze/query/grouping.c analyze/query/grouping.h analyze/query/hotspots.c \
-	analyze/query/hotspots.h analyze/query/measure.c analyze/query/metrics.c \
-	analyze/query/metrics.h analyze/query/names.c analyze/query/names.h \
-	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
-	analyze/query/parse_condition.c analyze/query/parse_counter.c \
+	analyze/query/hotspots.h analyze/query/live.c analyze/query/live.h analyze/query/measure.c \
+	analyze/query/metrics.c analyze/query/metrics.h analyze/query/names.c \
+	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
+	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_counter.c \
 	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
 	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
 	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
@@ -370,8 +390,8 @@ bench: tests/stage.stamp
 .PHONY: bench
 
 workloads = \
-	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/effort \
-	tests/workloads/family tests/workloads/hot tests/workloads/plugin \
+	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/daemon \
+	tests/workloads/effort tests/workloads/family tests/workloads/hot tests/workloads/plugin \
 	tests/workloads/processes tests/workloads/service tests/workloads/stress \
 	tests/workloads/toucher tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \

@@ -15,7 +15,7 @@ struct group {
 };
 
 struct kerf_batch {
-	bool checkpoint;
+	bool checkpoint, resumes; /* the second: the events before it do not lead to it */
 	uint32_t rows, late;
 	uint64_t events_before;
 	int64_t floor_ns;
@@ -43,6 +43,14 @@ static inline struct kerf_value group_value(const struct group *group, int field
 	if (field < 0 || !group->columns)
 		return VALUE_ABSENT;
 	return column_value(&group->columns[field], group->type->fields[field].kind, event);
+}
+
+/* Fills values with every field of the group's Nth event. */
+static inline void group_values(const struct group *group, uint32_t event,
+				struct kerf_value *values)
+{
+	for (uint32_t i = 0; i < group->type->field_count; i++)
+		values[i] = group_value(group, (int)i, event);
 }
 
 static inline uint32_t group_cells(const struct group *group, uint32_t field)

@@ -4,7 +4,8 @@ struct decoder {
 	struct unpacker *body;
 	struct arena *arena;
 	struct cursor directory;
-	size_t offset; /* of the next column */
+	size_t offset;	   /* of the next column */
+	uint64_t first_ns; /* that times count from */
 	uint64_t *scratch;
 	size_t item_budget;
 	struct kerf_err *err;
@@ -29,11 +30,11 @@ static int next_column(struct decoder *d, struct cursor *ret)
 }
 
 static int take_numbers(struct decoder *d, struct cursor *c, size_t count, struct series series,
-			uint64_t **ret)
+			uint64_t origin, uint64_t **ret)
 {
 	if (!(*ret = ARENA_ARRAY(d->arena, uint64_t, count)))
 		return kerf_no_memory(d->err);
-	numbers_decode(c, *ret, count, series, d->scratch);
+	numbers_decode(c, *ret, count, series, origin, d->scratch);
 	return cursor_check(c, "a column", d->err);
 }
 
@@ -66,7 +67,7 @@ static int take_times(struct decoder *d, const struct block_header *header,
 	struct cursor c;
 	uint64_t *times;
 	TRY(next_column(d, &c));
-	TRY(take_numbers(d, &c, batch->rows, NO_SERIES, &times));
+	TRY(take_numbers(d, &c, batch->rows, NO_SERIES, d->first_ns, &times));
 	batch->times_ns = (const int64_t *)times;
 
 	if (!is_rising(times, batch->rows) || batch->times_ns[0] != header->first_ns ||
@@ -124,7 +125,7 @@ static int take_origins(struct decoder *d, struct kerf_batch *batch)
 	TRY(next_column(d, &c));
 	batch->origin_count = cursor_count(&c, batch->rows);
 	for (unsigned i = 0; i < 3; i++)
-		TRY(take_numbers(d, &c, batch->origin_count, NO_SERIES, &parts[i]));
+		TRY(take_numbers(d, &c, batch->origin_count, NO_SERIES, 0, &parts[i]));
 
 	struct kerf_origin *origins =
 		ARENA_ARRAY(d->arena, struct kerf_origin, batch->origin_count);
@@ -175,12 +176,12 @@ static int take_cells(struct decoder *d, struct cursor *c, enum kerf_kind kind, 
 {
 	uint64_t *entries, *cells;
 	uint32_t size = cursor_count(c, count);
-	TRY(take_numbers(d, c, size, NO_SERIES, &entries));
+	TRY(take_numbers(d, c, size, NO_SERIES, 0, &entries));
 	if (!kind_is_scalar(kind)) {
 		column->dictionary_size = size;
 		TRY(take_dictionary(d, c, kind, entries, column));
 	}
-	TRY(take_numbers(d, c, count, series, &cells));
+	TRY(take_numbers(d, c, count, series, 0, &cells));
 	for (uint32_t i = 0; i < count; i++) {
 		if (cells[i] >= size)
 			return kerf_fail(d->err, EBADMSG, "a column points outside its dictionary");
@@ -209,7 +210,8 @@ static int take_column(struct decoder *d, struct group *group, uint32_t place)
 				     : kerf_no_memory(d->err);
 	}
 	if (!(form & COLUMN_HAS_VALUES) ||
-	    (!(form & COLUMN_HAS_DICTIONARY) && !kind_is_scalar(field->kind)))
+	    (form & COLUMN_HAS_DICTIONARY ? field->role == KERF_MOMENT
+					  : !kind_is_scalar(field->kind)))
 		cursor_reject(&c, "its form is unknown");
 	if (form & COLUMN_HAS_PRESENCE)
 		column->present = cursor_bytes(&c, count);
@@ -217,7 +219,8 @@ static int take_column(struct decoder *d, struct group *group, uint32_t place)
 		return take_cells(d, &c, field->kind, count, series, column);
 
 	uint64_t *cells;
-	TRY(take_numbers(d, &c, count, series, &cells));
+	TRY(take_numbers(d, &c, count, series, field->role == KERF_MOMENT ? d->first_ns : 0,
+			 &cells));
 	column->cells = cells;
 	return 0;
 }
@@ -247,7 +250,8 @@ int batch_decode(const struct block_header *header, const struct wanted *wanted,
 		 struct kerf_err *err)
 {
 	*ret = (struct kerf_batch){
-		.checkpoint = header->kind == BLOCK_CHECKPOINT,
+		.checkpoint = block_is_checkpoint(header->kind),
+		.resumes = header->kind == BLOCK_RESUMPTION,
 		.rows = header->rows,
 		.late = header->late,
 		.events_before = header->events_before,
@@ -258,6 +262,7 @@ int batch_decode(const struct block_header *header, const struct wanted *wanted,
 	struct decoder d = {
 		.body = body,
 		.arena = arena,
+		.first_ns = (uint64_t)header->first_ns,
 		.scratch = ARENA_ARRAY(arena, uint64_t, header->rows),
 		.item_budget = BLOCK_MAX_ITEMS,
 		.err = err,

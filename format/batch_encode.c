@@ -9,6 +9,7 @@ struct encoder {
 	struct packer *out;
 	struct buffer directory;
 	size_t column_start;
+	uint64_t first_ns; /* times count from here, so that a header alone can move its block */
 	uint64_t *numbers, *entries, *scratch;
 	struct slots distinct;
 };
@@ -28,7 +29,7 @@ static void end_column(struct encoder *e)
 
 static void put_numbers(struct encoder *e, const uint64_t *numbers, size_t count)
 {
-	numbers_encode(e->out, numbers, count, NO_SERIES, e->scratch);
+	numbers_encode(e->out, numbers, count, NO_SERIES, 0, e->scratch);
 }
 
 static void put_places(struct encoder *e, const uint16_t *places, size_t count, uint32_t limit)
@@ -92,14 +93,16 @@ static void put_texts(struct encoder *e, const struct kerf_column *column)
 }
 
 static void put_column(struct encoder *e, const struct kerf_column *column, size_t count,
-		       struct series series)
+		       struct series series, bool holds_times)
 {
 	if (column->present && !memchr(column->present, 1, count)) {
 		buffer_byte(&e->out->raw, COLUMN_ALL_ABSENT);
 		return;
 	}
 
-	uint32_t size = column->dictionary ? 0 : try_dictionary(e, column->cells, count, series);
+	uint32_t size = column->dictionary || holds_times
+				? 0
+				: try_dictionary(e, column->cells, count, series);
 	buffer_byte(&e->out->raw, COLUMN_HAS_VALUES | (column->present ? COLUMN_HAS_PRESENCE : 0) |
 					  (size || column->dictionary ? COLUMN_HAS_DICTIONARY : 0));
 	if (column->present) {
@@ -112,7 +115,8 @@ static void put_column(struct encoder *e, const struct kerf_column *column, size
 		buffer_varint(&e->out->raw, size);
 		put_numbers(e, e->entries, size);
 	}
-	numbers_encode(e->out, size ? e->numbers : column->cells, count, series, e->scratch);
+	numbers_encode(e->out, size ? e->numbers : column->cells, count, series,
+		       holds_times ? e->first_ns : 0, e->scratch);
 }
 
 static void put_group(struct encoder *e, const struct group *group)
@@ -123,9 +127,9 @@ static void put_group(struct encoder *e, const struct group *group)
 		end_column(e);
 	}
 	for (uint32_t i = 0; i < group->type->field_count; i++) {
-		bool is_key = group->type->fields[i].role == KERF_KEY;
+		enum kerf_role role = group->type->fields[i].role;
 		put_column(e, &group->columns[i], group_cells(group, i),
-			   is_key ? NO_SERIES : group->series);
+			   role == KERF_KEY ? NO_SERIES : group->series, role == KERF_MOMENT);
 		end_column(e);
 	}
 }
@@ -139,6 +143,7 @@ int batch_encode(struct packer *out, const struct kerf_batch *batch, struct aren
 	AUTO(encoder_free)
 	struct encoder e = {
 		.out = out,
+		.first_ns = (uint64_t)batch->times_ns[0],
 		.numbers = ARENA_ARRAY(scratch, uint64_t, batch->rows),
 		.entries = ARENA_ARRAY(scratch, uint64_t, batch->rows / 8),
 		.scratch = ARENA_ARRAY(scratch, uint64_t, 2 * (size_t)batch->rows),
@@ -146,7 +151,8 @@ int batch_encode(struct packer *out, const struct kerf_batch *batch, struct aren
 	if (!e.numbers || !e.entries || !e.scratch)
 		return kerf_no_memory(err);
 
-	put_numbers(&e, (const uint64_t *)batch->times_ns, batch->rows);
+	numbers_encode(out, (const uint64_t *)batch->times_ns, batch->rows, NO_SERIES, e.first_ns,
+		       e.scratch);
 	end_column(&e);
 	put_places(&e, batch->group_of, batch->rows, batch->group_count);
 	end_column(&e);

@@ -109,7 +109,8 @@ int block_header_decode(const uint8_t *bytes, struct block_header *ret, struct k
 	ret->recording = cursor_fixed(&c, 8);
 	ret->body_checksum = cursor_fixed(&c, 8);
 	TRY(refuse_features(&c, err));
-	if (ret->kind < BLOCK_CATALOG || (ret->kind > BLOCK_INDEX && ret->kind < BLOCK_OPTIONAL))
+	if (ret->kind < BLOCK_CATALOG ||
+	    (ret->kind > BLOCK_RESUMPTION && ret->kind < BLOCK_OPTIONAL))
 		return kerf_fail(err, ENOTSUP, "needs blocks of kind %d, which a newer Kerf has",
 				 (int)ret->kind);
 

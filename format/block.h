@@ -24,8 +24,14 @@ enum block_kind {
 	BLOCK_EVENTS = 2,
 	BLOCK_CHECKPOINT = 3,
 	BLOCK_INDEX = 4,
+	BLOCK_RESUMPTION = 5, /* a checkpoint that the events before it do not lead to */
 	BLOCK_OPTIONAL = 128, /* this kind and higher ones may be skipped */
 };
+
+static inline bool block_is_checkpoint(enum block_kind kind)
+{
+	return kind == BLOCK_CHECKPOINT || kind == BLOCK_RESUMPTION;
+}
 
 struct block_count {
 	uint32_t type, rows;

@@ -3,7 +3,6 @@
 #include "format/cleanup.h"
 
 #define MAX_LABELS 65536
-#define MAX_ATTRIBUTES 256
 #define ALL_ORIGIN (KERF_BY_PID | KERF_BY_TID | KERF_BY_CPU)
 
 enum record_tag {
@@ -46,6 +45,11 @@ static bool is_name(const char *name)
 	return name && *name && strlen(name) <= KERF_MAX_NAME_BYTES;
 }
 
+static bool is_bad_moment(const struct kerf_field *field)
+{
+	return field->role == KERF_MOMENT && (field->kind != KERF_SIGNED || field->width % 64);
+}
+
 static const char *field_fault(const struct kerf_type *type, uint32_t place)
 {
 	const struct kerf_field *field = &type->fields[place];
@@ -53,7 +57,7 @@ static const char *field_fault(const struct kerf_type *type, uint32_t place)
 		return "a field's name is empty or too long";
 	if (field->kind < KERF_SIGNED || field->kind > KERF_NESTED)
 		return "a field has no valid kind";
-	if (field->role > KERF_CUMULATIVE || field->width > 64)
+	if (field->role > KERF_MOMENT || field->width > 64 || is_bad_moment(field))
 		return "a field has no valid role or width";
 	if (field->label_count > MAX_LABELS)
 		return "a field has too many labels";
@@ -64,7 +68,7 @@ static const char *type_fault(const struct kerf_type *type)
 {
 	if (!is_name(type->name))
 		return "its name is empty or too long";
-	if (type->field_count > KERF_MAX_FIELDS || type->attribute_count > MAX_ATTRIBUTES)
+	if (type->field_count > KERF_MAX_FIELDS || type->attribute_count > KERF_MAX_ATTRIBUTES)
 		return "it has too many fields or attributes";
 	if (type->keyed_by > ALL_ORIGIN)
 		return "it is keyed by something unknown";
@@ -156,7 +160,9 @@ static void take_field(struct parse *p, struct kerf_field *field)
 	field->width = cursor_count(&p->c, 64);
 	if (!field->width)
 		cursor_reject(&p->c, "a field has no width");
-	field->role = cursor_count(&p->c, KERF_CUMULATIVE);
+	field->role = cursor_count(&p->c, KERF_MOMENT);
+	if (is_bad_moment(field))
+		cursor_reject(&p->c, "a field of times has another kind");
 	field->unit = take_name(p, KERF_MAX_NAME_BYTES);
 	if (!*field->unit)
 		field->unit = NULL;
@@ -175,7 +181,7 @@ static void take_type(struct parse *p, struct kerf_type *type)
 	type->keyed_by = cursor_count(&p->c, ALL_ORIGIN);
 
 	struct kerf_attribute *attributes =
-		take_list(p, &type->attribute_count, MAX_ATTRIBUTES, sizeof(*attributes));
+		take_list(p, &type->attribute_count, KERF_MAX_ATTRIBUTES, sizeof(*attributes));
 	for (uint32_t i = 0; i < type->attribute_count; i++) {
 		attributes[i].name = take_name(p, KERF_MAX_NAME_BYTES);
 		attributes[i].value = take_name(p, KERF_MAX_EVENT_BYTES);
@@ -292,6 +298,18 @@ int catalog_decode(struct catalog *catalog, const void *records, size_t len, str
 			TRY(decode_primer(catalog, record, err));
 	}
 	return 0;
+}
+
+int catalog_copy(struct catalog *to, const struct catalog *from, struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer records = { 0 };
+	for (size_t i = 0; i < from->fact_count; i++)
+		TRY(catalog_encode_fact(&records, from->facts[i].name, &from->facts[i].held.value,
+					err));
+	for (size_t i = 0; i < from->type_count; i++)
+		TRY(from->types[i] ? catalog_encode_type(&records, from->types[i], (uint32_t)i, err)
+				   : 0);
+	return catalog_decode(to, records.data, records.len, err);
 }
 
 size_t catalog_split(const void *records, size_t len, size_t goal)

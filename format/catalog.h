@@ -42,6 +42,9 @@ int catalog_encode_primer(struct buffer *out, uint64_t id, const struct buffer *
 /* Takes in records. A known type is passed over, and a fact replaces one of its name. */
 int catalog_decode(struct catalog *catalog, const void *records, size_t len, struct kerf_err *err);
 
+/* Takes in all the types and facts of another. */
+int catalog_copy(struct catalog *to, const struct catalog *from, struct kerf_err *err);
+
 /* The length of the whole records at the start that first reach goal bytes, or of them all. */
 size_t catalog_split(const void *records, size_t len, size_t goal);
 

@@ -10,6 +10,7 @@
 /* The limits that a caller can meet. The format's specification lists them all. */
 #define KERF_MAX_TYPES 65536
 #define KERF_MAX_FIELDS 1024
+#define KERF_MAX_ATTRIBUTES 256
 #define KERF_MAX_NAME_BYTES 4096
 #define KERF_MAX_EVENT_BYTES (1u << 20)
 #define KERF_MAX_NESTING 32
@@ -58,6 +59,7 @@ enum kerf_role {
 	KERF_KEY = 1,	     /* says which thing the event is about */
 	KERF_GAUGE = 2,	     /* a level that holds until the key's next event */
 	KERF_CUMULATIVE = 3, /* a running total for the key */
+	KERF_MOMENT = 4, /* a time of this trace, as 64 signed bits: a cut or a merge moves it */
 };
 
 struct kerf_label {

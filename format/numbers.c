@@ -147,7 +147,7 @@ VECTORIZED static void put_plane(struct packer *out, const uint64_t *restrict re
 }
 
 void numbers_encode(struct packer *out, const uint64_t *numbers, size_t count, struct series series,
-		    uint64_t *scratch)
+		    uint64_t origin, uint64_t *scratch)
 {
 	if (!count)
 		return;
@@ -161,7 +161,7 @@ void numbers_encode(struct packer *out, const uint64_t *numbers, size_t count, s
 
 	buffer_byte(&out->raw, (uint8_t)(coding.width | coding.prediction << PREDICTION_SHIFT |
 					 (coding.zigzag ? ZIGZAG_BIT : 0)));
-	buffer_svarint(&out->raw, (int64_t)coding.base);
+	buffer_svarint(&out->raw, (int64_t)(coding.base - origin));
 	if (coding.width)
 		buffer_varint(&out->raw, coding.scale);
 	for (unsigned plane = 0; plane < coding.width; plane++)
@@ -238,12 +238,14 @@ VECTORIZED static void restore(const struct coding *coding, const uint8_t *plane
 }
 
 void numbers_decode(struct cursor *c, uint64_t *numbers, size_t count, struct series series,
-		    uint64_t *scratch)
+		    uint64_t origin, uint64_t *scratch)
 {
 	struct coding coding;
 	const uint8_t *planes = count ? take_coding(c, count, series.of, &coding) : NULL;
-	if (planes)
-		restore(&coding, planes, numbers, count, series, scratch);
+	if (!planes)
+		return;
+	coding.base += origin;
+	restore(&coding, planes, numbers, count, series, scratch);
 }
 
 /* The common coding of places: one plane that holds them as they are. Gives the greatest. */

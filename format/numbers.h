@@ -20,13 +20,13 @@ struct series {
 unsigned numbers_cost(const uint64_t *numbers, size_t count, struct series series,
 		      uint64_t *scratch);
 
-/* scratch has room for count + series.count numbers. */
+/* What is stored counts from origin. scratch has room for count + series.count numbers. */
 void numbers_encode(struct packer *out, const uint64_t *numbers, size_t count, struct series series,
-		    uint64_t *scratch);
+		    uint64_t origin, uint64_t *scratch);
 
 /* scratch has room for series.count numbers. On bad input the cursor has a fault. */
 void numbers_decode(struct cursor *c, uint64_t *numbers, size_t count, struct series series,
-		    uint64_t *scratch);
+		    uint64_t origin, uint64_t *scratch);
 
 /* The same for numbers that must be below limit, at most 65536. scratch has room for count. */
 void numbers_decode_places(struct cursor *c, uint16_t *places, size_t count, uint32_t limit,

@@ -25,6 +25,7 @@ static int deliver(struct courier *c, struct parcel *parcel)
 	int r = c->result < 0 ? c->result : output_write(c->output, parcel, &c->failure);
 	parcel->catalog.len = 0;
 	rows_clear(&parcel->rows);
+	rows_clear(&parcel->state);
 	return r;
 }
 
@@ -82,6 +83,7 @@ void courier_free(struct courier *c)
 	for (size_t i = 0; i < QUEUE_LENGTH; i++) {
 		buffer_free(&c->parcels[i].catalog);
 		rows_free(&c->parcels[i].rows);
+		rows_free(&c->parcels[i].state);
 	}
 	free(c);
 }

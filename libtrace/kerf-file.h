@@ -99,7 +99,10 @@ void kerf_reader_window(struct kerf_reader *reader, int64_t from_ns, int64_t unt
  */
 int kerf_reader_seek(struct kerf_reader *reader, int64_t time_ns, struct kerf_err *err);
 
-/* Delivers every checkpoint. By default only one that follows damage or a seek is delivered. */
+/*
+ * Delivers every checkpoint. By default only those are delivered that the events before do not lead
+ * to: after damage or a seek, and at the start of a part.
+ */
 void kerf_reader_keep_checkpoints(struct kerf_reader *reader);
 
 /*

@@ -1,55 +1,45 @@
 #include "libtrace/output.h"
 
-#include <sys/random.h>
-
 #include "format/cleanup.h"
-#include "format/index.h"
-#include "libtrace/state/checkpoint.h"
+#include "libtrace/spill.h"
+#include "libtrace/state/keeper.h"
 #include "libtrace/transpose.h"
 
-#define ZSTD_LEVEL 1
+#define USUAL_LEVEL 1
 #define PRIMED_LEVEL 16 /* it finds matches of three bytes */
-#define CATALOG_BLOCK_BYTES (256u << 10)
-
-/* A checkpoint follows so many bytes or so much time, but takes at most this share of a file. */
-#define CHECKPOINT_EVERY_BYTES (1u << 20)
-#define CHECKPOINT_EVERY_NS (10 * NS_PER_S)
-#define CHECKPOINT_SHARE 32
 
 /* Of the blocks with fewer raw bytes, this one is the first primer, and then one in so many. */
 #define TINY_BYTES 2048
 #define FIRST_PRIMER 4
 #define PRIMER_EVERY 128
 
+/* A writer declares it right after the types of checkpoints. */
+#define LOSS_TYPE CHECKPOINT_TYPES
+
 struct output {
-	int fd;
-	uint64_t offset;
-	struct block_header header; /* of the next block */
+	struct block_sink *sink;
+	int level;
+	int64_t floor_ns, written_ns; /* the second stays behind while the sink is full */
+	bool is_at_checkpoint;
 	struct block_count counts[BLOCK_MAX_TYPES];
 	struct catalog catalog;
 	struct transposer transposer;
 	struct packer packer;
-	struct buffer body, block;
+	struct buffer body;
 	struct keeper *keeper;
-	struct index index;
+	struct spill spill;
 	uint64_t tiny_blocks;
-	struct {
-		uint64_t end_offset, bytes;
-		int64_t time_ns;
-	} checkpoint; /* the last one */
 };
 
-int output_new(int fd, struct output **ret, struct kerf_err *err)
+int output_new(struct block_sink *sink, struct output **ret, struct kerf_err *err)
 {
 	AUTO_FREE struct output *o = calloc(1, sizeof(*o));
 	if (!o)
 		return kerf_no_memory(err);
-	if (getentropy(&o->header.recording, sizeof(o->header.recording)) < 0)
-		return kerf_fail(err, errno, "cannot make an id for the recording: %m");
-	TRY(keeper_new(&o->keeper, err));
-	o->fd = fd;
-	o->header.counts = o->counts;
-	o->header.floor_ns = -KERF_MAX_TIME_NS;
+	TRY(keeper_new(sink->makes_parts, &o->keeper, err));
+	o->sink = sink;
+	o->level = USUAL_LEVEL;
+	o->floor_ns = o->written_ns = -KERF_MAX_TIME_NS;
 	*ret = TAKE_PTR(o);
 	return 0;
 }
@@ -63,132 +53,117 @@ void output_free(struct output *o)
 	transposer_free(&o->transposer);
 	packer_free(&o->packer);
 	buffer_free(&o->body);
-	buffer_free(&o->block);
-	index_free(&o->index);
 	free(o);
 }
 
-uint64_t output_bytes(const struct output *o)
+void output_set_level(struct output *o, int level)
 {
-	return o->offset;
+	o->level = level;
 }
 
-static int write_all(struct output *o, const struct buffer *bytes, struct kerf_err *err)
+void output_count_spilled(const struct output *o, uint64_t *events, uint64_t *lost)
 {
-	for (size_t done = 0; done < bytes->len;) {
-		ssize_t len = write(o->fd, bytes->data + done, bytes->len - done);
-		if (len < 0 && errno != EINTR)
-			return kerf_fail(err, errno == EINVAL ? EIO : errno, "%m");
-		done += (size_t)MAX(len, 0);
-		o->offset += (uint64_t)MAX(len, 0);
-	}
-	return 0;
+	*events -= o->spill.events;
+	*lost += o->spill.lost;
 }
 
-/* Writes o->body as a block. batch is NULL for a block without rows. */
-static int put_block(struct output *o, enum block_kind kind, const struct kerf_batch *batch,
-		     struct kerf_err *err)
-{
-	struct block_header *header = &o->header;
-	bool has_rows = batch && batch->rows;
-	header->kind = kind;
-	header->first_ns = has_rows ? batch->times_ns[0] : header->floor_ns;
-	header->last_ns = has_rows ? batch->times_ns[batch->rows - 1] : header->floor_ns;
-	header->late = has_rows ? batch->late : 0;
-	header->type_count = has_rows ? batch->group_count : 0;
-	for (uint32_t i = 0; i < header->type_count; i++)
-		o->counts[i] =
-			(struct block_count){ batch->groups[i].type->id, batch->groups[i].rows };
-
-	o->block.len = 0;
-	if (!o->offset)
-		buffer_add(&o->block, FILE_MAGIC, FILE_MAGIC_BYTES);
-	block_header_encode(&o->block, header, o->body.data, o->body.len);
-	buffer_add(&o->block, o->body.data, o->body.len);
-	TRY(buffer_check(&o->body, err));
-	TRY(buffer_check(&o->block, err));
-	header->sequence++;
-	header->primer = 0;
-	return write_all(o, &o->block, err);
-}
-
-static int put_catalog(struct output *o, const struct buffer *records, unsigned copies,
+static int put_records(struct output *o, const struct buffer *records, bool is_primer,
 		       struct kerf_err *err)
 {
-	for (size_t at = 0, len; at < records->len; at += len) {
-		len = catalog_split(records->data + at, records->len - at, CATALOG_BLOCK_BYTES);
-		buffer_add(&o->packer.raw, records->data + at, len);
-		TRY(packer_finish(&o->packer, ZSTD_LEVEL, &o->body, err));
-		for (unsigned i = 0; i < copies; i++)
-			TRY(put_block(o, BLOCK_CATALOG, NULL, err));
-	}
-	return 0;
+	TRY(catalog_decode(&o->catalog, records->data, records->len, err));
+	struct piece piece = { { BLOCK_CATALOG, .primer = is_primer ? o->catalog.primer_id : 0 },
+			       records->data,
+			       records->len,
+			       .catalog = &o->catalog };
+	return records->len ? o->sink->put(o->sink, &piece, err) : 0;
 }
 
-/* Makes the raw bytes of the block that is being written the primer, and writes that first. */
-static int renew_primer(struct output *o, struct kerf_err *err)
+/* The raw bytes of the block that is being made become the primer now and then, which goes first.
+ */
+static int choose_primer(struct output *o, uint64_t *ret, struct kerf_err *err)
 {
 	AUTO(buffer_free) struct buffer record = { 0 };
-	TRY(catalog_encode_primer(&record, o->catalog.primer_id + 1, &o->packer.raw, err));
-	TRY(catalog_decode(&o->catalog, record.data, record.len, err));
-	o->packer.raw.len = o->packer.cuts.len = 0;
-	TRY(put_catalog(o, &record, 2, err));
-	buffer_add(&o->packer.raw, o->catalog.primer.data, o->catalog.primer.len);
+	if (++o->tiny_blocks % PRIMER_EVERY == FIRST_PRIMER) {
+		TRY(catalog_encode_primer(&record, o->catalog.primer_id + 1, &o->packer.raw, err));
+		TRY(put_records(o, &record, true, err));
+	}
+	*ret = o->catalog.primer_id;
+	o->packer.primer = cursor_over(o->catalog.primer.data, o->catalog.primer.len);
 	return 0;
 }
 
-/* The block has floor_ns, and any catalog before it the earlier one. */
-static int put_batch(struct output *o, enum block_kind kind, const struct kerf_batch *batch,
-		     int64_t floor_ns, struct kerf_err *err)
+/* piece comes with its kind, and the block gets the output's floor. */
+static int put_batch(struct output *o, struct piece piece, const struct kerf_batch *batch,
+		     struct kerf_err *err)
 {
+	struct block_header *header = &piece.header;
+	header->first_ns = batch->rows ? batch->times_ns[0] : o->floor_ns;
+	header->last_ns = batch->rows ? batch->times_ns[batch->rows - 1] : o->floor_ns;
+	header->floor_ns = o->floor_ns;
+	header->rows = batch->rows;
+	header->type_count = batch->group_count;
+	header->counts = o->counts;
+	for (uint32_t i = 0; i < batch->group_count; i++)
+		o->counts[i] =
+			(struct block_count){ batch->groups[i].type->id, batch->groups[i].rows };
+	o->is_at_checkpoint = header->kind != BLOCK_EVENTS;
+	while (!o->is_at_checkpoint && header->late < batch->rows &&
+	       batch->times_ns[header->late] < o->written_ns)
+		header->late++;
+	o->written_ns = o->floor_ns;
+
 	TRY(batch_encode(&o->packer, batch, &o->transposer.arena, err));
-	if (kind == BLOCK_EVENTS && batch->rows && o->packer.raw.len < TINY_BYTES) {
-		if (++o->tiny_blocks % PRIMER_EVERY == FIRST_PRIMER)
-			TRY(renew_primer(o, err));
-		o->header.primer = o->catalog.primer_id;
-		o->packer.primer = cursor_over(o->catalog.primer.data, o->catalog.primer.len);
-	}
-	o->header.floor_ns = floor_ns;
-	TRY(packer_finish(&o->packer, o->header.primer ? PRIMED_LEVEL : ZSTD_LEVEL, &o->body, err));
-	return put_block(o, kind, batch, err);
+	if (!o->is_at_checkpoint && batch->rows && o->packer.raw.len < TINY_BYTES)
+		TRY(choose_primer(o, &header->primer, err));
+	TRY(packer_finish(&o->packer, header->primer ? MAX(o->level, PRIMED_LEVEL) : o->level,
+			  &o->body, err));
+	piece.bytes = o->body.data;
+	piece.len = o->body.len;
+	piece.catalog = &o->catalog;
+	return o->sink->put(o->sink, &piece, err);
 }
 
-static int put_whole_catalog(struct output *o, struct kerf_err *err)
+/* The rows fit into one block. */
+static int put_rows(struct output *o, struct piece piece, struct rows *rows, struct kerf_err *err)
 {
-	const struct catalog *catalog = &o->catalog;
-	AUTO(buffer_free) struct buffer records = { 0 };
-	for (size_t i = 0; i < catalog->fact_count; i++)
-		TRY(catalog_encode_fact(&records, catalog->facts[i].name,
-					&catalog->facts[i].held.value, err));
-	for (size_t i = 0; i < catalog->type_count; i++)
-		TRY(catalog_encode_type(&records, catalog->types[i], (uint32_t)i, err));
-	if (catalog->primer_id)
-		TRY(catalog_encode_primer(&records, catalog->primer_id, &catalog->primer, err));
-	return put_catalog(o, &records, 1, err);
-}
-
-static int put_checkpoint(struct output *o, struct kerf_err *err)
-{
-	struct index_entry entry = { .offset = o->offset, .time_ns = o->header.floor_ns };
-	AUTO(rows_free) struct rows rows = { 0 };
 	struct kerf_batch batch;
-	TRY(keeper_describe(o->keeper, &o->catalog, entry.time_ns, &rows, err));
-	TRY(transpose(&o->transposer, &o->catalog, &rows, 0, &batch, err));
-	TRY(put_whole_catalog(o, err));
-	TRY(put_batch(o, BLOCK_CHECKPOINT, &batch, entry.time_ns, err));
-
-	o->checkpoint.end_offset = o->offset;
-	o->checkpoint.bytes = o->offset - entry.offset;
-	o->checkpoint.time_ns = entry.time_ns;
-	return index_add(&o->index, entry, err);
+	TRY(rows_sort(rows, err));
+	TRY(transpose(&o->transposer, &o->catalog, rows, 0, &batch, err));
+	return put_batch(o, piece, &batch, err);
 }
 
-static bool checkpoint_is_due(const struct output *o)
+static int put_checkpoint(struct output *o, enum block_kind kind, bool starts_part,
+			  struct kerf_err *err)
 {
-	uint64_t since_bytes = o->offset - o->checkpoint.end_offset;
-	return since_bytes >= CHECKPOINT_SHARE * o->checkpoint.bytes &&
-	       (since_bytes >= CHECKPOINT_EVERY_BYTES ||
-		o->header.floor_ns - CHECKPOINT_EVERY_NS >= o->checkpoint.time_ns);
+	AUTO(rows_free) struct rows rows = { 0 };
+	TRY(keeper_describe(o->keeper, &o->catalog, o->floor_ns, starts_part, &rows, err));
+	struct piece piece = { .header.kind = kind, .starts_part = starts_part };
+	piece.wall_ns = starts_part ? keeper_wall_ns(o->keeper, &o->catalog, o->floor_ns) : 0;
+	return put_rows(o, piece, &rows, err);
+}
+
+static int put_resumption(struct output *o, struct rows *rows, struct kerf_err *err)
+{
+	struct kerf_batch state;
+	for (size_t i = 0; i < rows->count; i++)
+		rows->refs[i].time_ns = MIN(rows->refs[i].time_ns, o->floor_ns);
+	TRY(rows_sort(rows, err));
+	TRY(transpose(&o->transposer, &o->catalog, rows, 0, &state, err));
+	TRY(put_batch(o, (struct piece){ .header.kind = BLOCK_RESUMPTION }, &state, err));
+	for (uint32_t i = 0; i < state.group_count; i++)
+		TRY(transpose_untag(&o->transposer, &state.groups[i], err));
+	return keeper_restore(o->keeper, &state, err);
+}
+
+/* The state has gone on without the file, which takes it up again here. */
+static int admit_spilled(struct output *o, struct kerf_err *err)
+{
+	AUTO(rows_free) struct rows rows = { 0 };
+	if (!o->spill.count)
+		return 0;
+	TRY(spill_admit(&o->spill, catalog_type(&o->catalog, LOSS_TYPE), o->floor_ns, &rows, err));
+	TRY(put_rows(o, (struct piece){ .header.kind = BLOCK_EVENTS }, &rows, err));
+	return put_checkpoint(o, BLOCK_RESUMPTION, false, err);
 }
 
 /* Writes one block of the parcel's rows, and moves *place past them. */
@@ -197,39 +172,41 @@ static int put_events(struct output *o, const struct parcel *parcel, size_t *pla
 {
 	const struct rows *rows = &parcel->rows;
 	struct kerf_batch batch;
+	enum sink_need need = o->sink->need(o->sink, o->floor_ns);
+	TRY(need == SINK_IS_FULL ? 0 : admit_spilled(o, err));
+	if (need == SINK_WANTS_PART || (need == SINK_WANTS_CHECKPOINT && !o->is_at_checkpoint))
+		TRY(put_checkpoint(o, BLOCK_CHECKPOINT, need == SINK_WANTS_PART, err));
+
 	TRY(transpose(&o->transposer, &o->catalog, rows, *place, &batch, err));
-	while (batch.late < batch.rows && batch.times_ns[batch.late] < o->header.floor_ns)
-		batch.late++;
-
 	*place += batch.rows;
-	int64_t next_ns = *place < rows->count ? rows->refs[*place].time_ns : parcel->floor_ns;
-	TRY(put_batch(o, BLOCK_EVENTS, &batch, MAX(o->header.floor_ns, next_ns), err));
-	o->header.events_before += batch.rows;
+	o->floor_ns = MAX(o->floor_ns,
+			  *place < rows->count ? rows->refs[*place].time_ns : parcel->floor_ns);
+	if (need == SINK_IS_FULL)
+		spill_add(&o->spill, &batch);
+	else
+		TRY(put_batch(o, (struct piece){ .header.kind = BLOCK_EVENTS }, &batch, err));
 
+	TRY(o->sink->watch ? o->sink->watch(o->sink, &batch, err) : 0);
 	for (uint32_t i = 0; i < batch.group_count; i++)
-		if (state_wants(batch.groups[i].type))
+		if (keeper_wants(o->keeper, batch.groups[i].type))
 			TRY(transpose_untag(&o->transposer, &batch.groups[i], err));
 	return keeper_apply(o->keeper, &batch, err);
 }
 
-int output_write(struct output *o, const struct parcel *parcel, struct kerf_err *err)
+int output_write(struct output *o, struct parcel *parcel, struct kerf_err *err)
 {
-	TRY(catalog_decode(&o->catalog, parcel->catalog.data, parcel->catalog.len, err));
-	TRY(put_catalog(o, &parcel->catalog, 2, err));
+	TRY(put_records(o, &parcel->catalog, false, err));
 
 	/* A block without rows still tells a reader how far time has come. */
-	for (size_t place = 0;
-	     place < parcel->rows.count || o->header.floor_ns < parcel->floor_ns;) {
+	for (size_t place = 0; place < parcel->rows.count || o->floor_ns < parcel->floor_ns;)
 		TRY(put_events(o, parcel, &place, err));
-		if (checkpoint_is_due(o) && !(parcel->last && place == parcel->rows.count))
-			TRY(put_checkpoint(o, err));
-	}
-	if (parcel->checkpoint && o->checkpoint.end_offset != o->offset)
-		TRY(put_checkpoint(o, err));
+	if (parcel->state.count)
+		TRY(put_resumption(o, &parcel->state, err));
+	if (parcel->checkpoint && !o->is_at_checkpoint)
+		TRY(put_checkpoint(o, BLOCK_CHECKPOINT, false, err));
 	if (!parcel->last)
 		return 0;
 
-	o->body.len = 0;
-	index_encode(&o->body, &o->index, o->offset);
-	return put_block(o, BLOCK_INDEX, NULL, err);
+	TRY(admit_spilled(o, err));
+	return o->sink->put(o->sink, &(struct piece){ .header.kind = BLOCK_INDEX }, err);
 }

@@ -1,20 +1,24 @@
-/* The far end of a writer: it turns parcels of sorted rows into blocks, and writes them. */
+/* The far end of a writer: it turns parcels of sorted rows into blocks, for its sink. */
 #pragma once
 
-#include "libtrace/rows.h"
+#include "libtrace/block_sink.h"
+#include "libtrace/state/checkpoint.h"
 
 struct parcel {
 	struct buffer catalog; /* records that are new since the last parcel */
 	struct rows rows;
-	int64_t floor_ns; /* no earlier than any row here or any earlier floor */
-	bool checkpoint;  /* one was asked for */
+	struct rows state; /* if any: the state after those rows, whatever came before */
+	int64_t floor_ns;  /* no earlier than any row here or any earlier floor */
+	bool checkpoint;   /* one was asked for */
 	bool last;
 };
 
 struct output;
 
-/* Borrows fd. */
-int output_new(int fd, struct output **ret, struct kerf_err *err);
+/* Borrows the sink. */
+int output_new(struct block_sink *sink, struct output **ret, struct kerf_err *err);
 void output_free(struct output *output);
-int output_write(struct output *output, const struct parcel *parcel, struct kerf_err *err);
-uint64_t output_bytes(const struct output *output);
+void output_set_level(struct output *output, int level);
+int output_write(struct output *output, struct parcel *parcel, struct kerf_err *err);
+/* Moves what a full sink has not taken from one count to the other. */
+void output_count_spilled(const struct output *output, uint64_t *events, uint64_t *lost);

@@ -2,11 +2,13 @@
 #include "libtrace/reader.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "format/cleanup.h"
 #include "libtrace/damage.h"
 #include "libtrace/decoders.h"
 #include "libtrace/scanner.h"
+#include "libtrace/tape.h"
 
 struct known {
 	bool asked;
@@ -21,6 +23,7 @@ struct kerf_reader {
 	struct decoders *decoders;
 	struct catalog catalog;
 	struct unpacker unpacker; /* for catalog blocks */
+	char fact_prefix[16];
 
 	bool (*wants)(void *context, const struct kerf_type *type, int field);
 	void *context;
@@ -74,6 +77,25 @@ static int ask_about_types(struct kerf_reader *r, struct kerf_err *err)
 	return 0;
 }
 
+static int adopt_facts(struct kerf_reader *r, struct kerf_err *err)
+{
+	AUTO(buffer_free) struct buffer records = { 0 };
+	size_t len = strlen(r->fact_prefix);
+	for (size_t i = 0; len && i < r->catalog.fact_count; i++) {
+		const struct fact *fact = &r->catalog.facts[i];
+		if (!strncmp(fact->name, r->fact_prefix, len) && fact->name[len])
+			TRY(catalog_encode_fact(&records, fact->name + len, &fact->held.value,
+						err));
+	}
+	return catalog_decode(&r->catalog, records.data, records.len, err);
+}
+
+int reader_adopt_facts(struct kerf_reader *r, const char *prefix, struct kerf_err *err)
+{
+	snprintf(r->fact_prefix, sizeof(r->fact_prefix), "%s", prefix);
+	return adopt_facts(r, err);
+}
+
 static int take_catalog(struct kerf_reader *r, struct job *job)
 {
 	struct cursor records;
@@ -81,7 +103,8 @@ static int take_catalog(struct kerf_reader *r, struct job *job)
 	TRY(unpacker_open(&r->unpacker, r->scanner.body, r->scanner.header.body_bytes, &job->arena,
 			  &job->err));
 	TRY(unpacker_read(&r->unpacker, 0, r->unpacker.raw_bytes, &records, &job->err));
-	return catalog_decode(&r->catalog, records.base, records.len, &job->err);
+	TRY(catalog_decode(&r->catalog, records.base, records.len, &job->err));
+	return adopt_facts(r, &job->err);
 }
 
 static void count_events(struct kerf_reader *r, const struct block_header *header, int sign)
@@ -114,8 +137,9 @@ static int take_rows(struct kerf_reader *r, struct job *job)
 	if (header->primer && header->primer != r->catalog.primer_id)
 		return kerf_fail(&job->err, EBADMSG, "the primer that it needs is lost");
 	count_events(r, header, 1);
-	if (header->kind == BLOCK_CHECKPOINT)
-		any &= TAKE(r->resuming, false) || r->keep_checkpoints;
+	if (block_is_checkpoint(header->kind))
+		any &= TAKE(r->resuming, false) || r->keep_checkpoints ||
+		       header->kind == BLOCK_RESUMPTION;
 	else
 		any &= header->last_ns >= r->from_ns && header->first_ns <= r->until_ns;
 	if (!any)
@@ -149,7 +173,7 @@ static void note_block(struct kerf_reader *r, struct job *job)
 	};
 	r->totals.recording = header->recording;
 	r->totals.blocks++;
-	r->totals.checkpoints += header->kind == BLOCK_CHECKPOINT;
+	r->totals.checkpoints += block_is_checkpoint(header->kind);
 	r->totals.end_ns = MAX(r->totals.end_ns, header->floor_ns);
 	r->totals.finished = r->scanner.finished;
 }
@@ -173,13 +197,14 @@ static int prepare(struct kerf_reader *r, struct job *job, bool only_catalog)
 	note_block(r, job);
 	if (kind == BLOCK_CATALOG)
 		return take_catalog(r, job);
-	return kind == BLOCK_EVENTS || kind == BLOCK_CHECKPOINT ? take_rows(r, job) : 0;
+	return kind == BLOCK_EVENTS || block_is_checkpoint(kind) ? take_rows(r, job) : 0;
 }
 
 static void submit(struct kerf_reader *r, struct job *job)
 {
+	/* In a part, a block without events may have been the state that it starts with. */
 	if (job->result == -EBADMSG)
-		r->resuming |= job->damage.events != 0;
+		r->resuming |= job->damage.events != 0 || catalog_fact(&r->catalog, PART_OF_FACT);
 	else if (job->result < 0)
 		r->scanned_all = true;
 	if (job->result)

@@ -42,7 +42,7 @@ static int fill(struct scanner *s, size_t len, struct kerf_err *err)
 		int waited = s->wait ? s->wait(s->wait_context, s->fd) : 0;
 		if (waited < 0)
 			return kerf_fail(err, -waited, "cannot be read: %m");
-		ssize_t got = read(s->fd, end, room);
+		ssize_t got = waited ? 0 : read(s->fd, end, room);
 		if (got < 0 && errno != EINTR)
 			return kerf_fail(err, errno == EBADMSG ? EIO : errno, "cannot be read: %m");
 		s->window.len += (size_t)MAX(got, 0);
@@ -206,29 +206,45 @@ void scanner_hold(struct scanner *s)
 	s->held = true;
 }
 
-/* The index is a cache: whatever is wrong with it gives 0, and is reported once it is reached. */
-static uint64_t search_index(const struct scanner *s, uint64_t size, int64_t time_ns)
+/* The index that a file ends with, in memory to be freed; NULL if whatever is there is none. */
+static uint8_t *load_index(int fd, int64_t origin, uint64_t size, struct block_header *ret)
 {
 	uint8_t trailer[INDEX_TRAILER_BYTES] = { 0 };
 	struct cursor c = cursor_over(trailer, sizeof(trailer));
-	if (pread(s->fd, trailer, c.len, (off_t)(s->origin + size - c.len)) != (ssize_t)c.len)
-		return 0;
+	if (pread(fd, trailer, c.len, (off_t)(origin + size - c.len)) != (ssize_t)c.len)
+		return NULL;
 	uint64_t offset = cursor_fixed(&c, INDEX_TRAILER_BYTES), len = size - offset;
 	if (offset > size || len > MAX_INDEX_BYTES || len < BLOCK_PREFIX_BYTES)
-		return 0;
+		return NULL;
 
 	AUTO_FREE uint8_t *block = malloc((size_t)len);
+	if (!block || pread(fd, block, (size_t)len, (off_t)(origin + offset)) != (ssize_t)len)
+		return NULL;
+	size_t header_bytes = block_header_length(block);
+	if (!header_bytes || header_bytes > len || block_header_decode(block, ret, NULL) < 0 ||
+	    ret->kind != BLOCK_INDEX || header_bytes + ret->body_bytes != len ||
+	    !block_body_is_intact(ret, block + header_bytes))
+		return NULL;
+	return TAKE_PTR(block);
+}
+
+bool scanner_finds_end(int fd, int64_t origin, uint64_t size)
+{
+	struct block_count counts[BLOCK_MAX_TYPES];
+	AUTO_FREE uint8_t *block =
+		load_index(fd, origin, size, &(struct block_header){ .counts = counts });
+	return block;
+}
+
+/* The index is a cache: whatever is wrong with it gives 0, and is reported once it is reached. */
+static uint64_t search_index(const struct scanner *s, uint64_t size, int64_t time_ns)
+{
 	struct block_count counts[BLOCK_MAX_TYPES];
 	struct block_header header = { .counts = counts };
-	if (!block || pread(s->fd, block, (size_t)len, (off_t)(s->origin + offset)) != (ssize_t)len)
+	AUTO_FREE uint8_t *block = load_index(s->fd, s->origin, size, &header);
+	if (!block || header.recording != s->recording)
 		return 0;
-	size_t header_bytes = block_header_length(block);
-	if (!header_bytes || header_bytes > len || block_header_decode(block, &header, NULL) < 0 ||
-	    header.kind != BLOCK_INDEX || header.recording != s->recording ||
-	    header_bytes + header.body_bytes != len ||
-	    !block_body_is_intact(&header, block + header_bytes))
-		return 0;
-	return index_search(cursor_over(block + header_bytes, header.body_bytes), time_ns);
+	return index_search(cursor_over(block + header.header_bytes, header.body_bytes), time_ns);
 }
 
 int scanner_seek(struct scanner *s, int64_t time_ns, struct kerf_err *err)

@@ -5,7 +5,7 @@
 
 #include "format/cleanup.h"
 #include "libtrace/courier.h"
-#include "libtrace/state/checkpoint.h"
+#include "libtrace/tape.h"
 #include "libtrace/transpose.h"
 
 /* In blocks' worth of held events: when to ease off, to stop waiting for order, and to drop. */
@@ -16,10 +16,10 @@
 static const struct kerf_field loss_fields[] = {
 	{ .name = "source", .kind = KERF_STRING },
 	{ .name = "count", .kind = KERF_UNSIGNED },
-	{ .name = "until_ns", .kind = KERF_SIGNED, .unit = "ns" },
+	{ .name = "until_ns", .kind = KERF_SIGNED, .role = KERF_MOMENT, .unit = "ns" },
 };
 
-static const struct kerf_type loss_type = {
+const struct kerf_type writer_loss_type = {
 	.name = "kerf:loss",
 	.fields = loss_fields,
 	.field_count = COUNT_OF(loss_fields),
@@ -33,13 +33,15 @@ struct kerf_writer {
 	struct catalog catalog;
 	struct buffer new_records;
 	const struct kerf_type *loss;
-	struct rows rows;
+	struct rows rows, state;
 	size_t retry_rows; /* the last try found no full block: do not sort again before this */
 	int64_t floor_ns;  /* of the last parcel */
 	struct {
 		int64_t count, from_ns, until_ns;
 	} dropped;
 	struct writer_totals totals;
+	struct file_sink file; /* unless it has another */
+	struct block_sink *sink;
 	struct output *output;
 	struct courier *courier;
 	int result; /* the first failure that was final */
@@ -50,7 +52,9 @@ static void writer_free(struct kerf_writer *w)
 {
 	courier_free(w->courier);
 	output_free(w->output);
+	file_sink_free(&w->file);
 	rows_free(&w->rows);
+	rows_free(&w->state);
 	buffer_free(&w->new_records);
 	catalog_free(&w->catalog);
 	cleanup_close(&w->own_fd);
@@ -62,12 +66,17 @@ static int start(struct kerf_writer *w, int fd, unsigned flags, struct kerf_err 
 	const struct kerf_type *added;
 	for (size_t i = 0; i < CHECKPOINT_TYPES; i++)
 		TRY(kerf_writer_add_type(w, &checkpoint_types[i], &added, err));
-	TRY(kerf_writer_add_type(w, &loss_type, &w->loss, err));
-	TRY(output_new(fd, &w->output, err));
+	TRY(kerf_writer_add_type(w, &writer_loss_type, &w->loss, err));
+	if (!w->sink) {
+		w->sink = &w->file.sink;
+		TRY(file_sink_open(&w->file, fd, err));
+	}
+	TRY(output_new(w->sink, &w->output, err));
 	return courier_new(w->output, flags & KERF_WRITE_THREAD, &w->courier, err);
 }
 
-int kerf_writer_open_fd(int fd, unsigned flags, struct kerf_writer **ret, struct kerf_err *err)
+static int open_writer(int fd, struct block_sink *sink, unsigned flags, struct kerf_writer **ret,
+		       struct kerf_err *err)
 {
 	if (flags && flags != KERF_WRITE_THREAD && flags != KERF_WRITE_NO_WAIT)
 		return kerf_fail(err, EINVAL, "unknown flags %#x", flags);
@@ -75,6 +84,7 @@ int kerf_writer_open_fd(int fd, unsigned flags, struct kerf_writer **ret, struct
 	if (!w)
 		return kerf_no_memory(err);
 	w->own_fd = -1;
+	w->sink = sink;
 	w->no_wait = flags == KERF_WRITE_NO_WAIT;
 	w->floor_ns = -KERF_MAX_TIME_NS;
 
@@ -84,6 +94,22 @@ int kerf_writer_open_fd(int fd, unsigned flags, struct kerf_writer **ret, struct
 	else
 		*ret = w;
 	return r;
+}
+
+int kerf_writer_open_fd(int fd, unsigned flags, struct kerf_writer **ret, struct kerf_err *err)
+{
+	return open_writer(fd, NULL, flags, ret, err);
+}
+
+int writer_open_sink(struct block_sink *sink, unsigned flags, struct kerf_writer **ret,
+		     struct kerf_err *err)
+{
+	return open_writer(-1, sink, flags, ret, err);
+}
+
+void writer_set_level(struct kerf_writer *w, int level)
+{
+	output_set_level(w->output, level);
 }
 
 int kerf_writer_open(const char *path, unsigned flags, struct kerf_writer **ret,
@@ -163,8 +189,8 @@ void writer_start_waiting(struct kerf_writer *w)
 bool writer_owns_type(const struct kerf_writer *w, const struct kerf_type *type,
 		      const struct kerf_type **ret)
 {
-	bool is_same =
-		!strcmp(type->name, loss_type.name) && type->field_count == loss_type.field_count;
+	bool is_same = !strcmp(type->name, writer_loss_type.name) &&
+		       type->field_count == writer_loss_type.field_count && !type->attribute_count;
 	for (uint32_t i = 0; is_same && i < type->field_count; i++)
 		is_same = !strcmp(type->fields[i].name, loss_fields[i].name) &&
 			  type->fields[i].kind == loss_fields[i].kind;
@@ -243,6 +269,7 @@ static int send_portion(struct kerf_writer *w, enum portion portion, int64_t tim
 	struct buffer emptied = parcel->catalog;
 	parcel->catalog = w->new_records;
 	w->new_records = emptied;
+	w->state = TAKE(parcel->state, w->state);
 	parcel->floor_ns = w->floor_ns;
 	parcel->checkpoint = TAKE(w->checkpoint, false);
 	parcel->last = portion == LAST_PARCEL;
@@ -299,6 +326,22 @@ void kerf_writer_checkpoint(struct kerf_writer *w)
 	w->checkpoint = true;
 }
 
+int writer_add_state(struct kerf_writer *w, const struct kerf_type *type, int64_t time_ns,
+		     const struct kerf_origin *origin, const struct kerf_value *values,
+		     struct kerf_err *err)
+{
+	if (time_ns <= -KERF_MAX_TIME_NS || time_ns >= KERF_MAX_TIME_NS)
+		return 0;
+	return checkpoint_add_row(&w->state, catalog_type(&w->catalog, type->id), time_ns, origin,
+				  values, err);
+}
+
+int writer_resume(struct kerf_writer *w, int64_t time_ns, struct kerf_err *err)
+{
+	w->floor_ns = MAX(w->floor_ns, time_ns);
+	return send_if_able(w, UP_TO_TIME, INT64_MAX, err);
+}
+
 int writer_await_output(struct kerf_writer *w, struct kerf_err *err)
 {
 	return courier_await(w->courier, err);
@@ -316,7 +359,8 @@ static int end(struct kerf_writer *w, enum portion portion, struct writer_totals
 		r = kerf_fail(err, errno, "%m");
 
 	*ret = w->totals;
-	ret->bytes = output_bytes(w->output);
+	ret->bytes = w->sink->bytes;
+	output_count_spilled(w->output, &ret->events, &ret->lost);
 	writer_free(w);
 	return r;
 }

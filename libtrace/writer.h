@@ -1,13 +1,23 @@
-/* What the recorder needs of a writer beyond kerf-file.h. */
+/* What Kerf's own programs need of a writer beyond kerf-file.h. */
 #pragma once
 
+#include "libtrace/block_sink.h"
 #include "libtrace/kerf-file.h"
+#include "libtrace/state/checkpoint.h"
 
 struct writer_totals {
 	uint64_t events, bytes;
 	uint64_t lost;	/* the sum over writer_add_loss() */
 	bool lost_more; /* one of those had no count */
 };
+
+extern const struct kerf_type writer_loss_type;
+
+/* Borrows the sink. */
+int writer_open_sink(struct block_sink *sink, unsigned flags, struct kerf_writer **ret,
+		     struct kerf_err *err);
+/* zstd's, before the first event. */
+void writer_set_level(struct kerf_writer *writer, int level);
 
 /* Whether events are piling up, for a slow output or for want of kerf_writer_advance(). */
 bool writer_is_behind(const struct kerf_writer *writer);
@@ -23,6 +33,13 @@ bool writer_owns_type(const struct kerf_writer *writer, const struct kerf_type *
 /* Adds a kerf:loss. count may be KERF_UNKNOWN. */
 int writer_add_loss(struct kerf_writer *writer, const char *source, int64_t count, int64_t from_ns,
 		    int64_t until_ns, const struct kerf_origin *origin, struct kerf_err *err);
+
+/* Adds a row to the state of writer_resume(), which must follow: as checkpoint_add_row(). */
+int writer_add_state(struct kerf_writer *writer, const struct kerf_type *type, int64_t time_ns,
+		     const struct kerf_origin *origin, const struct kerf_value *values,
+		     struct kerf_err *err);
+/* Writes what is held, and then that state, which holds whatever came before. */
+int writer_resume(struct kerf_writer *writer, int64_t time_ns, struct kerf_err *err);
 
 /* From now on, waits for the output rather than lose an event. */
 void writer_start_waiting(struct kerf_writer *writer);

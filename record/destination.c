@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "format/cleanup.h"
+#include "record/recorder.h"
 
 static int take_stdout(struct destination *d, struct kerf_err *err)
 {
@@ -19,14 +20,21 @@ static int take_stdout(struct destination *d, struct kerf_err *err)
 	return 0;
 }
 
-/* A device, a pipe or a name such as /dev/fd/3 is written as it is. Other links are replaced. */
-static bool is_stream(const char *path)
+static bool is_folder(const char *path)
+{
+	struct stat st;
+	return (*path && path[strlen(path) - 1] == '/') ||
+	       (stat(path, &st) == 0 && S_ISDIR(st.st_mode));
+}
+
+/* Other links than these are replaced. */
+bool destination_is_stream(const char *path)
 {
 	struct stat st;
 	if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
-		return true;
-	return !strcmp(path, "/dev/stdout") || !strncmp(path, "/dev/fd/", 8) ||
-	       !strncmp(path, "/proc/", 6);
+		return !S_ISDIR(st.st_mode);
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
+	       !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6);
 }
 
 static int set_aside(struct destination *d, struct kerf_err *err)
@@ -48,7 +56,7 @@ int destination_open(struct destination *d, const char *path, struct kerf_err *e
 	if (!strcmp(path, "-"))
 		return take_stdout(d, err);
 
-	bool stream = is_stream(path);
+	bool stream = destination_is_stream(path) || is_folder(path);
 	struct stat st;
 	if (!stream && lstat(path, &st) == 0)
 		TRY(set_aside(d, err));
@@ -61,10 +69,29 @@ int destination_open(struct destination *d, const char *path, struct kerf_err *e
 	return 0;
 }
 
+int destination_choose(struct destination *d, struct recorder *r, struct kerf_err *err)
+{
+	const struct options *o = r->options;
+	const struct keeping *k = &o->keeping;
+	*d = (struct destination){ .fd = -1, .name = k->address ?: o->output };
+	if (k->address)
+		return sender_open(r, &d->outlet, err);
+	if (keeping_rotates(k)) {
+		d->name = "the parts";
+		return rotation_open(r, &d->outlet, err);
+	}
+	if (k->ring_bytes && (o->output_named ? is_folder(o->output) : k->socket != NULL))
+		d->name = "the ring";
+	else
+		TRY(destination_open(d, o->output, err));
+	return k->ring_bytes ? flight_open(r, d->fd, &d->outlet, err) : 0;
+}
+
 int destination_commit(struct destination *d, struct kerf_err *err)
 {
 	AUTO_FREE char *earlier = TAKE_PTR(d->set_aside), *old = NULL;
 	d->created = false;
+	d->is_committed = true;
 	if (earlier && (asprintf(&old, "%s.old", d->path) < 0 || rename(earlier, old) < 0))
 		return kerf_fail(err, errno, "cannot make %s.old: %m; the earlier trace is %s",
 				 d->path, earlier);
@@ -74,9 +101,11 @@ int destination_commit(struct destination *d, struct kerf_err *err)
 int destination_close(struct destination *d, struct kerf_err *err)
 {
 	AUTO_FREE char *earlier = TAKE_PTR(d->set_aside);
+	struct outlet *outlet = TAKE_PTR(d->outlet);
+	int r = outlet ? outlet->close(outlet, d->is_committed, &d->outlet_bytes, err) : 0;
 	if (d->created)
 		unlink(d->path);
 	if (earlier)
 		rename(earlier, d->path);
-	return d->fd >= 0 && close(TAKE_FD(d->fd)) < 0 ? kerf_fail(err, errno, "%m") : 0;
+	return d->fd >= 0 && close(TAKE_FD(d->fd)) < 0 && r == 0 ? kerf_fail(err, errno, "%m") : r;
 }

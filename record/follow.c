@@ -10,6 +10,7 @@
 
 /* Without events, a reader is told the time once in so many flushes. */
 #define IDLE_FLUSHES 2
+#define HURRY_NS (5 * NS_PER_MS)
 #define RENEW_NS (750 * NS_PER_MS)
 /* The kernel stamps an event a moment before an engine can have it. */
 #define ENGINE_LAG_NS (20 * NS_PER_MS)
@@ -56,9 +57,15 @@ static int settle(struct following *f, int64_t now_ns, bool flush, struct kerf_e
 
 	/* The wait for a flush starts with the first event, which keeps a sweep in one block. */
 	int64_t idle_until_ns = f->flushed_ns + IDLE_FLUSHES * r->options->flush_ns;
-	if (writer_is_empty(r->writer) && now_ns < idle_until_ns) {
+	bool is_wanted = r->wanted_ns && settled.floor_ns >= r->wanted_ns &&
+			 !writer_output_is_full(r->writer);
+	if (is_wanted)
+		r->wanted_ns = 0;
+	if (r->wanted_ns)
+		settled.again_ns = MIN(settled.again_ns, now_ns + HURRY_NS);
+	if (writer_is_empty(r->writer) && now_ns < idle_until_ns && !is_wanted) {
 		f->flush_ns = MIN(now_ns + r->options->flush_ns, idle_until_ns);
-	} else if (flush) {
+	} else if (flush || is_wanted) {
 		/* A flush that a full output would pass over is tried again soon. */
 		f->flushed_ns = now_ns;
 		f->flush_ns = now_ns + (writer_output_is_full(r->writer) ? 10 * NS_PER_MS
@@ -122,6 +129,8 @@ static int begin(struct following *f, struct kerf_err *err)
 
 	/* Only now, as the kernel can take many ms to turn its counters on. */
 	r->origin_ns = monotonic_ns();
+	struct outlet *outlet = f->destination->outlet;
+	TRY(outlet && outlet->start ? outlet->start(outlet, err) : 0);
 	TRY(census_take(r, err));
 	TRY(sources_start(r, err));
 

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include "record/outputs/outlet.h"
+
 #define SOURCE "process"
 #define ID(name_)                                                 \
 	{                                                         \
@@ -37,7 +39,7 @@ static const struct kerf_field exit_fields[] = {
 };
 static const struct kerf_field present_fields[] = {
 	PLAIN("parent_pid", NULL),
-	FIELD("started_ns", KERF_SIGNED, KERF_PLAIN, "ns"),
+	FIELD("started_ns", KERF_SIGNED, KERF_MOMENT, "ns"),
 	IMAGE_FIELDS,
 	TIME_FIELDS,
 	USAGE_FIELDS,
@@ -170,6 +172,19 @@ int life_executed(struct recorder *r, struct when when, struct member *member,
 	return sources_changed(r, member, MEMBER_EXECUTED, err);
 }
 
+/* Any program may end a child with a signal, but none does so with one of these for no reason. */
+static void note_death(struct recorder *r, const struct member *member, int number)
+{
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL,	SIGFPE,
+				      SIGABRT, SIGSYS, SIGTRAP, SIGKILL };
+	bool matters = !r->is_told_to_end && member->is_command;
+	for (size_t i = 0; i < COUNT_OF(faults); i++)
+		matters |= number == faults[i];
+	if (matters)
+		flight_ask(r, "process %d died of signal %d (%s)", member->pid, number,
+			   strsignal(number));
+}
+
 int life_exited(struct recorder *r, struct when when, struct member *member,
 		const struct cpu_times *times, struct kerf_err *err)
 {
@@ -189,6 +204,8 @@ int life_exited(struct recorder *r, struct when when, struct member *member,
 		own.user_ns < 0 ? VALUE_ABSENT : value_bool(own.coarse),
 	};
 	member->last_ns = MAX(member->last_ns, when.time_ns);
+	if (status >= 0 && WIFSIGNALED(status))
+		note_death(r, member, WTERMSIG(status));
 	member->of_ended_threads = usage;
 	member->of_ended_threads.cpu_ns = own.cpu_ns;
 	TRY(sources_changed(r, member, MEMBER_ENDED, err));

@@ -10,6 +10,8 @@
 #include "format/cleanup.h"
 #include "format/units.h"
 #include "libtrace/emit/protocol.h"
+#include "libtrace/stream/snapshot.h"
+#include "libtrace/tape.h"
 #include "libtrace/thread.h"
 #include "record/doctor.h"
 #include "record/follow.h"
@@ -38,12 +40,18 @@ static void occupy_standard_fds(void)
 	cleanup_close(&fd);
 }
 
+static int get_random(uint64_t *ret, struct kerf_err *err)
+{
+	return getentropy(ret, sizeof(*ret)) < 0
+		       ? kerf_fail(err, errno, "cannot get random bytes: %m")
+		       : 0;
+}
+
 static int name_socket(struct recorder *r, struct kerf_err *err)
 {
 	static char name[PROTOCOL_NAME_BYTES];
 	uint64_t random;
-	if (getentropy(&random, sizeof(random)) < 0)
-		return kerf_fail(err, errno, "cannot get random bytes: %m");
+	TRY(get_random(&random, err));
 	snprintf(name, sizeof(name), PROTOCOL_OWN_NAME, random, geteuid());
 	r->socket_name = name;
 	return setenv(PROTOCOL_VARIABLE, name, 1) < 0 ? kerf_no_memory(err) : 0;
@@ -64,7 +72,7 @@ static int set_up(struct following *f, struct kerf_err *err)
 	struct recorder *r = f->recorder;
 	struct inheritance inheritance;
 	TRY(recorder_open_proc(r, err));
-	TRY(destination_open(f->destination, r->options->output, err));
+	TRY(destination_choose(f->destination, r, err));
 	TRY(name_socket(r, err));
 	signals_block(&inheritance);
 	if (r->options->command)
@@ -75,7 +83,14 @@ static int set_up(struct following *f, struct kerf_err *err)
 	r->spare_fds_from = fds - MIN(SPARE_FDS, fds / 4);
 	r->loop = epoll_create1(EPOLL_CLOEXEC);
 	TRY(signals_open(f->signals, r, err));
-	return kerf_writer_open_fd(f->destination->fd, KERF_WRITE_NO_WAIT, &r->writer, err);
+	if (!f->destination->outlet)
+		return kerf_writer_open_fd(f->destination->fd, KERF_WRITE_NO_WAIT, &r->writer, err);
+
+	uint64_t id;
+	TRY(get_random(&id, err));
+	TRY(writer_open_sink(&f->destination->outlet->sink, KERF_WRITE_NO_WAIT, &r->writer, err));
+	TRY(recorder_set_fact(r, PART_OF_FACT, (struct kerf_value){ KERF_POINTER, .u = id }, err));
+	return recorder_set_fact(r, PART_START_FACT, value_signed(0), err);
 }
 
 static void summarize(const struct following *f, int64_t duration_ns,
@@ -122,7 +137,8 @@ static void *close_output(void *context)
 	else if (writer)
 		c->result = writer_close(writer, c->end_ns, &c->totals, &c->err);
 	int closed = destination_close(c->following->destination, c->result < 0 ? NULL : &c->err);
-	c->result = MIN(c->result, closed);
+	c->result = c->result ?: closed;
+	c->totals.bytes = c->following->destination->outlet_bytes ?: c->totals.bytes;
 	return NULL;
 }
 
@@ -138,6 +154,8 @@ static bool close_trace(struct following *f)
 		give_up(f);
 	}
 
+	if (c.result == -ECANCELED)
+		return complain(&c.err, false);
 	if (f->stage != CANNOT_RUN && c.result < 0) {
 		error_describe(&err, EIO, "cannot write %s: %s%s", f->destination->name,
 			       c.err.message,
@@ -199,6 +217,24 @@ static int record(const struct options *options)
 	return status;
 }
 
+static int take_snapshot(const struct options *options, struct kerf_err *err)
+{
+	struct destination d;
+	const struct keeping *keeping = &options->keeping;
+	AUTO_FREE char *usual = NULL;
+	if (asprintf(&usual, "snapshot-%s.kerf", snapshot_stamp(wall_now_ns()).text) < 0)
+		return kerf_no_memory(err);
+	signal(SIGXFSZ, SIG_IGN);
+	int r = destination_open(&d, options->output_named ? options->output : usual, err);
+	r = r ?: snapshot_fetch(keeping->socket, keeping->last_ns, d.fd, d.name, err);
+	r = r ?: destination_commit(&d, err);
+	if (destination_close(&d, r < 0 ? NULL : err) < 0 && r == 0)
+		return kerf_fail(err, EIO, "cannot write %s: %s", d.name, err->message);
+	if (r == 0 && !options->output_named)
+		message_say("the snapshot is %s", usual);
+	return r;
+}
+
 int main(int argc, char **argv)
 {
 	AUTO(options_free) struct options options;
@@ -214,5 +250,7 @@ int main(int argc, char **argv)
 		return doctor_examine(&err) < 0 ? complain(&err, EXIT_FAILED) : 0;
 	if (options.purpose == TO_LIST_EVENTS)
 		return inventory_print(&err) < 0 ? complain(&err, EXIT_FAILED) : 0;
+	if (options.purpose == TO_TAKE_SNAPSHOT)
+		return take_snapshot(&options, &err) < 0 ? complain(&err, EXIT_FAILED) : 0;
 	return options.purpose == TO_RECORD ? record(&options) : 0;
 }

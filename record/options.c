@@ -67,6 +67,17 @@ static const char help[] =
 	"Where:\n"
 	"  -o, --output FILE    the trace (trace.kerf); an existing file becomes FILE.old.\n"
 	"                       With -, the command's own output goes to standard error\n"
+	"      --ring SIZE      keep only the newest SIZE, in memory. SIGUSR1, kerf_snapshot() and a\n"
+	"                       process that crashes write it to FILE-TIME.kerf, or into -o's folder\n"
+	"      --snapshot-on 'SPAN>TIME'   and so does a span that lasts longer\n"
+	"      --snapshot-gap TIME         but not sooner than this after the last (10s)\n"
+	"      --socket PATH    where 'kerf snapshot' and 'kerf top --socket' reach the ring\n"
+	"      --snapshot       write what the recorder at --socket holds to FILE, and end; with\n"
+	"                       --last TIME, from its last checkpoint before then\n"
+	"      --rotate SIZE|TIME   write a row of files, each of which stands alone\n"
+	"      --keep N         only the newest N parts (all) or snapshots (10)\n"
+	"      --send HOST:PORT to 'kerf listen', unencrypted. While that is out of reach, up to\n"
+	"                       --send-buffer SIZE (8M) waits, and the rest is counted as lost\n"
 	"      --flush TIME     write events out this often, and not every 750ms\n"
 	"  -q, --quiet          print errors only\n"
 	"  -v, --verbose        also tell what was chosen, and why\n"
@@ -88,6 +99,7 @@ static const char help[] =
 	"  kerf record -e syscall,sched -- ./job && kerf stats trace.kerf 'duration(syscall)' --by name\n"
 	"  kerf record --stacks dwarf -- ./job && kerf profile trace.kerf\n"
 	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
+	"  kerf record -a --ring 16M --socket /run/kerf.sock -o /var/tmp/kerf/\n"
 	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
 
 int options_parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,
@@ -269,6 +281,7 @@ static void keep_option(int option, const char *value, struct options *o)
 		if (texts[i].option == option)
 			*texts[i].place = value;
 
+	o->output_named |= option == 'o';
 	if (option == RECORD_ENGINE)
 		o->engine = strcmp(value, "auto") ? value : NULL;
 	else if (option == RECORD_NO_STOP)
@@ -324,6 +337,7 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_tag(value, o, err);
 	default:
 		keep_option(option, value, o);
+		TRY(keeping_take(&o->keeping, option, value, &o->arena, err));
 		return counter_choices_take(&o->counter_choices, option, value, &o->arena, err);
 	}
 }
@@ -353,6 +367,8 @@ static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err 
 			o->configs[0] = NULL;
 		if (option == RECORD_DOCTOR || option == RECORD_LIST_EVENTS)
 			o->purpose = option == RECORD_DOCTOR ? TO_EXAMINE : TO_LIST_EVENTS;
+		if (option == RECORD_SNAPSHOT)
+			o->purpose = TO_TAKE_SNAPSHOT;
 	}
 	o->command = optind < argc ? argv + optind : NULL;
 	o->given = argv + 1;
@@ -392,6 +408,16 @@ static int check(const struct options *o, struct kerf_err *err)
 	if (!o->command && (o->run_as || o->cpus))
 		return kerf_fail(err, EINVAL, "%s is for a command, and there is none",
 				 o->run_as ? "--run-as" : "--cpus");
+	return keeping_check(&o->keeping, o->output_named ? o->output : NULL, err);
+}
+
+/* A configuration is for recordings, and its output is not the snapshot's. */
+static int parse_for_snapshot(struct options *o, struct kerf_err *err)
+{
+	TRY(take_layer(NULL, o, err));
+	if (!o->keeping.socket || o->command || targets_any(&o->targets))
+		return kerf_fail(err, EINVAL,
+				 "--snapshot takes --socket PATH, and records nothing itself");
 	return 0;
 }
 
@@ -399,6 +425,7 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 {
 	*ret = (struct options){
 		.output = "trace.kerf",
+		.keeping = USUAL_KEEPING,
 		.interval_ns = 100 * NS_PER_MS,
 		.sample = SAMPLE_CPU | SAMPLE_MEM | SAMPLE_DISK | SAMPLE_NET | SAMPLE_PRESSURE |
 			  SAMPLE_PROC,
@@ -407,7 +434,7 @@ int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *e
 	};
 	TRY(look_ahead(argc, argv, ret, err));
 	if (ret->purpose != TO_RECORD)
-		return 0;
+		return ret->purpose == TO_TAKE_SNAPSHOT ? parse_for_snapshot(ret, err) : 0;
 	for (size_t i = 0; i < COUNT_OF(ret->configs); i++)
 		if (ret->configs[i])
 			TRY(take_layer(ret->configs[i], ret, err));

@@ -6,6 +6,7 @@
 #include "format/arena.h"
 #include "format/flags.h"
 #include "libtrace/counters/choices.h"
+#include "record/outputs/keeping.h"
 
 enum sample_part {
 	SAMPLE_CPU = 1,
@@ -54,6 +55,7 @@ struct options {
 		TO_RECORD,
 		TO_EXAMINE, /* --doctor */
 		TO_LIST_EVENTS,
+		TO_TAKE_SNAPSHOT,
 		TO_DO_NOTHING
 	} purpose;
 	char **command; /* NULL where there is none */
@@ -62,6 +64,8 @@ struct options {
 	const char *configs[2]; /* the files that were read; either may be NULL */
 
 	const char *output;
+	bool output_named;
+	struct keeping keeping;
 	struct targets targets;
 	int64_t duration_ns; /* 0 for no limit */
 	bool wait_all, no_argv;

@@ -25,6 +25,9 @@ struct recorder {
 	int64_t floor_ns;	 /* an event before this would be late */
 	int64_t kernel_floor_ns; /* the kernel's rings may still hold events from here on */
 	int64_t settle_ns; /* when the sources are next drained; a source may bring it forward */
+	int64_t wanted_ns; /* the events up to here are to be written at once */
+	struct flight *flight; /* NULL without --ring */
+	bool is_told_to_end;
 
 	const char *socket_name; /* as the workload's environment has it */
 	struct launcher launcher;

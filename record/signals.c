@@ -6,6 +6,7 @@
 
 #include "format/cleanup.h"
 #include "record/command.h"
+#include "record/outputs/outlet.h"
 
 /* How long the recording goes on for a command that has been told to end. */
 #define GRACE_NS (2 * NS_PER_S)
@@ -67,6 +68,10 @@ static void take(struct signals *s, const struct signalfd_siginfo *info)
 		s->children_changed = true;
 		return;
 	}
+	if (number == SIGUSR1 && s->recorder->flight) {
+		flight_ask(s->recorder, "the recorder got SIGUSR1");
+		return;
+	}
 	pass_on(s, number, info->ssi_code, (pid_t)info->ssi_pid);
 	if (is_stop(number)) {
 		s->stop = number;
@@ -78,6 +83,7 @@ static void take(struct signals *s, const struct signalfd_siginfo *info)
 		s->deadline_ns = MIN(s->deadline_ns, recorder_now(s->recorder) + grace_ns);
 		if (!s->ending)
 			s->ending = number;
+		s->recorder->is_told_to_end = true;
 		s->from_terminal = info->ssi_code == SI_KERNEL;
 	}
 }

@@ -109,6 +109,7 @@ static int read_trace(struct census *c, struct trace *trace)
 	struct selection *selection = &call->query.selection;
 	bool takes_all = selection_is_empty(selection) && !call->query.grouping.key_count;
 	TRY(selection_open(selection, &call->input, trace, &call->err));
+	TRY(c->keeps_samples ? trace_needs_one_host(trace, "explain is about", &call->err) : 0);
 	c->tree = (struct tree){ .select = takes_all ? NULL : select_process,
 				 .context = c,
 				 .keeps_threads = c->keeps_threads,

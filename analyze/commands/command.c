@@ -11,6 +11,8 @@ enum {
 	OPT_CSV,
 	OPT_BY,
 	OPT_EVERY,
+	OPT_HOST,
+	OPT_FOLLOW,
 	OPT_SELECTION
 };
 
@@ -25,6 +27,7 @@ static const struct shared_option {
 	{ TAKES_SELECTION, "comm", "GLOB", "processes with such a name", 0 },
 	{ TAKES_SELECTION, "under", "PID|COMM", "a process and its descendants", 0 },
 	{ TAKES_SELECTION, "cgroup", "PATH", "processes in or below a cgroup", 0 },
+	{ TAKES_SELECTION, "host", "NAME", "one host of a folder or of a merged trace", OPT_HOST },
 	{ TAKES_SELECTION, "cpu", "LIST", "what happened on these CPUs", 0 },
 	{ TAKES_SELECTION, "type", "GLOB", "events of such a type", 0 },
 	{ TAKES_SELECTION, "where", "CONDITION", "as in 'name == request && duration > 50ms'", 0 },
@@ -35,6 +38,8 @@ static const struct shared_option {
 	  OPT_BY },
 	{ TAKES_EVERY, "every", "TIME", "group by intervals of time", OPT_EVERY },
 	{ TAKES_SELECTION, "wall", NULL, "show wall times", 0 },
+	{ TAKES_FOLLOW, "follow", NULL, "read on while the file grows, until its end or Ctrl-C",
+	  OPT_FOLLOW },
 	{ TAKES_FORMAT, "json", NULL, "one JSON object a line, in ns and bytes", OPT_JSON },
 	{ TAKES_FORMAT, "csv", NULL, "CSV, in ns and bytes", OPT_CSV },
 };
@@ -44,7 +49,8 @@ static bool is_taken(const struct command *command, const struct shared_option *
 	for (const struct option *other = command->passed_on; other && other->name; other++)
 		if (!strcmp(other->name, option->name))
 			return false;
-	return option->set & command->takes;
+	return option->set & command->takes &&
+	       !(option->val == OPT_HOST && command->takes & TAKES_NO_FILE);
 }
 
 static int print_help(const struct command *command, struct kerf_err *err)
@@ -145,9 +151,14 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 				 command->usage);
 	TRY(selection_complete(&call->query.selection, err));
 	if (has_file) {
+		call->input.follows = call_option(call, OPT_FOLLOW);
 		TRY(input_open(&call->input, argv[optind], &voice, err));
+		if (call_option(call, OPT_HOST))
+			TRY(input_choose_host(&call->input, call_option(call, OPT_HOST), err));
 		call->query.selection.syntax.input = &call->input;
 	}
+	if (!has_file && (call_option(call, OPT_FOLLOW) || call_option(call, OPT_HOST)))
+		return kerf_fail(err, EINVAL, "--follow and --host need a file");
 	return command->run(call);
 }
 
@@ -189,6 +200,19 @@ int call_open_part(const struct call *call, const struct input *input, size_t fi
 void call_close_part(struct call *part)
 {
 	query_free(&part->query);
+}
+
+void call_describe_selection(const struct call *call, struct buffer *out)
+{
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++) {
+		const struct shared_option *option =
+			given->option >= OPT_SELECTION ? &shared[given->option - OPT_SELECTION]
+						       : NULL;
+		if (option && option->value && strcmp(option->value, "TIME") != 0)
+			buffer_printf(out, "%s--%s '%s'", out->len ? " " : "", option->name,
+				      given->value);
+	}
 }
 
 const char *call_option(const struct call *call, int option)

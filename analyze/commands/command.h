@@ -30,6 +30,7 @@ enum {
 	TAKES_NO_FILE = 16,
 	TAKES_FILE_OR_NONE = 32, /* without one, its input has no trace */
 	TAKES_FILE = 64,	 /* as all do that say nothing else */
+	TAKES_FOLLOW = 128,
 	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
 };
 
@@ -68,7 +69,8 @@ struct command {
 extern const struct command record_command, doctor_command, emit_command, info_command,
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
 	state_command, stats_command, hist_command, plot_command, profile_command, compare_command,
-	bench_command, import_command, export_command, cut_command;
+	bench_command, import_command, export_command, cut_command, merge_command, replay_command,
+	snapshot_command, listen_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
@@ -81,6 +83,9 @@ int command_main(const struct command *command, int argc, char **argv);
 int call_open_part(const struct call *call, const struct input *input, size_t first, size_t count,
 		   const char *first_key, bool is_grouped, struct call *ret);
 void call_close_part(struct call *part);
+
+/* Its options of the selection as they were typed, but for the times. */
+void call_describe_selection(const struct call *call, struct buffer *out);
 
 /* The value of the last such option, "" for one without a value, or NULL if it was not given. */
 const char *call_option(const struct call *call, int option);

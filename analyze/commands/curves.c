@@ -113,7 +113,7 @@ int curves_find(struct curves *c)
 {
 	struct call *call = c->call;
 	const struct answers *answers = &c->questions.answers;
-	TRY(input_keep(&call->input, &call->err));
+	TRY(call->query.every_ns ? 0 : input_keep(&call->input, &call->err));
 	for (int i = 0; i < call->argument_count; i++) {
 		TRY(questions_add(call, &c->questions, call->arguments[i], false));
 		if (c->questions.formulas[i]->kind != FORMULA_MEASURE && !call->query.every_ns)
@@ -121,6 +121,8 @@ int curves_find(struct curves *c)
 	}
 	TRY(questions_answer(call, &c->questions));
 	questions_note_estimates(call, &c->questions);
+	if (call->table.column_count)
+		return 0;
 
 	AUTO_FREE struct answer *sorted = calloc(answers->count + 1, sizeof(*sorted));
 	AUTO_FREE size_t *counts = calloc(answers->count + 1, sizeof(*counts));

@@ -40,7 +40,8 @@ struct curves {
 };
 
 void curves_free(struct curves *curves);
-/* Parses the call's measures, and reads the traces to learn what series they give. */
+/* Parses the call's measures, and reads the traces to learn what series they give. It lists
+ * none if the table has been begun live. */
 int curves_find(struct curves *curves);
 /* Hands over every value. Only durations come out of the order of time. */
 int curves_trace(struct curves *curves, int (*receive)(void *context, const struct stroke *stroke),

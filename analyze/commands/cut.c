@@ -1,12 +1,12 @@
-#include <inttypes.h>
-
 #include "analyze/commands/code_notes.h"
-#include "analyze/commands/staging.h"
+#include "analyze/commands/editing.h"
 #include "analyze/edit/embed.h"
+#include "analyze/edit/redact.h"
 #include "analyze/query/profile.h"
 
 enum {
-	OPT_EMBED_SYMBOLS = OWN_OPTION
+	OPT_EMBED_SYMBOLS = OWN_OPTION,
+	OPT_REDACT
 };
 
 /* A pass of its own, since the names must stand before the first stack. */
@@ -21,57 +21,53 @@ static int find_addresses(struct call *call, struct code *code)
 	return code_note_flaws(&profile, UINT64_MAX, true, &call->err);
 }
 
-static int write_copy(struct call *call, const struct staging *output, struct code *code)
-{
-	AUTO(embedding_free) struct embedding embedding = { 0 };
-	AUTO(copy_close) struct copy copy = { 0 };
-	AUTO(replay_closep) struct replay *replay = NULL;
-	const char *name = strcmp(output->path, "-") ? output->path : "the output";
-	TRY(copy_open(&copy, output->fd, name, &call->err));
-	TRY(replay_open(&call->input, call->input.traces, &replay, &call->err));
-	TRY(code ? embedding_attach(&embedding, code, &copy, replay) : 0);
-	TRY(copy_replay(&copy, replay));
-	if (isatty(STDERR_FILENO))
-		terminal_note("%" PRIu64 " event%s in %s", copy.events, copy.events == 1 ? "" : "s",
-			      name);
-	return 0;
-}
-
 static int run(struct call *call)
 {
-	AUTO(staging_close) struct staging output = { .fd = -1 };
+	AUTO(editing_close) struct editing editing = { .staging.fd = -1 };
 	AUTO(code_free) struct code code = { 0 };
-	const char *path = call_option(call, 'o');
+	AUTO(embedding_free) struct embedding embedding = { 0 };
+	AUTO(redaction_free) struct redaction redaction = { 0 };
+	struct excerpt_request request = { 0 };
 	bool embeds = call_option(call, OPT_EMBED_SYMBOLS);
-	if (!path)
-		return kerf_fail(&call->err, EINVAL,
-				 "-o names the trace to write, as in -o new.kerf");
-	TRY(call_needs_one_trace(call, "cut takes"));
+	TRY(call_needs_one_trace(call, "'kerf merge' joins parts; cut takes"));
 	if (!embeds && (call_option(call, OPT_SYSROOT) || call_option(call, OPT_DEBUG_DIR)))
 		return kerf_fail(&call->err, EINVAL,
 				 "--sysroot and --debug-dir are for --embed-symbols");
 
 	TRY(code_take_paths(call, &code.paths));
-	TRY(staging_open_file(&output, path, call->input.traces->path, &call->err));
-	TRY(embeds ? find_addresses(call, &code) : 0);
-	TRY(write_copy(call, &output, embeds ? &code : NULL));
-	return staging_commit(&output, &call->err);
+	TRY(editing_open(&editing, call, call_option(call, 'o'), call->input.traces->path));
+	if (call_option(call, OPT_REDACT)) {
+		redaction_prepare(&redaction);
+		request.steps = &redaction.step;
+	}
+	if (embeds) {
+		TRY(find_addresses(call, &code));
+		embedding_prepare(&embedding, &code);
+		embedding.step.next = TAKE(request.steps, &embedding.step);
+	}
+	return editing_excerpt(&editing, call, request);
 }
 
 const struct command cut_command = {
 	.name = "cut",
 	.usage = "[OPTIONS] FILE -o FILE",
-	.summary = "copy a trace, with the names of its code",
-	.help = "Writes a trace anew. The copy of a damaged file is whole, with a loss for what is missing.\n\n"
-		"  -o, --output FILE   the trace to write; - for standard output\n"
+	.summary = "copy a trace or a part of it; repair, compress or redact it",
+	.help = "Writes what the selection keeps as a trace that stands alone: it starts with the processes\n"
+		"and variables of that moment, and its times count from --from. The copy of a damaged file\n"
+		"is whole, with a loss for what is missing.\n\n"
+		"  -o, --output FILE   the trace to write; - for standard output\n" LEVEL_HELP
+		"  --redact            take out command lines, paths, and the names of hosts and users\n"
 		"  --embed-symbols     store the functions and lines of the sampled stacks, so that the\n"
 		"                      copy needs no binaries\n" CODE_HELP "\nExamples:\n"
-		"  kerf cut trace.kerf --embed-symbols -o shared.kerf\n"
+		"  kerf cut trace.kerf --from 03:12:40 --to 03:12:50 -o stall.kerf\n"
+		"  kerf cut trace.kerf --under nginx --redact --level 19 -o shared.kerf\n"
 		"  kerf cut board.kerf --embed-symbols --sysroot rootfs -o named.kerf\n",
-	.takes = TAKES_FILE,
+	.takes = TAKES_SELECTION,
 	.options =
 		(const struct option[]){ { "output", required_argument, NULL, 'o' },
 					 { "embed-symbols", no_argument, NULL, OPT_EMBED_SYMBOLS },
+					 { "redact", no_argument, NULL, OPT_REDACT },
+					 LEVEL_OPTION,
 					 CODE_OPTIONS,
 					 { 0 } },
 	.run = run,

@@ -282,7 +282,7 @@ const struct command dump_command = {
 		"  kerf dump trace.kerf --type 'proc:*'\n"
 		"  kerf dump trace.kerf --where 'event == exit && exit_code != 0' --json\n"
 		"  kerf dump trace.kerf --during 'span where name == request && duration > 50ms'\n",
-	.takes = TAKES_FORMAT | TAKES_SELECTION,
+	.takes = TAKES_FOLLOW | TAKES_FORMAT | TAKES_SELECTION,
 	.options = options,
 	.run = run,
 };

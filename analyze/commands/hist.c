@@ -211,7 +211,7 @@ const struct command hist_command = {
 		"\nExamples:\n"
 		"  kerf hist trace.kerf 'duration(devices[*].io, Start, Done)'\n"
 		"  kerf hist trace.kerf 'duration(span)' --by name -o spans.svg\n",
-	.takes = TAKES_MEASURES,
+	.takes = TAKES_FOLLOW | TAKES_MEASURES,
 	.options = (const struct option[]){ { "linear", no_argument, NULL, OPT_LINEAR },
 					    { "log", no_argument, NULL, OPT_LOG },
 					    { "bins", required_argument, NULL, OPT_BINS },

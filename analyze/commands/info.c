@@ -2,9 +2,10 @@
 
 #include "analyze/commands/command.h"
 #include "analyze/commands/rows.h"
+#include "analyze/model/hosts.h"
 #include "format/code.h"
 #include "format/text.h"
-#include "libtrace/state/checkpoint.h"
+#include "libtrace/tape.h"
 
 enum list {
 	TYPES,
@@ -92,6 +93,22 @@ static void gather_types(struct info *info)
 	}
 }
 
+/* What is amiss on any one host is a note of the whole. */
+static void add_of_host(struct info *info, int host, const char *own, const char *name,
+			struct kerf_value fact)
+{
+	bool lacks = !strncmp(own, "unavailable:", strlen("unavailable:"));
+	struct kerf_err note;
+	if (strncmp(own, CODE_FACT, strlen(CODE_FACT)) != 0)
+		add(info, FACTS, name, fact);
+	if (fact.kind != KERF_STRING || kerf_reader_fact(info->replay->reader, own) ||
+	    (!lacks && strncmp(own, "note:", strlen("note:")) != 0))
+		return;
+	error_describe(&note, 0, "host %d%s%s: %.*s", host + 1, lacks ? " lacks " : "",
+		       lacks ? strchr(own, ':') + 1 : "", (int)fact.size, fact.text);
+	add(info, NOTES, name, value_string(note.message));
+}
+
 static void gather(struct info *info)
 {
 	static const char unavailable[] = "unavailable:", note[] = "note:", tag[] = "tag:";
@@ -101,7 +118,11 @@ static void gather(struct info *info)
 	gather_types(info);
 	for (uint32_t i = 0; (name = kerf_reader_fact_name(reader, i)); i++) {
 		const struct kerf_value *fact = kerf_reader_fact(reader, name) ?: &VALUE_ABSENT;
-		if (!strncmp(name, unavailable, strlen(unavailable)))
+		int host;
+		const char *own = host_of_fact(name, &host);
+		if (own)
+			add_of_host(info, host, own, name, *fact);
+		else if (!strncmp(name, unavailable, strlen(unavailable)))
 			add(info, UNAVAILABLE, name + strlen(unavailable), *fact);
 		else if (!strncmp(name, tag, strlen(tag)))
 			add(info, TAGS, name + strlen(tag), *fact);
@@ -206,6 +227,20 @@ static void put_types(struct buffer *out, const struct pairs_list *types, const 
 		}
 }
 
+static void put_hosts(struct buffer *out, const struct info *info)
+{
+	for (int host = 0; host < (int)info->replay->trace->hosts; host++) {
+		struct kerf_value name = hosts_name(info->replay->reader, host);
+		buffer_printf(out, "host %-8d", host + 1);
+		if (name.kind)
+			render_readable(out, &name, NULL);
+		if (host)
+			buffer_printf(out, "%spids from %d, CPUs from %d", name.kind ? ", " : "",
+				      host * HOST_PIDS, host * HOST_CPUS);
+		buffer_byte(out, '\n');
+	}
+}
+
 static void put_text(struct buffer *out, const struct info *info, bool complete)
 {
 	const struct trace *trace = info->replay->trace;
@@ -224,10 +259,18 @@ static void put_text(struct buffer *out, const struct info *info, bool complete)
 	put_list(out, &info->lists[TAGS], "tags", true);
 	put_facts(out, info, "engine", (const char *[]){ "engine", NULL }, "");
 	put_facts(out, info, "  because", (const char *[]){ "engine_reason", NULL }, "");
-	put_facts(out, info, "host",
-		  (const char *[]){ "host", "kernel", "arch", "cpus", "cpu_model", NULL }, ", ");
+	if (trace->hosts)
+		put_hosts(out, info);
+	else
+		put_facts(out, info, "host",
+			  (const char *[]){ "host", "kernel", "arch", "cpus", "cpu_model", NULL },
+			  ", ");
 	if (trace->wall.count)
 		buffer_printf(out, "%-13s%s\n", "started", wall_show(&trace->wall, 0).text);
+	struct kerf_value within = fact_of(info, PART_START_FACT);
+	if (replay_is_part(info->replay))
+		buffer_printf(out, "%-13s%s into its recording\n", "",
+			      units_show(within.i, "ns").text);
 	buffer_printf(out, "%-13s%s\n", "duration", units_show(trace->end_ns, "ns").text);
 	buffer_printf(out, "%-13s%" PRIu64 ", %s lost", "events",
 		      totals->events - info->book_events, rows_lost_text(info->lost).text);

@@ -1,4 +1,6 @@
+#include "analyze/commands/plot_live.h"
 #include "analyze/commands/plot_table.h"
+#include "analyze/query/live.h"
 #include "analyze/view/chart.h"
 #include "format/text.h"
 
@@ -137,7 +139,15 @@ static int run(struct call *call)
 	AUTO(curves_free)
 	struct curves curves = { .call = call, .deviation = call_option(call, OPT_DEVIATION) };
 	TRY(rows_check_picture(call, call_option(call, 'o')));
+	struct live_plot live = { .curves = &curves };
+	if (query_may_go_live(&call->query, &call->input) && !call_option(call, 'o') &&
+	    !curves.deviation) {
+		call->query.answer_live = live_plot_print;
+		call->query.context = &live;
+	}
 	TRY(curves_find(&curves));
+	if (live.has_begun)
+		return live_plot_print(&live);
 	return call->table.format == TABLE_TEXT ? draw(&curves, call_option(call, 'o'))
 						: plot_print_table(&curves);
 }
@@ -155,7 +165,7 @@ const struct command plot_command = {
 		"  kerf plot trace.kerf 'devices[*].queue' --by key\n"
 		"  kerf plot trace.kerf 'p99(duration(span))' 'rate(count(proc:exec))' --every 1s\n"
 		"  kerf plot trace.kerf 'rate(cpu.user_ns)' mem.dirty_bytes --deviation -o both.svg\n",
-	.takes = TAKES_MEASURES,
+	.takes = TAKES_FOLLOW | TAKES_MEASURES,
 	.options = (const struct option[]){ { "deviation", no_argument, NULL, OPT_DEVIATION },
 					    { "output", required_argument, NULL, 'o' },
 					    { 0 } },

@@ -22,6 +22,13 @@ int questions_answer(struct call *call, struct questions *questions)
 	struct query *query = &call->query;
 	TRY(query_run(query, &call->input, &call->err));
 	TRY(query_diagnose(query, &call->err));
+	return questions_list(call, questions);
+}
+
+int questions_list(struct call *call, struct questions *questions)
+{
+	struct query *query = &call->query;
+	questions->answers.count = 0;
 	for (size_t i = 0; i < questions->count; i++)
 		questions->units[i] = formula_unit(query, questions->formulas[i]);
 	return answers_list(query, questions->formulas, questions->count, &questions->answers,

@@ -21,5 +21,7 @@ int questions_add(struct call *call, struct questions *questions, const char *te
 		  bool percentiles);
 /* Runs the query, and fails where a measure has no answer. */
 int questions_answer(struct call *call, struct questions *questions);
+/* Only lists the rows, of a query that has run or is live. */
+int questions_list(struct call *call, struct questions *questions);
 /* For an answer that has no place to mark a scaled count, or one of user mode. */
 void questions_note_estimates(const struct call *call, const struct questions *questions);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyze/query/live.h"
 #include "format/text.h"
 
 /* Of "2031-05-06T03:12:45.123456789+02:00", and of its parts "2031-05-06T" and "03:12:45.123456".
@@ -147,6 +148,22 @@ void rows_describe_unmatched(const struct tally *tally, struct buffer *out)
 			buffer_printf(out, "%s%" PRIu64 " unmatched %s%s", out->len ? ", " : "",
 				      tally->unmatched[side], side == PAIR_BEGIN ? "begin" : "end",
 				      tally->unmatched[side] == 1 ? "" : "s");
+}
+
+void rows_put_liveness(struct call *call, const struct formula *formula, const struct answer *row,
+		       struct buffer *words)
+{
+	static const char *const texts[] = { "late: adds to an earlier row",
+					     "some are still open" };
+	const bool applies[] = { answer_is_late(&call->query, row),
+				 answer_is_pending(&call->query, formula, row) };
+	for (size_t i = 0; i < COUNT_OF(applies); i++)
+		if (applies[i]) {
+			table_put(&call->table, value_bool(true), NULL);
+			buffer_printf(words, "%s%s", words->len ? ", " : "", texts[i]);
+		} else {
+			table_skip(&call->table);
+		}
 }
 
 int rows_check_picture(struct call *call, const char *path)

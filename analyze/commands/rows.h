@@ -30,6 +30,10 @@ void rows_describe_keys(const struct call *call, uint32_t group, struct buffer *
 /* Adds "1 unmatched begin" and the like to a list with commas. tally may be NULL. */
 void rows_describe_unmatched(const struct tally *tally, struct buffer *out);
 
+/* The cells late and pending of a live row, and the same in words, added to a list with commas. */
+void rows_put_liveness(struct call *call, const struct formula *formula, const struct answer *row,
+		       struct buffer *words);
+
 /* Writes a picture to the file that -o names. */
 int rows_check_picture(struct call *call, const char *path);
 int rows_write_picture(struct call *call, const char *path, const struct buffer *picture);

@@ -1,4 +1,5 @@
 #include "analyze/commands/rows.h"
+#include "analyze/model/hosts.h"
 #include "analyze/model/lookup.h"
 
 enum {
@@ -6,6 +7,7 @@ enum {
 };
 
 struct showing {
+	bool shows_hosts;
 	struct call *call;
 	struct path path;
 	struct moment at;
@@ -93,6 +95,11 @@ static int put_variable(void *context, const struct variable *variable)
 		table_put(table, value_if_known(s->owner ? s->owner->pid : KERF_UNKNOWN), NULL);
 		table_put(table, process_part(s->owner, IMAGE_COMM), NULL);
 	}
+	if (s->shows_hosts)
+		table_put(
+			table,
+			hosts_name(s->replay->reader, host_of(NULL, s->owner ? s->owner->pid : 0)),
+			NULL);
 	table_put(table, value_string(buffer_string(&s->text)), NULL);
 	put_value(s, &variable->held.value);
 	return buffer_check(&s->text, &s->call->err);
@@ -127,6 +134,21 @@ static int put_scopes(struct showing *s)
 	return 0;
 }
 
+static void start_table(struct showing *s)
+{
+	struct call *call = s->call;
+	if (call->input.is_folder)
+		table_column(&call->table, "file", "file", COLUMN_LEFT);
+	if (call->query.selection.each_process) {
+		table_column(&call->table, "pid", "pid", 0);
+		table_column(&call->table, "comm", "comm", COLUMN_LEFT);
+	}
+	if ((s->shows_hosts = trace_mixes_hosts(s->replay->trace)))
+		table_column(&call->table, "host", "host", COLUMN_LEFT);
+	table_column(&call->table, "path", "path", COLUMN_LEFT);
+	table_column(&call->table, "value", "value", COLUMN_LEFT);
+}
+
 static int show_trace(struct showing *s, struct trace *trace)
 {
 	struct call *call = s->call;
@@ -138,6 +160,8 @@ static int show_trace(struct showing *s, struct trace *trace)
 	TRY(selection_open(selection, &call->input, trace, &call->err));
 
 	struct replay *replay = s->replay = selection->replay;
+	if (!call->table.column_count)
+		start_table(s);
 	replay->needs_variables = replay->scopes.keep_ended = true;
 	replay->stop_ns = replay->until_ns =
 		MIN(at_ns, selection->to_ns - (selection->to_ns > INT64_MIN));
@@ -189,14 +213,6 @@ static int show(struct showing *s)
 	if (query->grouping.key_count > selection->each_process)
 		return kerf_fail(&call->err, EINVAL, "state takes only --by pid");
 
-	if (call->input.is_folder)
-		table_column(&call->table, "file", "file", COLUMN_LEFT);
-	if (selection->each_process) {
-		table_column(&call->table, "pid", "pid", 0);
-		table_column(&call->table, "comm", "comm", COLUMN_LEFT);
-	}
-	table_column(&call->table, "path", "path", COLUMN_LEFT);
-	table_column(&call->table, "value", "value", COLUMN_LEFT);
 	for (size_t i = 0; i < call->input.count; i++)
 		TRY(show_trace(s, &call->input.traces[i]));
 	TRY(selection_diagnose(selection, &query->known, call->input.voice, &call->err));

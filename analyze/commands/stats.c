@@ -1,5 +1,6 @@
 #include "analyze/commands/gates.h"
 #include "analyze/commands/stats_table.h"
+#include "analyze/query/live.h"
 #include "analyze/query/slowest.h"
 
 #define MAX_SUMMARIZED 100
@@ -11,6 +12,7 @@ enum {
 };
 
 struct stats {
+	struct call *call;
 	struct questions questions;
 	struct gate gates[MAX_GIVEN_OPTIONS];
 	size_t gate_count;
@@ -127,9 +129,17 @@ static int want_slowest(struct call *call, struct stats *s)
 	return slowest_attach(&s->slowest, &call->query, wanted, &call->err);
 }
 
+static int print_live(void *context)
+{
+	struct stats *s = context;
+	TRY(questions_list(s->call, &s->questions));
+	s->call->table.is_live = true;
+	return s->questions.answers.count ? stats_print_table(s->call, &s->questions) : 0;
+}
+
 static int run(struct call *call)
 {
-	AUTO(stats_free) struct stats s = { 0 };
+	AUTO(stats_free) struct stats s = { .call = call };
 	bool only_value = call_option(call, OPT_VALUE), slowest = call_option(call, OPT_SLOWEST);
 	TRY(ask(call, &s));
 	if (only_value)
@@ -137,6 +147,10 @@ static int run(struct call *call)
 	if (slowest)
 		TRY(want_slowest(call, &s));
 
+	if (query_may_go_live(&call->query, &call->input) && !slowest && !s.gate_count) {
+		call->query.answer_live = print_live;
+		call->query.context = &s;
+	}
 	TRY(questions_answer(call, &s.questions));
 	if (!s.questions.answers.count && call->query.is_lenient)
 		return kerf_fail(&call->err, ENOENT,
@@ -166,7 +180,7 @@ const struct command stats_command = {
 		"  kerf stats trace.kerf 'duration(devices[*].io, Start, Done)' --slowest 5\n"
 		"  kerf stats trace.kerf 'p99(duration(span))' --where 'name == request' --value\n"
 		"  kerf stats trace.kerf --fail-on 'max(devices[*].queue) > 100'\n",
-	.takes = TAKES_MEASURES,
+	.takes = TAKES_FOLLOW | TAKES_MEASURES,
 	.options = (const struct option[]){ { "value", no_argument, NULL, OPT_VALUE },
 					    { "slowest", required_argument, NULL, OPT_SLOWEST },
 					    { "fail-on", required_argument, NULL, OPT_FAIL_ON },

@@ -4,6 +4,9 @@
 
 #include "analyze/query/slowest.h"
 
+/* Beside a column's own flags: only a stream has it. */
+#define IS_LIVE 0x100
+
 static const double shares[] = { 0.5, 0.9, 0.99, 0.999 };
 
 static const struct {
@@ -29,6 +32,8 @@ static const struct {
 	{ "lower_bound", NULL, 0 },
 	{ "estimated", NULL, 0 },
 	{ "user_only", NULL, 0 },
+	{ "late", NULL, IS_LIVE },
+	{ "pending", NULL, IS_LIVE },
 	{ NULL, "notes", COLUMN_IF_ANY | COLUMN_LEFT },
 };
 
@@ -133,6 +138,8 @@ static int put_caveats(struct call *call, const struct formula *formula, const s
 			table_skip(table);
 
 	rows_describe_unmatched(tally, &notes);
+	if (table->is_live)
+		rows_put_liveness(call, formula, row, &notes);
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		if (applies[i])
 			buffer_printf(&notes, "%s%s", notes.len ? ", " : "", words[i]);
@@ -140,16 +147,24 @@ static int put_caveats(struct call *call, const struct formula *formula, const s
 	return buffer_check(&notes, &call->err);
 }
 
-int stats_print_table(struct call *call, const struct questions *questions)
+static int start_table(struct call *call)
 {
 	struct table *table = &call->table;
-	const char *taken[COUNT_OF(columns) + 3] = { "measure", "time_ns", "wall" };
+	const char *taken[COUNT_OF(columns) + 4] = { "measure", "time_ns", "wall" };
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
 		taken[3 + i] = columns[i].key;
 	TRY(start_row_keys(call, taken, "time_ns"));
 	for (size_t i = 0; i < COUNT_OF(columns); i++)
-		table_column(table, columns[i].key, columns[i].title, columns[i].flags);
+		if (table->is_live || !(columns[i].flags & IS_LIVE))
+			table_column(table, columns[i].key, columns[i].title,
+				     columns[i].flags & ~IS_LIVE);
+	return 0;
+}
 
+int stats_print_table(struct call *call, const struct questions *questions)
+{
+	struct table *table = &call->table;
+	TRY(table->column_count ? 0 : start_table(call));
 	for (const struct answer *row = questions->answers.rows;
 	     row < questions->answers.rows + questions->answers.count; row++) {
 		const struct formula *formula = questions->formulas[row->question];

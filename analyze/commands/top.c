@@ -1,5 +1,6 @@
 #include "analyze/commands/top.h"
 
+#include "analyze/commands/editing.h"
 #include "analyze/view/top_cells.h"
 #include "format/text.h"
 
@@ -9,7 +10,10 @@
 enum {
 	OPT_SHOW = OWN_OPTION,
 	OPT_SORT,
-	OPT_ENGINE
+	OPT_ENGINE,
+	OPT_SOCKET,
+	OPT_LAST,
+	OPT_PROMETHEUS
 };
 
 static const struct option options[] = {
@@ -25,6 +29,9 @@ static const struct option options[] = {
 	{ "show", required_argument, NULL, OPT_SHOW },
 	{ "sort", required_argument, NULL, OPT_SORT },
 	{ "engine", required_argument, NULL, OPT_ENGINE },
+	{ "socket", required_argument, NULL, OPT_SOCKET },
+	{ "last", required_argument, NULL, OPT_LAST },
+	{ "prometheus", no_argument, NULL, OPT_PROMETHEUS },
 	{ 0 },
 };
 
@@ -154,6 +161,12 @@ static int take_options(struct top *top)
 	TRY(take_grouping(top));
 	if (call_option(call, 't') && (call->table.format != TABLE_TEXT || top->summaries))
 		return kerf_fail(&call->err, EINVAL, "-t does not go with --json, --csv or -c");
+	if (top->is_prometheus && (call_option(call, 't') || call->table.format != TABLE_TEXT ||
+				   top->summaries || call->input.count > 1))
+		return kerf_fail(
+			&call->err, EINVAL,
+			"--prometheus prints one summary of one trace, without -t, -c, --json or --csv");
+	top->summaries = top->is_prometheus ? 1 : top->summaries;
 	return top->is_live ? check_live(top) : check_file(top);
 }
 
@@ -164,8 +177,25 @@ static void top_free(struct top *top)
 	digest_free(&top->digest);
 }
 
+static int fetch(struct call *call, const char *socket_path)
+{
+	int64_t last_ns;
+	if (socket_path ? call->input.count > 0 : call_option(call, OPT_LAST) != NULL)
+		return kerf_fail(&call->err, EINVAL,
+				 socket_path ? "give a file or --socket, and not both"
+					     : "--last is for --socket");
+	TRY(units_parse_time(call_option(call, OPT_LAST) ?: "1min", "--last", &last_ns,
+			     &call->err));
+	return socket_path ? editing_fetch(call, socket_path, MAX(last_ns, 1)) : 0;
+}
+
 static int run(struct call *call)
 {
+	const char *socket_path = call_option(call, OPT_SOCKET);
+	bool is_prometheus = call_option(call, OPT_PROMETHEUS);
+	TRY(fetch(call, socket_path));
+	bool sums_all =
+		(socket_path || is_prometheus) && call->input.count && !call_option(call, 't');
 	AUTO(top_free)
 	struct top top = {
 		.call = call,
@@ -176,7 +206,8 @@ static int run(struct call *call)
 		.engine = call_option(call, OPT_ENGINE),
 		.duration = call_option(call, 'd'),
 		.output = call_option(call, 'o'),
-		.samples = 10,
+		.is_prometheus = is_prometheus,
+		.samples = sums_all ? MOST_SAMPLES : 10,
 		.rows = 10,
 		.kinds = 1u << SERIES_PROCESS | 1u << SERIES_SYSTEM,
 	};
@@ -202,12 +233,15 @@ const struct command top_command = {
 		"  -d TIME             live: end after this long\n"
 		"  -o FILE             live: record too\n"
 		"  --engine NAME       live: how processes are followed, as for record\n"
+		"  --socket PATH       sum up the last minute of a flight recorder, or --last TIME\n"
+		"  --prometheus        one summary, for node_exporter's text file collector\n"
 		"\nExamples:\n"
 		"  kerf top -t\n"
 		"  kerf top -i 50ms -s 40 -d 1min --by user --show disk\n"
 		"  kerf top trace.kerf --from 30s --to 40s --sort max\n"
+		"  kerf top --socket /run/kerf.sock --show all --by name --prometheus\n"
 		"  kerf top trace.kerf --json | jq 'select(.pid and .max > 90)'\n",
-	.takes = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_FILE_OR_NONE,
+	.takes = TAKES_FOLLOW | TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_FILE_OR_NONE,
 	.options = options,
 	.run = run,
 };

@@ -12,7 +12,7 @@
 
 struct top {
 	struct call *call;
-	bool is_live;
+	bool is_live, is_prometheus;
 	const char *interval, *pids, *users, *engine, *duration, *output; /* as typed, or NULL */
 	int64_t interval_ns;
 	size_t samples, rows, summaries; /* -s, -n and -c; the last may be 0 for no limit */
@@ -63,3 +63,5 @@ int top_stop_live(struct top *top, int status);
 /* The two displays. Each gives an exit status or a negative errno. */
 int top_print(struct top *top);
 int top_show_dashboard(struct top *top);
+/* For the first: the digest as it stands. */
+int top_print_prometheus(struct top *top);

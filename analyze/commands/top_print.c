@@ -257,7 +257,10 @@ static int print_summary(struct top *top)
 	struct history *history = &top->history;
 	TRY(digest_make(&top->digest, history, history->first, history->end, &top->call->err));
 	digest_fold(&top->digest, top->rows);
-	TRY(top->call->table.format == TABLE_TEXT ? print_text(top) : print_records(top));
+	if (top->is_prometheus)
+		TRY(top_print_prometheus(top));
+	else
+		TRY(top->call->table.format == TABLE_TEXT ? print_text(top) : print_records(top));
 	history_trim(history, history->end);
 	((struct printer *)top->display)->printed++;
 	return 0;

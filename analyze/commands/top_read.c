@@ -136,6 +136,7 @@ int top_read(struct top *top, struct trace *trace)
 				       .sampled = on_sample,
 				       .context = top };
 	TRY(selection_open(selection, &call->input, trace, &call->err));
+	TRY(trace_needs_one_host(trace, "top shows", &call->err));
 	sweeps_attach(&top->sweeps, selection->replay);
 	if (trace->offset < 0) {
 		top_catch_signals();

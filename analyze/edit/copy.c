@@ -1,136 +1,158 @@
 #include "analyze/edit/copy.h"
 
 #include "format/cleanup.h"
-#include "libtrace/writer.h"
+#include "libtrace/tape.h"
 
-struct copied_type {
-	const struct kerf_type *type;
-	bool is_changed;
-};
-
-static int check_written(const struct copy *c, int result, const struct kerf_err *why)
+void draft_set_attribute(struct draft *d, const char *name, const char *value)
 {
-	return result < 0 ? kerf_fail(c->err, -result, "cannot write %s: %s", c->name, why->message)
-			  : 0;
+	uint32_t kept = 0;
+	for (uint32_t i = 0; i < d->type.attribute_count; i++)
+		if (strcmp(d->attributes[i].name, name) != 0)
+			d->attributes[kept++] = d->attributes[i];
+	if (value)
+		d->attributes[kept++] = (struct kerf_attribute){ name, value };
+	d->type.attribute_count = kept;
 }
 
-int copy_open(struct copy *c, int fd, const char *name, struct kerf_err *err)
+void copy_free(struct copy *c)
 {
-	c->name = name;
-	c->err = err;
-	return kerf_writer_open_fd(fd, KERF_WRITE_THREAD, &c->writer, err);
+	free(TAKE_PTR(c->types));
 }
 
-void copy_close(struct copy *c)
+int copy_fact(struct copy *c, const struct copy_step *after, const char *name,
+	      struct kerf_value value)
 {
-	struct writer_totals totals;
-	if (c->writer)
-		writer_abandon(c->writer, &totals, NULL);
-	free(c->types);
+	int is_kept = 1;
+	for (const struct copy_step *step = after ? after->next : c->steps; step && is_kept > 0;
+	     step = step->next)
+		is_kept = step->fact(step->context, &name, &value);
+	return is_kept > 0 ? edition_fact(c->edition, name, value) : is_kept;
 }
 
-static int put_fact(struct copy *c, const char *name, const struct kerf_value *value)
+static bool tells_start(const char *name)
 {
-	struct kerf_err why;
-	if (c->step && !c->step->keeps_fact(c->step->context, name))
-		return 0;
-	return check_written(c, kerf_writer_set_fact(c->writer, name, value, &why), &why);
+	return !strcmp(name, "wall_ns") || !strcmp(name, "start_ns") ||
+	       !strcmp(name, PART_OF_FACT) || !strcmp(name, PART_START_FACT);
 }
 
-/* A fact stands before the events that need it. */
 static int copy_facts(struct copy *c)
 {
-	const struct kerf_reader *reader = c->replay->reader;
-	for (const char *name; (name = kerf_reader_fact_name(reader, c->fact_count));
+	for (const char *name; (name = kerf_reader_fact_name(c->reader, c->fact_count));
 	     c->fact_count++)
-		TRY(put_fact(c, name, kerf_reader_fact(reader, name) ?: &VALUE_ABSENT));
+		if (!c->is_moved || !tells_start(name))
+			TRY(copy_fact(c, NULL, name,
+				      *(kerf_reader_fact(c->reader, name) ?: &VALUE_ABSENT)));
 	return 0;
 }
 
-static int on_bind(void *context, const struct kerf_type *type, bool *wanted)
+/* The last first, since one may send facts through those after it. */
+static int start_steps(struct copy *c, const struct copy_step *step)
 {
-	struct copy *c = context;
-	struct kerf_err why;
-	struct kerf_field fields[KERF_MAX_FIELDS];
-	struct kerf_type draft = *type;
+	TRY(step && step->next ? start_steps(c, step->next) : 0);
+	return step && step->start ? step->start(step->context, c) : 0;
+}
+
+int copy_start(struct copy *c)
+{
+	TRY(start_steps(c, c->steps));
+	return copy_facts(c);
+}
+
+static int declare(struct copy *c, const struct kerf_type *type, const struct kerf_type **ret)
+{
+	AUTO_FREE struct draft *d = malloc(sizeof(*d));
+	if (!d)
+		return kerf_no_memory(c->edition->err);
+	d->type = *type;
+	d->type.fields = d->fields;
+	d->type.attributes = d->attributes;
+	for (uint32_t i = 0; i < type->field_count; i++)
+		d->fields[i] = type->fields[i];
+	for (uint32_t i = 0; i < type->attribute_count; i++)
+		d->attributes[i] = type->attributes[i];
+	for (const struct copy_step *step = c->steps; step; step = step->next)
+		TRY(step->type ? step->type(step->context, d) : 0);
+	return edition_type(c->edition, &d->type, ret);
+}
+
+int copy_type(struct copy *c, const struct kerf_type *type)
+{
 	if (!ARRAY_RESERVE(c->types, c->type_capacity, type->id + 1))
-		return kerf_no_memory(c->err);
-	for (uint32_t i = 0; i < type->field_count; i++) {
-		fields[i] = type->fields[i];
-		wanted[i] = true;
-	}
-	draft.fields = fields;
-
-	struct copied_type *own = &c->types[type->id];
-	int is_changed = c->step ? c->step->type(c->step->context, &draft, fields) : 0;
-	TRY(is_changed);
-	own->is_changed = is_changed;
-	if (writer_owns_type(c->writer, &draft, &own->type))
-		return 1;
-	TRY(check_written(c, kerf_writer_add_type(c->writer, &draft, &own->type, &why), &why));
-	return 1;
+		return kerf_no_memory(c->edition->err);
+	if (checkpoint_owns(type))
+		c->types[type->id] = &checkpoint_types[type->id];
+	return c->types[type->id] ? 0 : declare(c, type, &c->types[type->id]);
 }
 
-static int on_run(void *context, const struct run *run)
+static int64_t shifted(const struct copy *c, int64_t time_ns)
 {
-	struct copy *c = context;
-	struct kerf_err why;
-	const struct group *group = run->group;
-	const struct copied_type *own = &c->types[group->type->id];
-	TRY(copy_facts(c));
-	for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) {
-		for (uint32_t i = 0; i < group->type->field_count; i++)
-			c->values[i] = group_value(group, (int)i, event.event);
-		TRY(own->is_changed ? c->step->event(c->step->context, &event, c->values) : 0);
-		TRY(check_written(c,
-				  kerf_writer_add(c->writer, own->type, run_time(&event),
-						  run_origin(&event), c->values, &why),
-				  &why));
-		c->events++;
-	}
+	int64_t sum;
+	return __builtin_add_overflow(time_ns, c->shift_ns, &sum) ? time_ns : sum;
+}
+
+static int take_steps(const struct copy *c, struct copied_row *row)
+{
+	for (const struct copy_step *step = c->steps; step; step = step->next)
+		TRY(step->row ? step->row(step->context, row) : 0);
+	for (uint32_t i = 0; c->shift_ns && i < row->type->field_count; i++)
+		if (row->type->fields[i].role == KERF_MOMENT && row->values[i].kind)
+			row->values[i].i = shifted(c, row->values[i].i);
 	return 0;
 }
 
-/* Other gaps are events already. */
-static int on_gap(void *context, const struct gap *gap)
+static int add_event(struct copy *c, struct copied_row *row, int64_t time_ns)
 {
-	struct copy *c = context;
-	struct kerf_err why;
-	if (!gap->is_damage)
-		return 0;
-	return check_written(c,
-			     writer_add_loss(c->writer, "output", gap->count,
-					     MAX(gap->from_ns, MIN(0, gap->until_ns)),
-					     gap->until_ns, NULL, &why),
-			     &why);
+	struct edition *e = c->edition;
+	TRY(take_steps(c, row));
+	e->events++;
+	return edition_check(e, kerf_writer_add(e->writer, row->type, shifted(c, time_ns),
+						&row->origin, row->values, e->err));
 }
 
-static int on_end(void *context)
+int copy_event(struct copy *c, const struct run *event)
 {
-	struct copy *c = context;
-	const struct replay *replay = c->replay;
-	struct writer_totals totals;
-	struct kerf_err why;
+	const struct kerf_type *type = event->group->type;
+	if (UNLIKELY(type->id >= c->type_capacity || !c->types[type->id]))
+		TRY(copy_type(c, type));
+	TRY(copy_facts(c));
+	group_values(event->group, event->event, c->values);
+	return add_event(
+		c, &(struct copied_row){ event, c->types[type->id], *run_origin(event), c->values },
+		run_time(event));
+}
 
+int copy_state_row(struct copy *c, const struct kerf_type *type, int64_t time_ns,
+		   const struct kerf_origin *origin, struct kerf_value *values)
+{
+	TRY(copy_type(c, type));
+	struct copied_row row = { NULL, c->types[type->id], *origin, values };
+	if (checkpoint_owns(type) && type->field_count != row.type->field_count)
+		return 0;
+	TRY(take_steps(c, &row));
+	return writer_add_state(c->edition->writer, row.type, shifted(c, time_ns), &row.origin,
+				values, c->edition->err);
+}
+
+int copy_gap(struct copy *c, int64_t count, int64_t from_ns, int64_t until_ns)
+{
+	struct kerf_value values[] = { value_string("output"), value_if_known(count),
+				       value_signed(until_ns) };
+	struct copied_row row = { .origin = { KERF_UNKNOWN, KERF_UNKNOWN, KERF_UNKNOWN },
+				  .values = values };
+	TRY(declare(c, &writer_loss_type, &row.type));
+	return add_event(c, &row, MAX(from_ns, MIN(0, until_ns)));
+}
+
+int copy_finish(struct copy *c, bool is_damaged)
+{
 	/* Any fact may have been replaced since it was copied. */
 	c->fact_count = 0;
 	TRY(copy_facts(c));
-	struct kerf_value note =
-		value_string(kerf_reader_totals(replay->reader)->finished
+	if (!is_damaged)
+		return 0;
+	return copy_fact(
+		c, NULL, "note:copy",
+		value_string(kerf_reader_totals(c->reader)->finished
 				     ? "made of a damaged file"
-				     : "made of an unfinished file, whose end is missing");
-	TRY(replay->input->damaged ? put_fact(c, "note:copy", &note) : 0);
-	return check_written(
-		c, writer_close(TAKE_PTR(c->writer), replay->trace->end_ns, &totals, &why), &why);
-}
-
-int copy_replay(struct copy *c, struct replay *replay)
-{
-	struct consumer consumer = {
-		.bind = on_bind, .run = on_run, .gap = on_gap, .end = on_end, .context = c
-	};
-	c->replay = replay;
-	TRY(copy_facts(c));
-	replay_add(replay, &consumer);
-	return replay_run(replay);
+				     : "made of an unfinished file, whose end is missing"));
 }

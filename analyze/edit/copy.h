@@ -1,40 +1,74 @@
-/* A new trace, made of the types, facts and events of another, which a step may change on the way.
+/* The way of one trace's types, facts and events into an edition, through steps that change them.
  */
 #pragma once
 
-#include "analyze/model/replay.h"
+#include "analyze/edit/edition.h"
+#include "analyze/model/losses.h"
 
-/* Each callback that fails describes that in the copy's err. */
-struct copy_step {
-	/*
-	 * Once for each type. It may change the description, whose fields have room for
-	 * KERF_MAX_FIELDS. 1 to get its events.
-	 */
-	int (*type)(void *context, struct kerf_type *type, struct kerf_field *fields);
-	/* Makes the event's values fit that description. They must last until the next call. */
-	int (*event)(void *context, const struct run *event, struct kerf_value *values);
-	bool (*keeps_fact)(void *context, const char *name);
-	void *context;
+struct copy;
+
+/* A description that may be changed. It has room for any number of fields and attributes. */
+struct draft {
+	struct kerf_type type;
+	struct kerf_field fields[KERF_MAX_FIELDS];
+	struct kerf_attribute attributes[KERF_MAX_ATTRIBUTES + 1];
 };
 
-/* Starts as { 0 }. */
-struct copy {
-	struct kerf_writer *writer;
-	const char *name;	      /* of the output, for messages */
-	const struct copy_step *step; /* borrowed; may be NULL */
-	uint64_t events;
+/* Adds it, replaces it, or with a value of NULL removes it. value is borrowed. */
+void draft_set_attribute(struct draft *draft, const char *name, const char *value);
 
-	struct replay *replay;
-	struct copied_type *types; /* by the source's ids */
+/* An event, or a row of a checkpoint. */
+struct copied_row {
+	const struct run *event;      /* NULL for a row of a checkpoint */
+	const struct kerf_type *type; /* as all steps have left it */
+	struct kerf_origin origin;
+	struct kerf_value *values;
+};
+
+/*
+ * All but fact() may be NULL. What a step makes must last until its next call, and a failure is
+ * described in the edition's err.
+ */
+struct copy_step {
+	/* Before all else. */
+	int (*start)(void *context, struct copy *copy);
+	/* Once for each type but those of checkpoints. */
+	int (*type)(void *context, struct draft *draft);
+	/* Makes a row fit what it has made of the type. */
+	int (*row)(void *context, struct copied_row *row);
+	/* 0 leaves the fact out. */
+	int (*fact)(void *context, const char **name, struct kerf_value *value);
+	void *context;
+	struct copy_step *next;
+};
+
+/* Starts with its first group set, and the rest zero. */
+struct copy {
+	struct edition *edition;
+	const struct kerf_reader *reader;
+	struct copy_step *steps;
+	int64_t shift_ns; /* is added to every time */
+	bool is_moved;	  /* the facts that say when it starts are not copied */
+
+	const struct kerf_type **types; /* by the source's ids */
 	size_t type_capacity;
 	uint32_t fact_count;
 	struct kerf_value values[KERF_MAX_FIELDS];
-	struct kerf_err *err;
 };
 
-/* Borrows fd. */
-int copy_open(struct copy *copy, int fd, const char *name, struct kerf_err *err);
-void copy_close(struct copy *copy);
+int copy_start(struct copy *copy);
+void copy_free(struct copy *copy);
 
-/* Runs a replay that has been opened, and finishes the copy. What damage took becomes a loss. */
-int copy_replay(struct copy *copy, struct replay *replay);
+int copy_type(struct copy *copy, const struct kerf_type *type);
+/* The event has all its fields. New facts, and its type, go before it. */
+int copy_event(struct copy *copy, const struct run *event);
+/* For writer_resume(), and as checkpoint_add_row(). */
+int copy_state_row(struct copy *copy, const struct kerf_type *type, int64_t time_ns,
+		   const struct kerf_origin *origin, struct kerf_value *values);
+/* Events of any source are missing between two of the source's times. count may be unknown. */
+int copy_gap(struct copy *copy, int64_t count, int64_t from_ns, int64_t until_ns);
+/* A fact that the source lacks goes through the steps after one, or with NULL through all. */
+int copy_fact(struct copy *copy, const struct copy_step *after, const char *name,
+	      struct kerf_value value);
+/* After the source's last event. */
+int copy_finish(struct copy *copy, bool is_damaged);

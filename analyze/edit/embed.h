@@ -8,16 +8,16 @@
 struct embedding {
 	struct copy_step step;
 	struct code *code;
-	struct sample_plan *plans; /* by the source's type ids */
+	struct copy *copy;
+	struct embedding_plan {
+		struct sample_plan sample;
+		bool unwinds;
+	} * plans; /* by the source's type ids */
 	size_t plan_capacity;
 	struct unwound unwound;
 	struct kerf_err *err;
 };
 
-/*
- * The code has just found every address of the trace. Their names go into the copy now, and the
- * replay that is to be copied is then read with it.
- */
-int embedding_attach(struct embedding *embedding, struct code *code, struct copy *copy,
-		     const struct replay *replay);
+/* The code has just found every address of the trace. */
+void embedding_prepare(struct embedding *embedding, struct code *code);
 void embedding_free(struct embedding *embedding);

@@ -6,10 +6,15 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "analyze/model/hosts.h"
+#include "analyze/model/stream.h"
 #include "format/block.h"
 #include "format/cleanup.h"
+#include "libtrace/emit/protocol.h"
+#include "libtrace/reader.h"
 
 #define MAX_PASSED_NOTES 5
+#define LONG_WAIT_NS (3 * NS_PER_S)
 
 static int add_trace(struct input *input, struct trace trace, struct kerf_err *err)
 {
@@ -136,6 +141,14 @@ static int open_raw(struct input *input, const char *path, bool *ret_is_folder,
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return kerf_fail(err, errno, "%s cannot be opened: %m", path);
 	*ret_is_folder = S_ISDIR(st.st_mode);
+	if (input->follows && *ret_is_folder)
+		return kerf_fail(err, EINVAL, "--follow takes one file, and %s is a folder", path);
+	if (input->follows && S_ISREG(st.st_mode)) {
+		AUTO_CLOSE int file = TAKE_FD(fd);
+		TRY(fd = stream_follow(file, err));
+		st.st_mode = S_IFIFO;
+		input->is_live = true;
+	}
 	struct trace trace = { .path = path,
 			       .name = is_stdin ? "standard input" : path,
 			       .fd = fd,
@@ -190,13 +203,17 @@ int input_adopt(struct input *input, int fd, const char *name, struct kerf_err *
 	return r;
 }
 
+static void trace_close(struct trace *trace)
+{
+	cleanup_close(&trace->fd);
+	losses_free(&trace->losses);
+	wall_free(&trace->wall);
+}
+
 void input_close(struct input *input)
 {
-	for (size_t i = 0; i < input->count; i++) {
-		cleanup_close(&input->traces[i].fd);
-		losses_free(&input->traces[i].losses);
-		wall_free(&input->traces[i].wall);
-	}
+	for (size_t i = 0; i < input->count; i++)
+		trace_close(&input->traces[i]);
 	free(input->traces);
 	arena_free(&input->names);
 }
@@ -211,9 +228,17 @@ int input_keep(struct input *input, struct kerf_err *err)
 	char bytes[1 << 16];
 	ssize_t got;
 	TRY(copy);
-	while ((got = read(trace->fd, bytes, sizeof(bytes))) > 0 &&
-	       write(copy, bytes, (size_t)got) == got)
-		;
+	stream_catch_interrupt();
+	for (int64_t tell_ns = monotonic_ns() + LONG_WAIT_NS;
+	     (got = read(trace->fd, bytes, sizeof(bytes))) > 0 &&
+	     write(copy, bytes, (size_t)got) == got;)
+		if (monotonic_ns() >= tell_ns && input->voice) {
+			input->voice->note(
+				"%s must be read twice for this, so the answer waits for its end",
+				trace->name);
+			tell_ns = INT64_MAX;
+		}
+	stream_release_interrupt();
 	trace->offset = 0;
 	if (got || dup2(copy, trace->fd) < 0)
 		return kerf_fail(
@@ -221,6 +246,40 @@ int input_keep(struct input *input, struct kerf_err *err)
 			"%s must be read twice, but cannot be copied to a temporary file: %m",
 			trace->name);
 	return 0;
+}
+
+int input_choose_host(struct input *input, const char *word, struct kerf_err *err)
+{
+	size_t kept = 0;
+	TRY(input_keep(input, err));
+	for (size_t i = 0; i < input->count; i++) {
+		AUTO(reader_closep) struct kerf_reader *reader = NULL;
+		struct trace *trace = &input->traces[i];
+		TRY(trace_open(trace, &reader, err));
+		trace->host = hosts_find(reader, word, err);
+		if (trace->host < 0 && (!input->is_folder || trace->host != -ENOENT))
+			return kerf_fail(err, EINVAL, "--host %.80s: %s %s", word, trace->name,
+					 err->message);
+		trace->has_chosen_host = trace->hosts;
+	}
+	for (size_t i = 0; i < input->count; i++)
+		if (input->traces[i].host >= 0)
+			input->traces[kept++] = input->traces[i];
+		else
+			trace_close(&input->traces[i]);
+	return (input->count = kept)
+		       ? 0
+		       : kerf_fail(err, ENOENT, "--host: the folder has no trace of %.80s", word);
+}
+
+int trace_needs_one_host(const struct trace *trace, const char *what, struct kerf_err *err)
+{
+	if (!trace_mixes_hosts(trace))
+		return 0;
+	return kerf_fail(
+		err, EINVAL,
+		"%s one host, and %s has %u; choose with --host, from those of 'kerf info'", what,
+		trace->name, trace->hosts);
 }
 
 int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err)
@@ -232,6 +291,9 @@ int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *e
 	if (r < 0)
 		return kerf_fail(err, -r, "%s %s%s", trace->name, err->message,
 				 r == -EILSEQ ? ", nor one that Kerf imports" : "");
+	trace->hosts = hosts_count(*ret);
+	TRY(trace->has_chosen_host ? reader_adopt_facts(*ret, host_prefix(trace->host).text, err)
+				   : 0);
 	return wall_start(&trace->wall, kerf_reader_fact(*ret, "wall_ns"), err);
 }
 

@@ -14,7 +14,13 @@ struct trace {
 	bool is_converted; /* fd is not the file, but what an import has made of it */
 	const char *flaw;  /* the first that the import has found in the file, or NULL */
 
-	bool surveyed; /* damage has been reported, and the rest is set */
+	uint32_t hosts; /* of a merged one, once it has been opened; else 0 */
+	bool has_chosen_host;
+	int host;
+
+	bool has_told_lacks; /* of the state that it starts with */
+	bool surveyed;	     /* damage has been reported, and the rest is set */
+	bool is_damaged;
 	int64_t end_ns;
 	struct losses losses;
 	struct wall wall;
@@ -33,6 +39,7 @@ struct input {
 	bool is_folder, damaged;
 	const struct voice *voice;
 	bool is_live; /* set before it is opened: a stream is Kerf's own, and is not waited for */
+	bool follows; /* the same: a file is read on until its trace ends */
 	struct arena names;
 };
 
@@ -50,6 +57,18 @@ void input_close(struct input *input);
 
 /* Makes a pipe readable more than once, through a temporary file. Call it before any reading. */
 int input_keep(struct input *input, struct kerf_err *err);
+
+/* Keeps only the traces of this host, and of a merged one only that host's events. */
+int input_choose_host(struct input *input, const char *word, struct kerf_err *err);
+
+/* Whether it has been opened, and has several hosts of which none is chosen. */
+static inline bool trace_mixes_hosts(const struct trace *trace)
+{
+	return trace->hosts && !trace->has_chosen_host;
+}
+
+/* Refuses such a trace. what starts the message, as in "top shows". */
+int trace_needs_one_host(const struct trace *trace, const char *what, struct kerf_err *err);
 
 /* A reader at the trace's start. Messages name the trace. */
 int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err);

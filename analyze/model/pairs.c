@@ -191,6 +191,9 @@ int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches
 					 .gap = on_gap,
 					 .end = on_end,
 					 .context = p };
+	if (kind_of(p) && kind_of(p)->is_of_one_host)
+		TRY(trace_needs_one_host(replay->trace, "requests to disks are matched for",
+					 replay->err));
 	if (kind_of(p) && kind_of(p)->state_bytes &&
 	    !(p->state = calloc(1, kind_of(p)->state_bytes)))
 		return kerf_no_memory(replay->err);

@@ -126,8 +126,9 @@ struct builtin_pair {
 		    bool *fields);
 	int (*event)(struct pairs *pairs, const struct pair_plan *plan, const struct run *event);
 	bool is_process; /* it is of all threads, and is named and described as it is at its end */
-	uint32_t fields; /* a bit for each derived one */
-	size_t state_bytes; /* which start as 0 */
+	bool is_of_one_host; /* its keys mean other things on another */
+	uint32_t fields;     /* a bit for each derived one */
+	size_t state_bytes;  /* which start as 0 */
 
 	/* These may be NULL. */
 	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,

@@ -4,10 +4,18 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "analyze/model/hosts.h"
+#include "analyze/model/resumption.h"
+#include "analyze/model/stream.h"
 #include "format/cleanup.h"
-#include "libtrace/state/checkpoint.h"
+#include "libtrace/emit/protocol.h"
+#include "libtrace/reader.h"
+#include "libtrace/tape.h"
 
 #define MAX_DAMAGE_NOTES 10
+#define WAKE_NS (100 * NS_PER_MS)
+/* A stream that is over by then is answered as a file is. */
+#define FIRST_WAKE_NS (400 * NS_PER_MS)
 
 /* Where the events of one type go. */
 struct route {
@@ -29,6 +37,25 @@ struct route {
 		if (c->callback)                                       \
 	TRY(c->callback(c->context, ##__VA_ARGS__))
 
+static int wait_for_stream(void *context, int fd)
+{
+	struct replay *r = context;
+	enum stream_state state = STREAM_SILENT;
+	while (state == STREAM_SILENT) {
+		int64_t left_ns = r->wake_ns - monotonic_ns();
+		for (struct consumer *c = r->consumers; c && left_ns <= 0 && r->result == 0;
+		     c = c->next)
+			r->result = c->waiting ? c->waiting(c->context,
+							    kerf_reader_totals(r->reader)->end_ns)
+					       : 0;
+		TRY(r->result);
+		if (left_ns <= 0)
+			r->wake_ns = monotonic_ns() + (left_ns = WAKE_NS);
+		state = stream_wait(fd, (int)(left_ns / NS_PER_MS) + 1);
+	}
+	return state == STREAM_INTERRUPTED;
+}
+
 int replay_open(struct input *input, struct trace *trace, struct replay **ret, struct kerf_err *err)
 {
 	struct replay *r = *ret = calloc(1, sizeof(*r));
@@ -38,9 +65,13 @@ int replay_open(struct input *input, struct trace *trace, struct replay **ret, s
 	r->trace = trace;
 	r->err = err;
 	r->start_ns = INT64_MIN;
-	r->until_ns = r->stop_ns = INT64_MAX;
+	r->until_ns = r->stop_ns = r->mark_ns = INT64_MAX;
 	r->last_consumer = &r->consumers;
-	return trace_open(trace, &r->reader, err);
+	TRY(trace_open(trace, &r->reader, err));
+	r->wake_ns = monotonic_ns() + FIRST_WAKE_NS;
+	if (trace->offset < 0)
+		reader_set_wait(r->reader, wait_for_stream, r);
+	return 0;
 }
 
 void replay_close(struct replay *r)
@@ -76,6 +107,20 @@ struct kerf_value replay_fact(const struct replay *r, const char *name)
 	return fact ? *fact : VALUE_ABSENT;
 }
 
+bool replay_is_part(const struct replay *r)
+{
+	struct kerf_value start = replay_fact(r, PART_START_FACT);
+	return value_integer(&start, 0) > 0;
+}
+
+bool replay_has_birth(const struct replay *r, const struct process *process)
+{
+	if (!process || process->start_ns >= 0 || process->start_ns == TIME_UNKNOWN)
+		return process && process->start_ns >= 0;
+	struct kerf_value interval = replay_fact(r, "interval_ns");
+	return process->start_ns / 2 >= -MAX(value_integer(&interval, 0), 0);
+}
+
 struct kerf_value replay_user(const struct replay *r, struct kerf_value uid)
 {
 	char fact[32];
@@ -109,7 +154,7 @@ static int choose_state(const struct replay *r, const struct kerf_type *type)
 		return TO_VARIABLES;
 	if (!strcmp(type->name, "kerf:loss"))
 		return TO_LOSSES;
-	return strcmp(type->name, "kerf:clock") ? TO_NO_STATE : TO_WALL;
+	return strcmp(type->name, "kerf:clock") || host_of_type(type) >= 0 ? TO_NO_STATE : TO_WALL;
 }
 
 static int make_route(struct replay *r, const struct kerf_type *type)
@@ -120,13 +165,16 @@ static int make_route(struct replay *r, const struct kerf_type *type)
 	if (!ARRAY_RESERVE(r->routes, r->route_capacity, type->id + 1))
 		return kerf_no_memory(r->err);
 	struct route *route = &r->routes[type->id];
-	route->state = choose_state(r, type);
+	bool is_others = r->trace->has_chosen_host && host_of_type(type) >= 0 &&
+			 host_of_type(type) != r->trace->host;
+	route->state = is_others ? TO_NO_STATE : choose_state(r, type);
 	route->fields = ARENA_NEW(&r->arena, bool, type->field_count);
 	route->consumers = ARENA_ARRAY(&r->arena, struct consumer *, most);
 	if (!route->fields || !route->consumers)
 		return kerf_no_memory(r->err);
 
-	for (struct consumer *c = checkpoint_owns(type) ? NULL : r->consumers; c; c = c->next) {
+	for (struct consumer *c = checkpoint_owns(type) || is_others ? NULL : r->consumers; c;
+	     c = c->next) {
 		int wanted = c->bind ? c->bind(c->context, type, route->fields) : 0;
 		if (wanted < 0)
 			return wanted;
@@ -139,9 +187,9 @@ static int make_route(struct replay *r, const struct kerf_type *type)
 static bool wants(void *context, const struct kerf_type *type, int field)
 {
 	struct replay *r = context;
-	if (field < 0 && r->bind_result == 0)
-		r->bind_result = make_route(r, type);
-	if (r->bind_result < 0)
+	if (field < 0 && r->result == 0)
+		r->result = make_route(r, type);
+	if (r->result < 0)
 		return false;
 	const struct route *route = &r->routes[type->id];
 	return route->state != TO_NO_STATE || (field < 0 ? route->count > 0 : route->fields[field]);
@@ -187,6 +235,9 @@ static int take_assignments(struct replay *r, const struct run *run)
 		r->heir = run;
 		TRY(scopes_enter(&r->scopes, process, r->err));
 		r->heir = NULL;
+	} else if (r->scopes.each_host) {
+		TRY(scopes_enter_host(&r->scopes, host_of(run->group->type, run_origin(run)->pid),
+				      r->err));
 	}
 	r->assigning = true;
 	TRY(assigner_run(&r->assigner, r->scopes.current, run, r->err));
@@ -217,6 +268,15 @@ static int deliver(struct replay *r, const struct route *route, const struct run
 	return 0;
 }
 
+static int pass_marks(struct replay *r, int64_t time_ns)
+{
+	while (UNLIKELY(time_ns >= r->mark_ns) && r->mark_ns != INT64_MAX) {
+		r->now_ns = TAKE(r->mark_ns, INT64_MAX);
+		TELL_ALL(r, marked);
+	}
+	return 0;
+}
+
 /* A run is never copied whole: a wide load of what was just stored in parts stalls. */
 static int take_run(struct replay *r, const struct run *whole, bool assigned)
 {
@@ -235,29 +295,48 @@ static int take_run(struct replay *r, const struct run *whole, bool assigned)
 
 	bool is_plain = route->state == TO_NO_STATE ||
 			(route->state == TO_VARIABLES && !r->scopes.each_process);
-	if (is_plain && run.count && !r->one_by_one)
+	if (is_plain && run.count && !r->one_by_one &&
+	    run.batch->times_ns[run.row + run.count - 1] < r->mark_ns)
 		return deliver(r, route, &run);
-	for (struct run event = run_first(&run); run_has(&run, &event); run_step(&event))
+	for (struct run event = run_first(&run); run_has(&run, &event); run_step(&event)) {
+		TRY(pass_marks(r, run_time(&event)));
 		TRY(deliver(r, route, &event));
+	}
+	return 0;
+}
+
+static int recall(struct replay *r, const struct run *run)
+{
+	const struct route *route = &r->routes[run->group->type->id];
+	for (struct run event = run_first(run); route->state == TO_LOSSES && run_has(run, &event);
+	     run_step(&event))
+		TRY(take_loss(r, &event));
+	for (size_t i = 0; i < route->count; i++)
+		if (route->consumers[i]->recall)
+			TRY(route->consumers[i]->recall(route->consumers[i]->context, run));
 	return 0;
 }
 
 static int take_checkpoint(struct replay *r, const struct kerf_batch *checkpoint)
 {
+	TRY(pass_marks(r, checkpoint->floor_ns - 1));
 	if ((r->now_ns = checkpoint->floor_ns) > r->stop_ns)
 		return 0;
-	if (r->needs_processes)
-		TRY(checkpoint_restore_processes(checkpoint, &r->processes, r->err));
-	if (!r->needs_variables || r->scopes.each_process)
-		return 0;
-
-	return checkpoint_restore_variables(checkpoint, &r->scopes.shared, r->err);
+	r->resuming = checkpoint->resumes;
+	TRY(resumption_restore(r, checkpoint));
+	runs_start(&r->runs, checkpoint);
+	for (const struct run *run; checkpoint->resumes && (run = runs_next(&r->runs));)
+		TRY(run->group->columns ? recall(r, run) : 0);
+	r->resuming = false;
+	TELL_ALL(r, resumed, checkpoint);
+	return 0;
 }
 
 /* Whether its types are independent of each other, which a loss or a process's end is not. */
 static bool is_steady(const struct replay *r, const struct kerf_batch *batch)
 {
-	if (r->one_by_one || batch->late || batch->times_ns[batch->rows - 1] > r->stop_ns)
+	if (r->one_by_one || batch->late ||
+	    batch->times_ns[batch->rows - 1] > MIN(r->stop_ns, r->mark_ns - 1))
 		return false;
 	for (uint32_t i = 0; i < batch->group_count; i++) {
 		const struct route *route = &r->routes[batch->groups[i].type->id];
@@ -280,7 +359,7 @@ static int offer_batch(struct replay *r, const struct kerf_batch *batch)
 /* 1 if the batch's assignments were taken all at once. */
 static int take_steady(struct replay *r, const struct kerf_batch *batch)
 {
-	if (r->scopes.each_process || !is_steady(r, batch))
+	if (scopes_are_apart(&r->scopes) || !is_steady(r, batch))
 		return 0;
 	int taken = assigner_resolve(&r->assigner, &r->scopes.shared, batch, r->err);
 	if (taken > 0 && r->take_steady)
@@ -330,12 +409,13 @@ static int take_damage(struct replay *r)
 {
 	const struct kerf_damage *damage = kerf_reader_damage(r->reader);
 	const struct voice *voice = r->input->voice;
-	r->input->damaged = true;
+	r->input->damaged = r->trace->is_damaged = true;
 	if (!r->trace->surveyed && r->damage_count++ < MAX_DAMAGE_NOTES)
 		voice->note("%s %s", r->trace->name, r->err->message);
 	if (!damage->events || damage->kind == KERF_DAMAGE_UNFINISHED)
 		return 0;
 
+	TRY(pass_marks(r, damage->until_ns));
 	r->now_ns = MAX(r->now_ns, damage->from_ns);
 	return open_gap(r, &(struct gap){ damage->from_ns, damage->until_ns, damage->events,
 					  KERF_UNKNOWN, KERF_UNKNOWN, "", true });
@@ -344,7 +424,7 @@ static int take_damage(struct replay *r)
 static bool stands_in(const struct replay *r, const struct kerf_batch *checkpoint)
 {
 	struct omitted omitted = checkpoint_omitted(checkpoint);
-	return checkpoint->checkpoint && omitted.loss_until_ns < r->start_ns &&
+	return checkpoint->checkpoint && !r->trace->hosts && omitted.loss_until_ns < r->start_ns &&
 	       !(r->needs_variables && (omitted.variables || omitted.loss_until_ns != INT64_MIN)) &&
 	       !(r->needs_processes && omitted.processes);
 }
@@ -379,8 +459,8 @@ static int read_batches(struct replay *r)
 		const struct kerf_batch *batch;
 		struct kerf_err why;
 		int result = kerf_reader_next_batch(r->reader, &batch, &why);
-		if (r->bind_result < 0 || result == 0)
-			return r->bind_result;
+		if (r->result < 0 || result == 0)
+			return r->result;
 		if (result < 0)
 			*r->err = why;
 		if (result < 0 && result != -EBADMSG)
@@ -397,6 +477,7 @@ int replay_run(struct replay *r)
 	const struct voice *voice = r->input->voice;
 	struct trace *trace = r->trace;
 	r->needs_processes |= r->scopes.each_process;
+	r->scopes.each_host = trace_mixes_hosts(trace) && !r->scopes.each_process;
 	r->processes.changed = on_process;
 	r->processes.context = r;
 	scopes_init(&r->scopes);
@@ -404,7 +485,10 @@ int replay_run(struct replay *r)
 	kerf_reader_select(r->reader, wants, r);
 	kerf_reader_window(r->reader, INT64_MIN, r->until_ns);
 
+	if (trace->offset < 0)
+		stream_catch_interrupt();
 	int result = read_batches(r);
+	stream_release_interrupt();
 	voice->progress(trace->name, 0, 0);
 	if (result < 0)
 		return result;
@@ -413,6 +497,7 @@ int replay_run(struct replay *r)
 			    r->damage_count - MAX_DAMAGE_NOTES);
 	if (!TAKE(trace->surveyed, true))
 		trace->end_ns = kerf_reader_totals(r->reader)->end_ns;
+	TRY(pass_marks(r, INT64_MAX));
 	r->now_ns = trace->end_ns;
 	TELL_ALL(r, end);
 	return 0;

@@ -5,6 +5,9 @@
 #include "analyze/model/scopes.h"
 #include "libtrace/state/assigner.h"
 
+/* A cut has this fact if it has left out events within its times. */
+#define SELECTION_FACT "selection"
+
 /* Each callback may be NULL. One that fails describes that in the replay's err. */
 struct consumer {
 	/* Once for each type, before its events. Marks the fields to decode; 1 to get the events.
@@ -20,6 +23,17 @@ struct consumer {
 	int (*process)(void *context, struct process *process, enum process_change change,
 		       const struct run *event);
 	int (*gap)(void *context, const struct gap *gap);
+	/*
+	 * An event from before a part's start, whose gauges and totals still held then. Only for a
+	 * consumer that needs processes.
+	 */
+	int (*recall)(void *context, const struct run *run);
+	/* The state has been set from a checkpoint, and all has been recalled. */
+	int (*resumed)(void *context, const struct kerf_batch *checkpoint);
+	/* The next event is the first at or after mark_ns, or there is none. It may set another. */
+	int (*marked)(void *context);
+	/* Some times a second, on a stream that takes a while: all before floor_ns has come. */
+	int (*waiting)(void *context, int64_t floor_ns);
 	/* The trace is over, and the state still stands. */
 	int (*end)(void *context);
 	int (*batch_end)(void *context);
@@ -40,6 +54,7 @@ struct replay {
 	int64_t start_ns; /* a checkpoint before this may stand in for all that came earlier */
 	int64_t until_ns; /* later blocks need not be read */
 	int64_t stop_ns;  /* later events change nothing */
+	int64_t mark_ns;
 
 	/* May be NULL. Takes all the assignments of a steady batch at once; 0 if it cannot. */
 	int (*take_steady)(void *listener, const struct kerf_batch *batch);
@@ -51,12 +66,14 @@ struct replay {
 		*heir;	/* the assignment that makes its process take over what it inherited */
 	bool assigning; /* what changes is the work of the event assigner.now */
 	int64_t now_ns; /* the time of what changes otherwise */
+	bool resuming;	/* or a checkpoint's that the events before do not lead to */
 
 	struct consumer *consumers, **last_consumer;
 	struct process *just_ended; /* held */
 	struct route *routes;	    /* by type id */
 	size_t route_capacity;
-	int bind_result;
+	int result;	 /* of a callback that the reader has called */
+	int64_t wake_ns; /* for waiting(), on the monotonic clock */
 	unsigned damage_count;
 	struct arena arena;
 	struct runs runs;
@@ -87,6 +104,12 @@ struct process *replay_process(const struct replay *replay, int32_t pid);
 /* These are borrowed from the reader. A user is its name, or the uid where the trace has none. */
 struct kerf_value replay_fact(const struct replay *replay, const char *name);
 struct kerf_value replay_user(const struct replay *replay, struct kerf_value uid);
+
+/* Whether it starts later than the recording that it is a part of. */
+bool replay_is_part(const struct replay *replay);
+
+/* Whether its totals count from 0: it started in this trace, or too shortly before for a sample. */
+bool replay_has_birth(const struct replay *replay, const struct process *process);
 
 static inline int64_t replay_now(const struct replay *replay)
 {

@@ -1,6 +1,10 @@
 #include "analyze/model/scopes.h"
 
+#include "analyze/model/hosts.h"
 #include "format/cleanup.h"
+
+/* Above those of all processes. */
+#define FIRST_HOST_ID (UINT64_C(1) << 63)
 
 /* What children were forked with: the parent's own set until that changes, and then a copy. */
 struct heritage {
@@ -31,6 +35,7 @@ static void scope_free(struct scope *scope)
 void scopes_init(struct scopes *scopes)
 {
 	variables_init(&scopes->shared, SCOPES_MAX_VARIABLES);
+	variables_init(&scopes->recalled, SCOPES_MAX_VARIABLES);
 	scopes->shared.listener = scopes->listener;
 	scopes->current = &scopes->shared;
 }
@@ -42,6 +47,7 @@ void scopes_free(struct scopes *scopes)
 		scope_free(scope);
 	slots_free(&scopes->by_process);
 	variables_free(&scopes->shared);
+	variables_free(&scopes->recalled);
 }
 
 static struct scope *find(const struct scopes *scopes, const struct process *process)
@@ -53,7 +59,7 @@ static struct scope *find(const struct scopes *scopes, const struct process *pro
 
 int scopes_started(struct scopes *scopes, struct process *process, struct kerf_err *err)
 {
-	if (!scopes->each_process)
+	if (!scopes->each_process && process->id < FIRST_HOST_ID)
 		return 0;
 	struct scope *parent = find(scopes, process->parent);
 	if (parent && parent->own && !parent->bequeathed) {
@@ -67,6 +73,7 @@ int scopes_started(struct scopes *scopes, struct process *process, struct kerf_e
 	if (!scope || !slots_add(&scopes->by_process, hash_word(0, process->id), scope))
 		return kerf_no_memory(err);
 	scope->process = process_hold(process);
+	scope->recalls = parent && !parent->own && parent->recalls;
 	if (parent && (scope->inherited = parent->own ? parent->bequeathed : parent->inherited))
 		scope->inherited->refs++;
 	TAKE_PTR(scope);
@@ -107,6 +114,23 @@ int scopes_ended(struct scopes *scopes, const struct process *process, struct ke
 	return 0;
 }
 
+static int take_recalled(struct scopes *scopes, struct scope *scope, struct kerf_err *err)
+{
+	const struct variable *root = &scopes->recalled.root;
+	for (struct variable *leaf = NULL, *copy; (leaf = variables_next_leaf(root, leaf));) {
+		const struct process *assigner = processes_find(scopes->processes, leaf->pid),
+				     *kin = scope->process;
+		struct kerf_value keys[PATH_MAX_STEPS];
+		while (kin && kin->pid != leaf->pid)
+			kin = kin->parent;
+		if (kin ||
+		    (!assigner && host_of(NULL, leaf->pid) == host_of(NULL, scope->process->pid)))
+			TRY(variables_set(scope->own, keys, variable_keys(leaf, keys),
+					  &leaf->held.value, scope->process->pid, &copy, err));
+	}
+	return 0;
+}
+
 int scopes_enter(struct scopes *scopes, const struct process *process, struct kerf_err *err)
 {
 	struct scope *scope = find(scopes, process);
@@ -121,7 +145,36 @@ int scopes_enter(struct scopes *scopes, const struct process *process, struct ke
 	scopes->current = scope->own;
 	int r = scope->inherited ? variables_copy(scope->own, scope->inherited->variables, err) : 0;
 	release(TAKE_PTR(scope->inherited));
-	return r;
+	return r == 0 && scope->recalls ? take_recalled(scopes, scope, err) : r;
+}
+
+int scopes_enter_host(struct scopes *scopes, int host, struct kerf_err *err)
+{
+	struct process stand_in = { .pid = host * HOST_PIDS,
+				    .refs = 1,
+				    .id = FIRST_HOST_ID + (unsigned)host };
+	if (!find(scopes, &stand_in)) {
+		struct process *kept = malloc(sizeof(*kept));
+		if (!kept)
+			return kerf_no_memory(err);
+		*kept = stand_in;
+		int r = scopes_started(scopes, kept, err);
+		process_release(kept);
+		TRY(r);
+	}
+	return scopes_enter(scopes, &stand_in, err);
+}
+
+int scopes_recall(struct scopes *scopes, const struct processes *processes, struct kerf_err *err)
+{
+	size_t at = 0;
+	scopes->processes = processes;
+	for (struct scope *scope; (scope = slots_next(&scopes->by_process, &at));)
+		scope->recalls |= !scope->own && !scope->inherited;
+	for (struct variable *leaf = NULL;
+	     (leaf = variables_next_leaf(&scopes->recalled.root, leaf));)
+		TRY(scopes_enter(scopes, processes_find(processes, leaf->pid), err));
+	return 0;
 }
 
 int scopes_clear(struct scopes *scopes)

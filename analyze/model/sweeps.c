@@ -268,7 +268,7 @@ static double own_span_ns(const struct sweeps *s, const struct meter *meter, int
 	double since_ns = (double)s->from_ns + place * (double)(s->until_ns - s->from_ns);
 	if (meter->before_ns >= s->from_ns)
 		since_ns = (double)meter->before_ns;
-	else if (meter->before_ns < s->blind_until_ns)
+	else if (s->blind_until_ns && meter->before_ns < s->blind_until_ns)
 		since_ns = (double)MAX(meter->before_ns, s->blind_from_ns);
 
 	double span_ns = (double)meter->read_ns - since_ns;
@@ -303,7 +303,8 @@ static int take_sweep(struct sweeps *s, const struct sweep_plan *plan, const str
 {
 	struct kerf_value duration = group_value(event->group, plan->key, event->event);
 	int64_t until_ns = run_time(event),
-		from_ns = until_ns - MIN(MAX(value_integer(&duration, 0), 0), MAX(until_ns, 0));
+		from_ns = until_ns - MIN(MAX(value_integer(&duration, 0), 0),
+					 until_ns < 0 ? NS_PER_S : until_ns);
 	if (s->count && from_ns <= s->from_ns)
 		return 0; /* no time has passed: its rows go into the next sample */
 
@@ -363,9 +364,12 @@ static int on_gap(void *context, const struct gap *gap)
 void sweeps_attach(struct sweeps *s, struct replay *replay)
 {
 	s->replay = replay;
-	s->consumer = (struct consumer){
-		.bind = on_bind, .run = on_run, .process = on_process, .gap = on_gap, .context = s
-	};
+	s->consumer = (struct consumer){ .bind = on_bind,
+					 .run = on_run,
+					 .recall = on_run,
+					 .process = on_process,
+					 .gap = on_gap,
+					 .context = s };
 	replay->needs_processes = true;
 	replay_add(replay, &s->consumer);
 }

@@ -46,6 +46,7 @@ void tree_free(struct tree *tree)
 	if (tree->reading) {
 		free(tree->reading->plans);
 		slots_free(&tree->reading->threads);
+		slots_free(&tree->reading->counts_before);
 	}
 	for (const struct tree_details *details = tree->details; details; details = details->next)
 		free(details->samples);
@@ -101,7 +102,9 @@ static int take_event(struct tree *tree, const struct run *event)
 		return 0;
 	}
 	if (kind == EVENT_COUNTER && run_origin(event)->pid == KERF_UNKNOWN)
-		return tree_take_counter(tree, NULL, event);
+		return trace_mixes_hosts(tree->reading->replay->trace)
+			       ? 0
+			       : tree_take_counter(tree, NULL, event);
 	const struct process *process =
 		replay_process(tree->reading->replay, run_origin(event)->pid);
 	if (!process)
@@ -125,6 +128,24 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+/* What a process had used before a part began is no part of it. */
+static int on_recall(void *context, const struct run *run)
+{
+	struct tree *tree = context;
+	for (struct run event = run_first(run); run_has(run, &event); run_step(&event)) {
+		enum tree_event kind = event_plan(tree, &event)->event;
+		const struct process *process =
+			replay_process(tree->reading->replay, run_origin(&event)->pid);
+		struct tree_node *node = process ? process->data : NULL;
+		if (kind == EVENT_COUNTER &&
+		    (node ? node->is_recalled : run_origin(&event)->pid == KERF_UNKNOWN))
+			TRY(tree_recall_counter(tree, node, &event));
+		if (kind == EVENT_SAMPLE && node && node->is_recalled)
+			tree_recall_sample(tree, node, &event);
+	}
+	return 0;
+}
+
 static int start_node(struct tree *tree, struct process *process)
 {
 	struct replay *replay = tree->reading->replay;
@@ -144,7 +165,8 @@ static int start_node(struct tree *tree, struct process *process)
 	node->exit_code = node->signal = -1;
 	node->parent_unknown = true;
 	memset(node->usage, 0xff, sizeof(node->usage));
-	return 0;
+	return replay->resuming && process->start_ns < 0 ? tree_recall_process(tree, node, process)
+							 : 0;
 }
 
 /* A checkpoint may have supplied the start and the parent since the process was first seen. */
@@ -152,7 +174,7 @@ static int close_node(struct tree *tree, const struct process *process, const st
 {
 	struct tree_node *node = process->data;
 	const struct tree_node *parent = process->parent ? process->parent->data : NULL;
-	node->start_seen = process->start_ns != TIME_UNKNOWN;
+	node->start_seen = process->start_ns != TIME_UNKNOWN && !node->is_recalled;
 	if (node->start_seen)
 		node->first_ns = MIN(MAX(process->start_ns, 0), node->first_ns);
 	node->last_ns = MAX(MIN(tree->reading->replay->now_ns, KERF_MAX_TIME_NS), node->first_ns);
@@ -236,9 +258,11 @@ int tree_attach(struct tree *tree, struct replay *replay)
 	tree->name_count = 1;
 	tree->workload_cpu_ns = tree->task_clock = -1;
 	reading->replay = replay;
+	reading->is_selection = replay_fact(replay, SELECTION_FACT).kind;
 	reading->sweeps_ns[0] = reading->sweeps_ns[1] = reading->sweep_end_ns = TIME_UNKNOWN;
 	reading->consumer = (struct consumer){ .bind = on_bind,
 					       .run = on_run,
+					       .recall = on_recall,
 					       .process = on_process,
 					       .end = on_end,
 					       .context = tree };

@@ -28,7 +28,7 @@ enum usage_part {
 
 /* What many execs share: an image without its argv. */
 struct tree_program {
-	struct image image;
+	struct process_image image;
 	struct kerf_value user; /* the name of its uid, or else the uid */
 	uint32_t name;		/* the same number, from 1, for all with one comm */
 };
@@ -60,6 +60,7 @@ struct tree_sample {
 struct tree_details {
 	int64_t started_ns;	       /* of one that was present; or TIME_UNKNOWN */
 	int64_t before[USAGE_MAX_RSS]; /* what that one had used; -1 for unknown */
+	bool has_birth;		       /* of one that is recalled: as replay_has_birth() */
 	int64_t sampled_rss_bytes;     /* the largest, or -1 */
 	struct kerf_value lost_reason;
 	struct tree_thread *threads, *last_thread; /* all but its first */
@@ -98,6 +99,7 @@ struct tree_node {
 	bool start_seen : 1;
 	bool has_executed : 1; /* else its exec is its parent's */
 	bool was_present : 1;  /* it was running when the recorder met it */
+	bool is_recalled : 1;  /* or when the part began that this trace is */
 	bool parent_unknown : 1;
 	bool is_command : 1;
 	bool selected : 1;

@@ -58,6 +58,44 @@ static struct tree_count *count_of_cpu(struct tree *tree, int32_t cpu, int place
 									      : NULL;
 }
 
+static uint64_t count_key(const struct tree_node *node, const struct run *event,
+			  struct kerf_value name)
+{
+	return value_hash(
+		hash_word(node ? node->id : 0, node ? 0 : (uint32_t)run_origin(event)->cpu), &name);
+}
+
+int tree_recall_counter(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	const struct counter_plan *plan = &event_plan(tree, event)->counter;
+	uint64_t key = count_key(node, event, counter_name_of(plan, event));
+	struct slots *before = &tree->reading->counts_before;
+	if (slots_find(before, key) || !(node || replay_is_part(tree->reading->replay)))
+		return 0;
+	struct counter_read *read = ARENA_NEW(&tree->arena, struct counter_read, 1);
+	if (!read || !slots_add(before, key, read))
+		return no_memory(tree);
+	*read = counter_read_of(plan, event);
+	return 0;
+}
+
+/* Leaves what has been counted since a part began, which is unknown without a read from before. */
+static void subtract_before(const struct tree *tree, const struct tree_node *node,
+			    const struct run *event, struct kerf_value name,
+			    struct counter_read *read)
+{
+	if (node ? !node->is_recalled : !replay_is_part(tree->reading->replay))
+		return;
+	const struct slot *slot =
+		slots_find(&tree->reading->counts_before, count_key(node, event, name));
+	const struct counter_read *before = slot ? slot->item : NULL;
+	if (!before && node && node->details->has_birth)
+		return;
+	read->value = before && before->value >= 0 ? MAX(read->value - before->value, -1) : -1;
+	read->enabled_ns -= before ? before->enabled_ns : 0;
+	read->running_ns -= before ? before->running_ns : 0;
+}
+
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event)
 {
 	const struct counter_plan *plan = &event_plan(tree, event)->counter;
@@ -67,6 +105,7 @@ int tree_take_counter(struct tree *tree, struct tree_node *node, const struct ru
 	if (place < 0 || place == TREE_MAX_COUNTERS)
 		return MIN(place, 0);
 
+	subtract_before(tree, node, event, name, &read);
 	int32_t cpu = run_origin(event)->cpu;
 	struct tree_count *c = node	  ? count_of_node(tree, node, place)
 			       : cpu >= 0 ? count_of_cpu(tree, cpu, place)

@@ -48,7 +48,9 @@ struct tree_reading {
 
 	/* The last two sweeps of the sampler over processes, the latest first; or TIME_UNKNOWN. */
 	int64_t sweeps_ns[2], sweep_end_ns;
-	struct slots threads; /* the living, by their process's id and their tid */
+	struct slots threads;	    /* the living, by their process's id and their tid */
+	struct slots counts_before; /* the reads that a part starts with */
+	bool is_selection;
 };
 
 static inline const struct tree_plan *event_plan(const struct tree *tree, const struct run *event)
@@ -81,6 +83,10 @@ int tree_take_sample(struct tree *tree, struct tree_node *node, const struct run
 int tree_take_counter(struct tree *tree, struct tree_node *node, const struct run *event);
 int tree_take_thread(struct tree *tree, struct tree_node *node, const struct run *event);
 void tree_take_sweep(struct tree *tree, const struct run *event);
+/* The same for what a part starts with. */
+int tree_recall_process(struct tree *tree, struct tree_node *node, const struct process *process);
+void tree_recall_sample(struct tree *tree, struct tree_node *node, const struct run *event);
+int tree_recall_counter(struct tree *tree, struct tree_node *node, const struct run *event);
 /* For a process that is over without an exit, or outlives the trace. */
 int tree_settle_usage(struct tree *tree, struct tree_node *node);
 

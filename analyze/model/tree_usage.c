@@ -55,6 +55,29 @@ int tree_take_present(struct tree *tree, struct tree_node *node, const struct ru
 	return 0;
 }
 
+int tree_recall_process(struct tree *tree, struct tree_node *node, const struct process *process)
+{
+	struct tree_details *details = tree_details(tree, node);
+	if (!details)
+		return no_memory(tree);
+	details->started_ns =
+		process->start_ns > -KERF_MAX_TIME_NS ? process->start_ns : TIME_UNKNOWN;
+	details->has_birth = replay_has_birth(tree->reading->replay, process);
+	memset(details->before, details->has_birth ? 0 : 0xff, sizeof(details->before));
+	node->was_present = node->is_recalled = true;
+	return 0;
+}
+
+void tree_recall_sample(struct tree *tree, struct tree_node *node, const struct run *event)
+{
+	struct tree_details *details = node->details;
+	if (node->first_ns != tree->reading->replay->now_ns)
+		return;
+	for (int i = 0; i < USAGE_MAX_RSS; i++)
+		details->before[i] = event_number(tree, event, i);
+	details->sampled_rss_bytes = event_number(tree, event, FIELD_RSS);
+}
+
 void tree_take_sweep(struct tree *tree, const struct run *event)
 {
 	struct tree_reading *reading = tree->reading;
@@ -156,7 +179,8 @@ int tree_settle_usage(struct tree *tree, struct tree_node *node)
 	}
 
 	/* One that was swept, and has no sample, has not run since the recorder met it. */
-	if (!node->was_present || node->usage[USAGE_CPU] >= 0 || sweeps_ns[0] <= node->first_ns)
+	if (!node->was_present || node->usage[USAGE_CPU] >= 0 || sweeps_ns[0] <= node->first_ns ||
+	    tree->reading->is_selection)
 		return 0;
 	for (int i = 0; i < USAGE_MAX_RSS; i++)
 		if (node->usage[i] < 0)

@@ -287,6 +287,25 @@ static void free_tracks(const struct variables *set)
 		}
 }
 
+static int visit_set(const struct variables *set, const void *owner,
+		     int (*visit)(void *context, struct track *track), void *context)
+{
+	size_t at = 0;
+	for (const struct variable *variable; set && (variable = slots_next(&set->nodes, &at));)
+		for (struct track *track = variable->watchers; track; track = track->next)
+			TRY(track->watch->handler.context == owner ? visit(context, track) : 0);
+	return 0;
+}
+
+int watches_visit(struct watches *w, const void *owner,
+		  int (*visit)(void *context, struct track *track), void *context)
+{
+	size_t at = 0;
+	for (const struct scope *scope; (scope = slots_next(&w->replay->scopes.by_process, &at));)
+		TRY(visit_set(scope->own, owner, visit, context));
+	return visit_set(&w->replay->scopes.shared, owner, visit, context);
+}
+
 void watches_free(struct watches *w)
 {
 	size_t at = 0;

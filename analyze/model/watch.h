@@ -84,6 +84,10 @@ void watches_free(struct watches *watches);
 int watches_add(struct watches *watches, const struct path *path,
 		const struct watch_handler *handler);
 
+/* Visits the tracks of the watches whose handler has owner as its context. */
+int watches_visit(struct watches *watches, const void *owner,
+		  int (*visit)(void *context, struct track *track), void *context);
+
 /* What each * stands for, in order. Gives their count. */
 size_t track_keys(const struct track *track, struct kerf_value *keys);
 

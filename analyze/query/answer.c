@@ -51,7 +51,8 @@ static int add_every_interval(const struct query *q, struct answer row, struct a
 			last = MAX(last, query_interval(q, window.to_ns - 1 - lag_ns(q, &window)));
 		}
 	}
-	for (row.interval = first; row.interval <= last; row.interval++)
+	last = MIN(last, q->end_interval - 1);
+	for (row.interval = MAX(first, q->first_interval); row.interval <= last; row.interval++)
 		TRY(add_row(answers, row, err));
 	return 0;
 }
@@ -74,7 +75,9 @@ static int add_tallied(const struct query *q, const struct formula *f, size_t qu
 	for (const struct tally *t = f->measure ? measure_of(q, f)->tallies : NULL; t;
 	     t = t->next) {
 		seen[t->group] = true;
-		TRY(add_row(answers, (struct answer){ question, t->group, t->interval }, err));
+		if (t->interval < q->end_interval)
+			TRY(add_row(answers, (struct answer){ question, t->group, t->interval },
+				    err));
 	}
 	return 0;
 }

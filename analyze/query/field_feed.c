@@ -1,12 +1,14 @@
 /* The values of a field of some event types, or for a count, their events. */
 #include <stdlib.h>
 
+#include "analyze/model/hosts.h"
 #include "analyze/query/query.h"
 #include "format/cleanup.h"
 
 struct field_plan {
 	struct pattern *pattern; /* NULL for a type that is not wanted */
 	int field;		 /* -1 to count events */
+	int host;
 	struct counter_plan counter;
 	bool has_trails, by_process;
 	bool is_sparse; /* and a change is asked for: a key without a row in a sweep has one of 0 */
@@ -22,6 +24,7 @@ struct keyed_trail {
 	bool is_swept, has_row; /* the second in the sweep that is on */
 	int quiet_group;	/* where a change of 0 counts; -1 if it is not selected */
 	struct kerf_origin origin;
+	int host;
 
 	/* Of a counter: its last read with a count, and what all so far come to. */
 	struct counter_read last;
@@ -38,8 +41,8 @@ struct field_feed {
 	struct slots trails, by_process;
 	struct consumer sweeps;
 	bool has_swept_trails;
-	int64_t sweep_start_ns;				  /* of the last */
-	struct kerf_value key_parts[4 + KERF_MAX_FIELDS]; /* the type, the origin, and key fields */
+	int64_t sweep_starts_ns[MAX_HOSTS + 1];		  /* of each host's last */
+	struct kerf_value key_parts[5 + KERF_MAX_FIELDS]; /* the type, the origin, and key fields */
 };
 
 static bool has_app_pointer(const struct kerf_type *type)
@@ -77,6 +80,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	struct field_plan plan = {
 		.pattern = spec->has_field ? &spec->field_type : &spec->event_type,
 		.field = spec->has_field ? type_field(type, spec->field) : -1,
+		.host = host_of_type(type),
 	};
 	if ((spec->has_field && plan.field < 0) || !pattern_matches(plan.pattern, type))
 		return 0;
@@ -100,6 +104,7 @@ static struct kerf_value read_key(struct field_feed *feed, const struct field_pl
 	const struct kerf_origin *origin = run_origin(event);
 	struct kerf_value *part = feed->key_parts;
 	*part++ = value_string(type->name);
+	*part++ = value_signed(plan->host);
 	*part++ = value_signed(plan->by_process ? origin->pid : 0);
 	*part++ = value_signed(type->keyed_by & KERF_BY_TID ? origin->tid : 0);
 	*part++ = value_signed(type->keyed_by & KERF_BY_CPU ? origin->cpu : 0);
@@ -115,10 +120,10 @@ static void start_from_birth(const struct replay *replay, const struct field_pla
 {
 	const struct kerf_type *type = event->group->type;
 	const struct process *process = replay_process(replay, run_origin(event)->pid);
-	bool is_workload =
-		run_origin(event)->pid == KERF_UNKNOWN && !strcmp(type->name, COUNTER_TYPE);
+	bool is_workload = run_origin(event)->pid == KERF_UNKNOWN &&
+			   !strcmp(type->name, COUNTER_TYPE) && !replay_is_part(replay);
 	if (type->keyed_by == KERF_BY_PID && type->fields[plan->field].role == KERF_CUMULATIVE &&
-	    (is_workload || (process && process->start_ns != TIME_UNKNOWN))) {
+	    (is_workload || replay_has_birth(replay, process))) {
 		trail->previous = value_signed(0);
 		trail->previous_ns = is_workload ? 0 : process->start_ns;
 	}
@@ -147,6 +152,7 @@ static int find_trail(struct field_feed *feed, const struct field_plan *plan,
 	char *memory = (char *)(keyed + 1);
 	keyed->key = value_copy(&key, &memory);
 	keyed->hash = hash;
+	keyed->host = plan->host;
 	start_from_birth(replay, plan, event, *ret = &keyed->trail);
 	if (!plan->by_process)
 		return 0;
@@ -201,17 +207,21 @@ static int end_sweep(struct field_feed *feed, const struct run *sweep)
 		sweep->group, type_field(sweep->group->type, "duration_ns"), sweep->event);
 	int64_t end_ns = run_time(sweep);
 	int64_t start_ns = end_ns - MIN(MAX(value_integer(&duration, 0), 0), KERF_MAX_TIME_NS / 2);
-	int64_t before_ns = TAKE(feed->sweep_start_ns, start_ns);
+	int host = host_of_type(sweep->group->type);
+	int64_t before_ns = TAKE(feed->sweep_starts_ns[MAX(host, 0)], start_ns);
+	bool is_recalled = feed->measure->query->selection.replay->resuming;
 	size_t at = 0;
 	for (struct keyed_trail *keyed;
 	     feed->has_swept_trails && (keyed = slots_next(&feed->trails, &at));) {
-		if (TAKE(keyed->has_row, false) || !keyed->is_swept)
+		if (is_recalled && keyed->host == host)
+			keyed->trail.previous_ns = MAX(keyed->trail.previous_ns, start_ns);
+		if (keyed->host != host || TAKE(keyed->has_row, false) || !keyed->is_swept)
 			continue;
 		int64_t since_ns = keyed->trail.previous_ns;
 		keyed->trail.previous_ns =
 			start_ns + MIN(MAX(since_ns - before_ns, 0), end_ns - start_ns);
 		struct subject subject = { .time_ns = end_ns, .origin = keyed->origin };
-		if (keyed->quiet_group >= 0)
+		if (keyed->quiet_group >= 0 && !is_recalled)
 			TRY(measure_put_zero(feed->measure, &keyed->trail, &subject,
 					     keyed->quiet_group, since_ns));
 	}
@@ -259,6 +269,21 @@ static int note_lack(struct measure *m, struct keyed_trail *keyed, const struct 
 	return 0;
 }
 
+/* One that is recalled is where a change starts from, or a level that holds from now on. */
+static int put_value(struct measure *m, struct trail *trail, struct subject subject,
+		     struct kerf_value value)
+{
+	const struct replay *replay = m->query->selection.replay;
+	if (LIKELY(!replay->resuming))
+		return measure_put(m, trail, &subject, value, true);
+	if (trail && m->spec->change && value_is_number(&value)) {
+		trail->previous = value;
+		trail->previous_ns = subject.time_ns;
+	}
+	subject.time_ns = replay->now_ns;
+	return trail && !m->spec->change ? measure_put(m, trail, &subject, value, false) : 0;
+}
+
 static int put_count(struct field_feed *feed, const struct field_plan *plan,
 		     const struct run *event)
 {
@@ -272,9 +297,9 @@ static int put_count(struct field_feed *feed, const struct field_plan *plan,
 	TRY(find_trail(feed, plan, event, &trail));
 	struct keyed_trail *keyed = (struct keyed_trail *)trail;
 	TRY(take_count(m, keyed, counter_read_of(&plan->counter, event), &value));
-	TRY(measure_put(m, trail, &subject, value, true));
+	TRY(put_value(m, trail, subject, value));
 	m->next_is_estimate = false;
-	TRY(note_lack(m, keyed, &subject));
+	TRY(m->query->selection.replay->resuming ? 0 : note_lack(m, keyed, &subject));
 	/* A read without a count does not end the series: the next one makes up for it. */
 	keyed->is_swept = false;
 	return value.kind && plan->is_sparse ? note_row(feed, keyed, &subject, &value) : 0;
@@ -307,7 +332,7 @@ static int on_run(void *context, const struct run *run)
 			TRY(find_trail(feed, plan, &event, &trail));
 			allow_for_fall(&run->group->type->fields[plan->field], &value, trail);
 		}
-		TRY(measure_put(m, trail, &subject, value, true));
+		TRY(put_value(m, trail, subject, value));
 		if (trail && plan->is_sparse)
 			TRY(note_row(feed, (struct keyed_trail *)trail, &subject, &value));
 	}
@@ -350,6 +375,17 @@ static int on_end(void *context)
 	return 0;
 }
 
+int field_feed_settle(struct measure *m, int64_t time_ns)
+{
+	size_t at = 0;
+	for (struct keyed_trail *keyed; (keyed = slots_next(&m->field_feed->trails, &at));) {
+		TRY(measure_settle(m, &keyed->trail, time_ns));
+		if (keyed->lacking && keyed->lacking->interval < m->query->end_interval)
+			keyed->lacking = NULL;
+	}
+	return 0;
+}
+
 int field_feed_attach(struct measure *m)
 {
 	struct replay *replay = m->query->selection.replay;
@@ -359,12 +395,15 @@ int field_feed_attach(struct measure *m)
 	feed->measure = m;
 	feed->consumer = (struct consumer){ .bind = on_bind,
 					    .run = m->spec->counter ? on_counts : on_run,
+					    .recall = m->spec->counter ? on_counts : on_run,
 					    .process = on_process,
 					    .end = on_end,
 					    .context = feed };
 	replay->needs_processes |= m->spec->has_field;
 	replay_add(replay, &feed->consumer);
-	feed->sweeps = (struct consumer){ .bind = bind_sweeps, .run = on_sweeps, .context = feed };
+	feed->sweeps = (struct consumer){
+		.bind = bind_sweeps, .run = on_sweeps, .recall = on_sweeps, .context = feed
+	};
 	if (m->spec->has_field && m->spec->change)
 		replay_add(replay, &feed->sweeps);
 	return 0;

@@ -29,13 +29,14 @@ static int add_tally(struct measure *m, uint32_t group, int64_t interval)
 			"the answer has more than %u rows; use a longer --every, or fewer groups",
 			QUERY_MAX_TALLIES);
 
-	struct tally *tally = ARENA_NEW(&q->arena, struct tally, 1);
+	struct tally *tally =
+		q->spare ? TAKE(q->spare, q->spare->next) : ARENA_NEW(&q->arena, struct tally, 1);
 	if (!tally || !slots_add(&m->by_place, place_hash(group, interval), tally))
 		return kerf_no_memory(err);
-	tally->summary.budget = m->spec->needs_percentiles ? &q->budget : NULL;
-	tally->group = group;
-	tally->interval = interval;
-	tally->next = m->tallies;
+	*tally = (struct tally){ .summary.budget = m->spec->needs_percentiles ? &q->budget : NULL,
+				 .group = group,
+				 .interval = interval,
+				 .next = m->tallies };
 	m->tallies = m->recent = tally;
 	return 0;
 }
@@ -75,6 +76,31 @@ int measure_release(struct measure *m, struct trail *trail, int64_t time_ns)
 		from_ns = until_ns;
 	}
 	return 0;
+}
+
+int measure_settle(struct measure *m, struct trail *trail, int64_t time_ns)
+{
+	bool holds = trail->holding;
+	TRY(holds || trail->direct ? measure_release(m, trail, time_ns) : 0);
+	trail->holding = holds;
+	return 0;
+}
+
+void measure_forget(struct measure *m, int64_t interval)
+{
+	struct query *q = m->query;
+	m->recent = NULL;
+	for (struct tally **link = &m->tallies, *tally; (tally = *link);) {
+		if (tally->interval >= interval) {
+			link = &tally->next;
+			continue;
+		}
+		slots_remove(&m->by_place, place_hash(tally->group, tally->interval), tally);
+		summary_release(&tally->summary);
+		*link = TAKE(tally->next, q->spare);
+		q->spare = tally;
+		q->tally_count--;
+	}
 }
 
 int measure_count(struct measure *m, const struct point *point)

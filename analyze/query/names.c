@@ -1,5 +1,6 @@
 #include "analyze/query/names.h"
 
+#include "analyze/model/hosts.h"
 #include "format/cleanup.h"
 #include "format/labels.h"
 #include "format/text.h"
@@ -262,7 +263,9 @@ static struct kerf_value read_meaning(struct names *names, const struct subject 
 	case MEANS_FILE:
 		return value_string(names->replay->trace->path);
 	case MEANS_HOST:
-		return replay_fact(names->replay, "host");
+		return hosts_name(names->replay->reader,
+				  host_of(subject->event ? subject->event->group->type : NULL,
+					  subject->origin.pid));
 	case MEANS_EVENT:
 		return subject->event ? value_string(subject->event->group->type->name)
 				      : VALUE_ABSENT;

@@ -107,6 +107,14 @@ static int on_end(void *context)
 	return 0;
 }
 
+int pair_feed_settle(struct measure *m, int64_t time_ns)
+{
+	for (size_t i = 0; i < m->depth_capacity; i++)
+		TRY(measure_settle(m, &m->depths[i].trail, time_ns));
+	m->sources = m->pairing.sources;
+	return 0;
+}
+
 void pair_feed_prepare(struct measure *m)
 {
 	m->is_level = m->spec->kind == MEASURE_DEPTH;

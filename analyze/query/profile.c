@@ -160,6 +160,7 @@ int profile_read(struct profile *profile, struct selection *selection, struct gr
 	AUTO_FREE struct collector *c = calloc(1, sizeof(*c));
 	struct consumer consumer = { .bind = on_bind, .run = on_run, .context = c };
 	TRY(c ? selection_open(selection, input, trace, err) : kerf_no_memory(err));
+	TRY(trace_needs_one_host(trace, "code is named for", err));
 	c->profile = profile;
 	c->selection = selection;
 	c->grouping = grouping;

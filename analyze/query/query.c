@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyze/query/live.h"
+
 static size_t measure_count_of(const struct query *q)
 {
 	return q->measures ? q->selection.syntax.measure_count : 0;
@@ -24,6 +26,7 @@ void query_free(struct query *q)
 		for (struct tally *tally = m->tallies; tally; tally = tally->next)
 			summary_free(&tally->summary);
 		slots_free(&m->by_place);
+		slots_free(&m->pending);
 		pairing_free(&m->pairing);
 		free(m->depths);
 	}
@@ -37,6 +40,8 @@ static int prepare(struct query *q, struct input *input, struct kerf_err *err)
 {
 	struct selection *s = &q->selection;
 	q->input = input;
+	q->first_interval = INT64_MIN;
+	q->end_interval = INT64_MAX;
 	q->measures = ARENA_NEW(&q->arena, struct measure, s->syntax.measure_count);
 	q->windows = ARENA_NEW(&q->arena, struct window, input->count);
 	if (!q->measures || !q->windows)
@@ -85,6 +90,11 @@ static int on_batch_end(void *context)
 	return 0;
 }
 
+static int on_waiting(void *context, int64_t floor_ns)
+{
+	return live_step(context, floor_ns);
+}
+
 static int attach(struct query *q)
 {
 	struct selection *s = &q->selection;
@@ -107,6 +117,7 @@ static int attach(struct query *q)
 		selection_allow_seek(s);
 	q->consumer = (struct consumer){ .end = on_end,
 					 .batch_end = has_pairs ? NULL : on_batch_end,
+					 .waiting = q->answer_live ? on_waiting : NULL,
 					 .context = q };
 	replay_add(s->replay, &q->consumer);
 	return 0;
@@ -125,6 +136,7 @@ static int run_trace(struct query *q, size_t which, struct kerf_err *err)
 	else if (which == 0)
 		q->origin_ns = s->from.kind ? s->from_ns : 0;
 	q->windows[which] = (struct window){ s->from_ns, s->to_ns, q->origin_ns };
+	q->by_trail &= !trace_mixes_hosts(trace);
 	TRY(attach(q));
 	TRY(replay_run(s->replay));
 	if (q->tallied)

@@ -45,6 +45,8 @@ struct measure {
 	struct sources sources, variable_sources; /* the second count once a variable is met */
 	struct slots by_place;
 	struct tally *tallies, *recent;
+	struct slots pending; /* of a live one: the intervals that have open pairs */
+	bool is_told_silent;
 
 	/* What was met, before any selection: to say why there is no answer. */
 	uint64_t values, non_numbers, absent, changes, selected;
@@ -84,6 +86,8 @@ struct query {
 	/* May be NULL. Sees each stretch of it for which a selected level held. */
 	void (*observe_level)(void *context, struct measure *measure, const struct trail *trail,
 			      int64_t from_ns, int64_t to_ns);
+	/* May be NULL. On a stream, takes the answers for the intervals that have ended. */
+	int (*answer_live)(void *context);
 	void *context;
 
 	struct input *input;
@@ -93,8 +97,10 @@ struct query {
 	int64_t origin_ns; /* of interval 0, in the trace that is being read or was last */
 	struct window {
 		int64_t from_ns, to_ns, origin_ns;
-	} * windows; /* for each trace */
+	} * windows;			      /* for each trace */
+	int64_t first_interval, end_interval; /* those before the first have been answered live */
 	size_t tally_count;
+	struct tally *spare;
 	struct summary_budget budget;
 	struct survey known; /* for suggestions */
 	struct consumer consumer;
@@ -149,6 +155,13 @@ int measure_count(struct measure *measure, const struct point *point);
 /* The trail's level ends here. */
 int measure_release(struct measure *measure, struct trail *trail, int64_t time_ns);
 
+/* It counts up to here, and holds on. */
+int measure_settle(struct measure *measure, struct trail *trail, int64_t time_ns);
+/* Drops the tallies of earlier intervals. Every trail has been settled. */
+void measure_forget(struct measure *measure, int64_t interval);
+
+int field_feed_settle(struct measure *measure, int64_t time_ns);
+int pair_feed_settle(struct measure *measure, int64_t time_ns);
 int variable_feed_attach(struct measure *measure);
 int field_feed_attach(struct measure *measure);
 void field_feed_detach(struct measure *measure);

@@ -17,6 +17,14 @@ void summary_free(struct summary *s)
 	sketch_free(s->sketch);
 }
 
+void summary_release(struct summary *s)
+{
+	if (s->budget && !s->sketch)
+		s->budget->kept -= MIN((uint64_t)s->integer_count + s->real_count, s->budget->kept);
+	summary_free(s);
+	*s = (struct summary){ 0 };
+}
+
 struct kerf_value number_from(long double number)
 {
 	/* A double this large would lose more than the fraction. */

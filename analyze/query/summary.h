@@ -39,6 +39,8 @@ struct summary {
 };
 
 void summary_free(struct summary *summary);
+/* The same, and its budget gets back what it has kept. It is settled, and then empty. */
+void summary_release(struct summary *summary);
 int summary_make_room(struct summary *summary, struct kerf_err *err);
 
 static inline int summary_add_integer(struct summary *summary, int64_t value, struct kerf_err *err)

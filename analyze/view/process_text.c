@@ -240,6 +240,8 @@ struct short_text process_status(const struct tree_node *node)
 		return (struct short_text){ "running" };
 	if (node->fate == FATE_LOST)
 		return (struct short_text){ "lost sight" };
+	if (node->fate == FATE_UNKNOWN && node->is_recalled && !node_seen_ns(node))
+		return (struct short_text){ "earlier" };
 	if (name)
 		snprintf(out.text, sizeof(out.text), "SIG%s", name);
 	else if (node->signal > 0)

@@ -6,6 +6,7 @@
 #include "format/cleanup.h"
 #include "format/text.h"
 
+#define LIVE_WIDTH 7 /* of most numbers with their units */
 #define GUTTER 2
 #define LEAST_CUT_WIDTH 20
 #define PRINT_BYTES (64u << 10)
@@ -189,6 +190,8 @@ static void lay_out(struct table *t)
 		struct table_column *column = &t->columns[i];
 		column->hidden =
 			!column->title || (column->flags & COLUMN_IF_ANY && !column->has_any);
+		if (t->is_live && !(column->flags & COLUMN_LEFT))
+			column->width = MAX(column->width, LIVE_WIDTH);
 		if (column->title)
 			column->width = MAX(column->width,
 					    terminal_width(column->title, strlen(column->title)));
@@ -261,10 +264,19 @@ static const char *put_line(struct table *t, const char *cells)
 	return cells;
 }
 
+/* Up to where the last column starts. */
+static size_t titles_width(const struct table *t)
+{
+	const struct table_column *last = &t->columns[t->column_count - 1];
+	return total_width(t) - (last->hidden ? 0 : last->width + GUTTER);
+}
+
 static void put_text(struct table *t)
 {
 	bool bold = terminal_has_colour() && !t->is_markdown;
 	lay_out(t);
+	if (t->is_live && TAKE(t->header_width, titles_width(t)) != titles_width(t))
+		t->has_header = false;
 	if (!TAKE(t->has_header, true)) {
 		buffer_text(&t->out, bold ? TERMINAL_BOLD : "");
 		put_line(t, NULL);

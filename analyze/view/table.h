@@ -30,12 +30,14 @@ struct table {
 			json_len; /* of its key as JSON, with a comma before and a colon after */
 		bool has_any, hidden;
 	} columns[TABLE_MAX_COLUMNS];
-	size_t column_count, next;
+	size_t column_count, next, header_width;
 	uint64_t rows;
 	bool row_has_cell, has_header, is_alert;
 	bool is_markdown;  /* text is a table for GitHub; its cells are Markdown already */
 	bool is_rehearsal; /* rows of text are only measured, until table_end_rehearsal() */
 	bool is_long;	   /* text too goes out in parts, and a later one may have wider columns */
+	bool is_live; /* it is finished again and again, and has a new header if its columns change
+		       */
 	struct buffer out, cells, json_keys;
 	int result;
 	struct kerf_err failure;

@@ -26,6 +26,9 @@ extern "C" {
 /* One event from text made at run time: a statement if it starts with #. For other languages. */
 void kerf_emit(const char *text);
 
+/* Asks a flight recorder ("kerf record --ring") to write what it holds. It does not wait. */
+void kerf_snapshot(void);
+
 #define KERF(...) KERF_EVENT_(KERF_SITE_EVENT_, __VA_ARGS__)
 #define KERF_BEGIN(...) KERF_EVENT_(KERF_SITE_BEGIN_, __VA_ARGS__)
 #define KERF_END(...) KERF_EVENT_(KERF_SITE_END_, __VA_ARGS__)
@@ -108,6 +111,7 @@ int kerf_unevaluated_(const char *format, ...) __attribute__((format(printf, 1, 
 #define KERF_END(...) KERF(__VA_ARGS__)
 #define KERF_SCOPE(...) KERF(__VA_ARGS__)
 #define kerf_emit(text) KERF("%s", text)
+#define kerf_snapshot() ((void)0)
 
 #endif
 

@@ -212,6 +212,22 @@ struct lane *kerf_lane_get(unsigned depth)
 	return lane;
 }
 
+void kerf_snapshot(void)
+{
+	int saved = errno, cancel_state;
+	if (!KERF_ACTIVE_())
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (atomic_load(&kerf_control.epoch) != atomic_load(&kerf_link.epoch))
+		accept_invitation();
+	pthread_setcancelstate(cancel_state, NULL);
+	if (is_linked) {
+		atomic_fetch_add(&kerf_link.lobby->snapshots, 1);
+		kerf_link_wake();
+	}
+	errno = saved;
+}
+
 void kerf_lane_drop(struct lane *lane)
 {
 	bool first = lane->dropped == lane->announced_dropped;

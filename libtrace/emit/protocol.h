@@ -74,7 +74,8 @@ struct welcome {
 struct lobby {
 	_Atomic uint32_t bell; /* a futex: raised to wake the recorder */
 	_Atomic uint32_t closed;
-	_Atomic uint64_t missed; /* events of threads that could get no ring */
+	_Atomic uint64_t missed;    /* events of threads that could get no ring */
+	_Atomic uint32_t snapshots; /* raised by kerf_snapshot() */
 };
 
 /* A ring is this header, and then ring_bytes of records. Positions only grow. */

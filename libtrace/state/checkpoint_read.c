@@ -30,28 +30,68 @@ struct omitted checkpoint_omitted(const struct kerf_batch *checkpoint)
 {
 	const struct group *group = find_group(checkpoint, CHECKPOINT_OMITTED);
 	if (!group)
-		return (struct omitted){ .loss_until_ns = INT64_MIN };
+		return NOTHING_OMITTED;
 	struct kerf_value variables = field(group, "variables", 0);
 	struct kerf_value processes = field(group, "processes", 0);
-	struct kerf_value loss_until = field(group, "loss_until_ns", 0);
+	struct kerf_value loss_until = field(group, "loss_until_ns", 0),
+			  stale = field(group, "stale", 0);
+	struct kerf_value first = field(group, "first_pid", 0), end = field(group, "end_pid", 0);
 	return (struct omitted){ (uint64_t)value_integer(&variables, 0),
 				 (uint64_t)value_integer(&processes, 0),
-				 value_integer(&loss_until, INT64_MIN) };
+				 value_integer(&loss_until, INT64_MIN),
+				 value_integer(&stale, 0),
+				 { value_integer(&first, ALL_PIDS.first),
+				   value_integer(&end, ALL_PIDS.end) } };
 }
 
-int checkpoint_restore_variables(const struct kerf_batch *checkpoint, struct variables *variables,
-				 struct kerf_err *err)
+void omitted_join(struct omitted *omitted, struct omitted more)
+{
+	omitted->variables = MAX(omitted->variables, more.variables);
+	omitted->processes = MAX(omitted->processes, more.processes);
+	omitted->loss_until_ns = MAX(omitted->loss_until_ns, more.loss_until_ns);
+	omitted->is_stale |= more.is_stale;
+}
+
+void omitted_add_loss(struct omitted *omitted, const struct group *group, uint32_t event)
+{
+	struct kerf_value until = field(group, "until_ns", event),
+			  source = field(group, "source", event);
+	omitted->loss_until_ns = MAX(omitted->loss_until_ns, value_integer(&until, INT64_MIN));
+	omitted->is_stale |= value_is_text(&source, "app") || value_is_text(&source, "output");
+}
+
+static struct pid_range narrow(struct pid_range range, const struct kerf_batch *checkpoint)
+{
+	struct pid_range about = checkpoint_omitted(checkpoint).about;
+	return (struct pid_range){ MAX(range.first, about.first), MIN(range.end, about.end) };
+}
+
+static int remove_variables(struct variables *variables, struct pid_range range)
+{
+	if (!range.first && range.end == ALL_PIDS.end)
+		return variables_remove(variables, &variables->root);
+	for (struct variable *leaf = variables_next_leaf(&variables->root, NULL), *next; leaf;
+	     leaf = next) {
+		next = variables_next_leaf(&variables->root, leaf);
+		TRY(pid_range_has(range, leaf->pid) ? variables_remove(variables, leaf) : 0);
+	}
+	return 0;
+}
+
+int checkpoint_restore_variables(const struct kerf_batch *checkpoint, struct pid_range range,
+				 struct variables *variables, struct kerf_err *err)
 {
 	const struct group *group = find_group(checkpoint, CHECKPOINT_VARIABLE);
+	range = narrow(range, checkpoint);
 	if (!checkpoint_omitted(checkpoint).variables)
-		TRY(variables_remove(variables, &variables->root));
+		TRY(remove_variables(variables, range));
 
 	for (uint32_t i = 0, row = 0; group && i < group->rows; i++) {
 		struct kerf_value path = field(group, "path", i), value = field(group, "value", i);
 		int32_t pid = next_pid(checkpoint, group, &row);
 		struct variable *variable;
 		if (path.kind != KERF_ARRAY || !path.size || path.size > PATH_MAX_STEPS ||
-		    value.kind == KERF_ABSENT)
+		    value.kind == KERF_ABSENT || !pid_range_has(range, pid))
 			continue;
 		int r = variables_set(variables, path.items, path.size, &value, pid, &variable,
 				      err);
@@ -147,11 +187,12 @@ static int restore_process(struct restoring *r, const struct group *group, int32
 	return value_integer(&alive, 0) ? 0 : processes_end(r->processes, process, NULL);
 }
 
-int checkpoint_restore_processes(const struct kerf_batch *checkpoint, struct processes *processes,
-				 struct kerf_err *err)
+int checkpoint_restore_processes(const struct kerf_batch *checkpoint, struct pid_range range,
+				 struct processes *processes, struct kerf_err *err)
 {
 	const struct group *group = find_group(checkpoint, CHECKPOINT_PROCESS);
 	uint32_t rows = group ? group->rows : 0;
+	range = narrow(range, checkpoint);
 	AUTO(restoring_free)
 	struct restoring r = {
 		.processes = processes,
@@ -161,14 +202,19 @@ int checkpoint_restore_processes(const struct kerf_batch *checkpoint, struct pro
 	if (!r.by_row)
 		return kerf_no_memory(err);
 	TRY(list_known(&r));
-	for (uint32_t row = 0; r.rows < rows;)
-		TRY(restore_process(&r, group, next_pid(checkpoint, group, &row)));
+	for (uint32_t row = 0; r.rows < rows;) {
+		int32_t pid = next_pid(checkpoint, group, &row);
+		if (pid_range_has(range, pid))
+			TRY(restore_process(&r, group, pid));
+		else
+			r.rows++;
+	}
 	if (checkpoint_omitted(checkpoint).processes)
 		return 0;
 
 	size_t at = 0;
 	for (struct process *gone; (gone = slots_next(&r.unmatched, &at));)
-		if (gone->alive)
+		if (gone->alive && pid_range_has(range, gone->pid))
 			TRY(processes_end(processes, gone, NULL));
 	return 0;
 }

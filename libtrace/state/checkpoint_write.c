@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+#include "format/cleanup.h"
+#include "libtrace/transpose.h"
+
+/* A line of processes that each start the next and end must not fill the memory. */
+#define MOST_DEAD_ANCESTORS 1024
+#define LAST_ROW_BYTES 256
+
 static const struct kerf_field variable_fields[] = {
 	{ .name = "path", .kind = KERF_ARRAY },
 	{ .name = "value", .kind = KERF_NESTED },
@@ -14,26 +21,32 @@ static const struct kerf_field process_fields[] = {
 	{ .name = "uid", .kind = KERF_NESTED },
 	{ .name = "cgroup", .kind = KERF_NESTED },
 	{ .name = "parent", .kind = KERF_UNSIGNED },
-	{ .name = "start_ns", .kind = KERF_SIGNED, .unit = "ns" },
+	{ .name = "start_ns", .kind = KERF_SIGNED, .role = KERF_MOMENT, .unit = "ns" },
 	{ .name = "alive", .kind = KERF_BOOL },
 };
 
 static const struct kerf_field omitted_fields[] = {
 	{ .name = "variables", .kind = KERF_UNSIGNED },
 	{ .name = "processes", .kind = KERF_UNSIGNED },
-	{ .name = "loss_until_ns", .kind = KERF_SIGNED, .unit = "ns" },
+	{ .name = "loss_until_ns", .kind = KERF_SIGNED, .role = KERF_MOMENT, .unit = "ns" },
+	{ .name = "stale", .kind = KERF_BOOL },
+	{ .name = "first_pid", .kind = KERF_SIGNED },
+	{ .name = "end_pid", .kind = KERF_SIGNED },
 };
 
 const struct kerf_type checkpoint_types[CHECKPOINT_TYPES] = {
 	{ .name = "checkpoint:variable",
 	  .fields = variable_fields,
-	  .field_count = COUNT_OF(variable_fields) },
+	  .field_count = COUNT_OF(variable_fields),
+	  .id = CHECKPOINT_VARIABLE },
 	{ .name = "checkpoint:process",
 	  .fields = process_fields,
-	  .field_count = COUNT_OF(process_fields) },
+	  .field_count = COUNT_OF(process_fields),
+	  .id = CHECKPOINT_PROCESS },
 	{ .name = "checkpoint:omitted",
 	  .fields = omitted_fields,
-	  .field_count = COUNT_OF(omitted_fields) },
+	  .field_count = COUNT_OF(omitted_fields),
+	  .id = CHECKPOINT_OMITTED },
 };
 
 bool checkpoint_owns(const struct kerf_type *type)
@@ -41,89 +54,47 @@ bool checkpoint_owns(const struct kerf_type *type)
 	return type->id < CHECKPOINT_TYPES && !strcmp(type->name, checkpoint_types[type->id].name);
 }
 
-struct keeper {
-	struct assigner assigner;
-	struct variables variables;
-	struct processes processes;
-	int64_t loss_until_ns;
-	struct runs runs;
-};
-
-int keeper_new(struct keeper **ret, struct kerf_err *err)
+/* Each kind of row leaves room for those that follow it. */
+static bool is_within_cap(const struct rows *rows, const struct kerf_type *type)
 {
-	if (!(*ret = calloc(1, sizeof(**ret))))
-		return kerf_no_memory(err);
-	variables_init(&(*ret)->variables, CHECKPOINT_MAX_VARIABLES);
-	(*ret)->loss_until_ns = INT64_MIN;
-	return 0;
+	if (type->id == CHECKPOINT_PROCESS)
+		return rows->count <= CHECKPOINT_MAX_PROCESSES &&
+		       rows->bytes.len <= CHECKPOINT_MAX_BYTES / 2;
+	if (type->id == CHECKPOINT_VARIABLE)
+		return rows->bytes.len <= CHECKPOINT_MAX_BYTES;
+	return type->id == CHECKPOINT_OMITTED ||
+	       (rows->count < BLOCK_MAX_ROWS &&
+		rows->bytes.len <= TRANSPOSE_MAX_BYTES - LAST_ROW_BYTES);
 }
 
-void keeper_free(struct keeper *keeper)
+int checkpoint_add_row(struct rows *rows, const struct kerf_type *type, int64_t time_ns,
+		       const struct kerf_origin *origin, const struct kerf_value *values,
+		       struct kerf_err *err)
 {
-	if (!keeper)
-		return;
-	assigner_free(&keeper->assigner);
-	variables_free(&keeper->variables);
-	processes_free(&keeper->processes);
-	free(keeper);
-}
-
-static void note_losses(struct keeper *keeper, const struct group *group)
-{
-	int field =
-		strcmp(group->type->name, "kerf:loss") ? -1 : type_field(group->type, "until_ns");
-	for (uint32_t i = 0; field >= 0 && i < group->rows; i++) {
-		struct kerf_value until = group_value(group, field, i);
-		keeper->loss_until_ns =
-			MAX(keeper->loss_until_ns, value_integer(&until, INT64_MIN));
-	}
-}
-
-int keeper_apply(struct keeper *keeper, const struct kerf_batch *batch, struct kerf_err *err)
-{
-	bool has_processes = false;
-	for (uint32_t i = 0; i < batch->group_count; i++) {
-		note_losses(keeper, &batch->groups[i]);
-		has_processes |= processes_wants(batch->groups[i].type);
-	}
-	TRY(assigner_start(&keeper->assigner, batch, err));
-	int steady = assigner_resolve(&keeper->assigner, &keeper->variables, batch, err);
-	TRY(steady > 0 ? assigner_conclude(&keeper->assigner, batch, err) : steady);
-
-	runs_start(&keeper->runs, batch);
-	for (const struct run *run;
-	     (has_processes || !steady) && (run = runs_next(&keeper->runs));) {
-		TRY(processes_run(&keeper->processes, run, err));
-		if (!steady)
-			TRY(assigner_run(&keeper->assigner, &keeper->variables, run, err));
-	}
-	return 0;
-}
-
-struct describing {
-	const struct catalog *catalog;
-	int64_t time_ns;
-	struct rows *rows;
-	struct omitted omitted;
-	struct process **written; /* a process's ancestors come before it */
-	size_t written_count, written_capacity;
-	struct kerf_err *err;
-};
-
-/* 1 if the row was added, 0 if there is no room for it. */
-static int add_row(struct describing *d, unsigned type, int32_t pid,
-		   const struct kerf_value *values, size_t most_bytes)
-{
-	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
-	size_t before = d->rows->bytes.len;
-	int r = rows_add(d->rows, catalog_type(d->catalog, type), d->time_ns, &origin, values,
-			 d->err);
-	if (r == 0 && d->rows->bytes.len > most_bytes) {
-		d->rows->bytes.len = before;
-		d->rows->count--;
+	size_t before = rows->bytes.len;
+	int r = rows_add(rows, type, time_ns, origin, values, err);
+	if (r == 0 && !is_within_cap(rows, type)) {
+		rows->bytes.len = before;
+		rows->count--;
 		return 0;
 	}
 	return r == -ENOMEM ? r : r == 0;
+}
+
+struct describing {
+	const struct state_view *of;
+	struct omitted omitted;
+	struct process **written; /* a process's ancestors come before it */
+	size_t written_count, written_capacity;
+	uint32_t process_rows;
+	struct kerf_err *err;
+};
+
+static int add_row(struct describing *d, unsigned type, int32_t pid, struct kerf_value *values)
+{
+	struct kerf_origin origin = { pid, KERF_UNKNOWN, KERF_UNKNOWN };
+	return d->of->put(d->of->context, &checkpoint_types[type], d->of->time_ns, &origin, values,
+			  d->err);
 }
 
 static int add_process(struct describing *d, struct process *process)
@@ -139,12 +110,9 @@ static int add_process(struct describing *d, struct process *process)
 	values[IMAGE_PARTS + 2] = value_bool(process->alive);
 
 	process->row = 0;
-	int r = d->rows->count < CHECKPOINT_MAX_PROCESSES
-			? add_row(d, CHECKPOINT_PROCESS, process->pid, values,
-				  CHECKPOINT_MAX_BYTES / 2)
-			: 0;
+	int r = add_row(d, CHECKPOINT_PROCESS, process->pid, values);
 	if (r > 0)
-		process->row = (uint32_t)d->rows->count;
+		process->row = ++d->process_rows;
 	d->omitted.processes += r == 0;
 	return r;
 }
@@ -154,19 +122,28 @@ static int compare_ids(const void *a, const void *b)
 	return COMPARE((*(struct process *const *)a)->id, (*(struct process *const *)b)->id);
 }
 
+static int list_with_ancestors(struct describing *d, struct process *living)
+{
+	unsigned dead = 0;
+	for (struct process *p = living; p && !p->row; p = p->parent) {
+		if (!ARRAY_RESERVE(d->written, d->written_capacity, d->written_count + 1))
+			return kerf_no_memory(d->err);
+		d->written[d->written_count++] = p;
+		p->row = UINT32_MAX;
+		if ((dead = p->alive ? 0 : dead + 1) == MOST_DEAD_ANCESTORS)
+			process_release(TAKE_PTR(p->parent));
+	}
+	return 0;
+}
+
 static int add_processes(struct describing *d, const struct processes *processes)
 {
 	size_t at = 0;
 	int r = 0;
 	for (struct process *living; r == 0 && (living = slots_next(&processes->living, &at));)
-		for (struct process *p = living; p && !p->row; p = p->parent) {
-			if (!ARRAY_RESERVE(d->written, d->written_capacity, d->written_count + 1)) {
-				r = kerf_no_memory(d->err);
-				break;
-			}
-			d->written[d->written_count++] = p;
-			p->row = UINT32_MAX;
-		}
+		if (pid_range_has(d->omitted.about, living->pid) &&
+		    (!d->of->keeps || d->of->keeps(d->of->context, living)))
+			r = list_with_ancestors(d, living);
 
 	if (d->written_count)
 		qsort(d->written, d->written_count, sizeof(struct process *), compare_ids);
@@ -184,7 +161,7 @@ static int add_variables(struct describing *d, const struct variables *variables
 		struct kerf_value keys[PATH_MAX_STEPS];
 		struct kerf_value values[] = { value_array(keys, variable_keys(leaf, keys)),
 					       leaf->held.value };
-		int r = add_row(d, CHECKPOINT_VARIABLE, leaf->pid, values, CHECKPOINT_MAX_BYTES);
+		int r = add_row(d, CHECKPOINT_VARIABLE, leaf->pid, values);
 		if (r < 0)
 			return r;
 		d->omitted.variables += r == 0;
@@ -192,24 +169,39 @@ static int add_variables(struct describing *d, const struct variables *variables
 	return 0;
 }
 
-int keeper_describe(struct keeper *keeper, const struct catalog *catalog, int64_t time_ns,
-		    struct rows *rows, struct kerf_err *err)
+static int add_levels(struct describing *d, struct levels *levels)
 {
-	struct describing d = {
-		.catalog = catalog,
-		.time_ns = time_ns,
-		.rows = rows,
-		.omitted.variables = keeper->assigner.refused,
-		.err = err,
-	};
-	TRY(add_processes(&d, &keeper->processes));
-	TRY(add_variables(&d, &keeper->variables));
+	const struct state_view *of = d->of;
+	size_t at = 0;
+	levels_prune(levels, of->processes, of->time_ns);
+	for (const struct level *level; (level = slots_next(&levels->by_key, &at));) {
+		const struct process *process = processes_find(of->processes, level->origin.pid);
+		if (!pid_range_has(d->omitted.about, level->origin.pid) ||
+		    (process && of->keeps && !of->keeps(of->context, process)))
+			continue;
+		for (uint32_t i = 0; i < level->type->field_count; i++)
+			levels->values[i] = level->values.value.items[i];
+		TRY(of->put(of->context, level->type, MIN(level->time_ns, of->time_ns),
+			    &level->origin, levels->values, d->err));
+	}
+	return 0;
+}
+
+int checkpoint_describe(const struct state_view *of, struct kerf_err *err)
+{
+	struct describing d = { .of = of, .omitted = of->omitted, .err = err };
+	TRY(add_processes(&d, of->processes));
+	TRY(of->variables ? add_variables(&d, of->variables) : 0);
+	TRY(of->levels ? add_levels(&d, of->levels) : 0);
 
 	struct kerf_value values[] = { value_unsigned(d.omitted.variables),
 				       value_unsigned(d.omitted.processes),
-				       keeper->loss_until_ns == INT64_MIN
+				       d.omitted.loss_until_ns == INT64_MIN
 					       ? VALUE_ABSENT
-					       : value_signed(keeper->loss_until_ns) };
-	TRY(add_row(&d, CHECKPOINT_OMITTED, KERF_UNKNOWN, values, SIZE_MAX));
+					       : value_signed(d.omitted.loss_until_ns),
+				       value_bool(d.omitted.is_stale),
+				       value_signed(d.omitted.about.first),
+				       value_signed(d.omitted.about.end) };
+	TRY(add_row(&d, CHECKPOINT_OMITTED, KERF_UNKNOWN, values));
 	return 0;
 }

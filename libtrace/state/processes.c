@@ -17,7 +17,7 @@ struct process_plan {
 	int child_pid, parent_pid, parts[IMAGE_PARTS];
 };
 
-static void image_release(struct image *image)
+static void image_release(struct process_image *image)
 {
 	if (image && !--image->refs)
 		free(image);
@@ -94,10 +94,10 @@ int processes_start(struct processes *processes, int32_t pid, struct process *pa
 int processes_execute(struct processes *processes, struct process *process,
 		      const struct kerf_value *parts, const struct run *event, struct kerf_err *err)
 {
-	size_t bytes = sizeof(struct image);
+	size_t bytes = sizeof(struct process_image);
 	for (size_t i = 0; i < IMAGE_PARTS; i++)
 		bytes += value_extent(&parts[i]);
-	struct image *image = malloc(bytes);
+	struct process_image *image = malloc(bytes);
 	if (!image)
 		return kerf_no_memory(err);
 

@@ -17,7 +17,7 @@ enum image_part {
 extern const char *const image_part_names[IMAGE_PARTS];
 
 /* A fork shares its parent's. */
-struct image {
+struct process_image {
 	unsigned refs;
 	struct kerf_value parts[IMAGE_PARTS];
 };
@@ -27,8 +27,8 @@ struct process {
 	int32_t pid;
 	unsigned refs;
 	uint64_t id; /* from 1, in the order of first sight; unlike a pid, never used twice */
-	struct process *parent; /* NULL for the recording's command, and where it is unknown */
-	struct image *image;	/* NULL where it is unknown */
+	struct process *parent;	     /* NULL for the recording's command, and where it is unknown */
+	struct process_image *image; /* NULL where it is unknown */
 	int64_t start_ns;
 	bool alive;
 	bool marked;  /* for the listener; a child starts with its parent's */

@@ -169,7 +169,7 @@ static void a_seek_starts_at_a_checkpoint_with_the_state(void **state UNUSED)
 	assert_int_equal(kerf_reader_seek(f.reader, 55, &err), 1);
 	assert_int_equal(kerf_reader_next_batch(f.reader, &batch, &err), 1);
 	assert_true(kerf_batch_is_checkpoint(batch));
-	assert_ok(checkpoint_restore_variables(batch, &variables, &err));
+	assert_ok(checkpoint_restore_variables(batch, ALL_PIDS, &variables, &err));
 	for (int i = 44; i <= 50; i++)
 		assert_int_equal(variables_find(&variables,
 						(struct kerf_value[]){ value_string("v"),

@@ -66,7 +66,9 @@ const struct function *code_function(struct code *code, const char *name, const 
 /* code_facts.c: takes in those that are new. */
 int code_read_facts(struct code *code, struct kerf_err *err);
 /* Makes facts of the spots that have been found in this trace, with their details. */
-int code_embed(struct code *code, struct kerf_writer *writer, struct kerf_err *err);
+int code_embed(struct code *code,
+	       int (*put)(void *context, const char *name, struct kerf_value fact), void *context,
+	       struct kerf_err *err);
 
 /* jit_maps.c: as binary_open(). */
 bool jit_map_open(struct binary *binary, const struct search_paths *paths);

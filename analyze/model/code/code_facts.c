@@ -189,7 +189,8 @@ static int compare_spots(const void *a, const void *b)
 }
 
 /* One whose binary is not here is left out, so that it can be named where that is. */
-int code_embed(struct code *c, struct kerf_writer *writer, struct kerf_err *err)
+int code_embed(struct code *c, int (*put)(void *context, const char *name, struct kerf_value fact),
+	       void *context, struct kerf_err *err)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct kerf_value *list = ARENA_ARRAY(&arena, struct kerf_value, c->spots.count + 1);
@@ -211,7 +212,7 @@ int code_embed(struct code *c, struct kerf_writer *writer, struct kerf_err *err)
 			bytes += value_extent(&list[end]);
 		struct kerf_value fact = value_array(list + first, end - first);
 		snprintf(name, sizeof(name), EMBEDDED_FACT "%zu", number);
-		TRY(kerf_writer_set_fact(writer, name, &fact, err));
+		TRY(put(context, name, fact));
 	}
 	return 0;
 }

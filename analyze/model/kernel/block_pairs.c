@@ -334,6 +334,7 @@ static bool begins_with(const struct builtin_pair *pair UNUSED, const struct ker
 const struct builtin_pair block_pair = {
 	.name = "block",
 	.absence = "record with -e block, and see that the workload reaches a disk",
+	.is_of_one_host = true,
 	.fields = AT_BEGIN | AT_END,
 	.begins_with = begins_with,
 	.state_bytes = sizeof(struct queues),

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 
 #include "format/cleanup.h"
+#include "record/outputs/outlet.h"
 #include "record/sources/app/reach.h"
 #include "record/sources/app/ring.h"
 
@@ -26,6 +27,7 @@ struct app {
 	size_t heap_count, heap_capacity;
 	int64_t looked_ns, reaped_ns;
 	uint64_t counted_missed;
+	uint32_t counted_snapshots;
 };
 
 static int on_greeted(void *context, pid_t pid, struct kerf_err *err)
@@ -103,6 +105,9 @@ static int look(struct app *app, int64_t now_ns, struct kerf_err *err)
 	struct recorder *r = app->context.recorder;
 	TRY(door_serve(&app->door, err));
 	TRY(count_missed(app, now_ns, err));
+	uint32_t snapshots = atomic_load(&app->door.lobby->snapshots);
+	if (snapshots != TAKE(app->counted_snapshots, snapshots))
+		flight_ask(r, "a program called kerf_snapshot()");
 	bool reap = now_ns - app->reaped_ns > POLL_NS;
 	if (reap)
 		app->reaped_ns = now_ns;
