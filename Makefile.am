@@ -1,5 +1,5 @@
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
 	$(filter -I%,$(NCURSES_CFLAGS)) $(foreign_cflags:-I%=-isystem %)
 foreign_cflags = $(TRACEFS_CFLAGS) $(BABELTRACE_CFLAGS) $(TRACECMD_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
 AM_CFLAGS = $(KERF_CFLAGS)
@@ -125,14 +125,14 @@ else
 librecord_a_SOURCES += record/sources/engines/no_bpf.c record/sources/kernel/no_host_pids.c
 endif
 
-# -g is for the types that libbpf matches with the kernel's. The last folder has asm/types.h.
+# -g is for the types that libbpf matches with the kernel's.
 $(bpf)/librecord_a-programs.$(OBJEXT): $(bpf)/follow.bpf.o
 $(bpf)/librecord_a-host_pids.$(OBJEXT): $(bpf)/host_pids.bpf.o
 bpf_objects = $(bpf)/follow.bpf.o $(bpf)/host_pids.bpf.o
 $(bpf_objects): %.o: %.c $(bpf)/kernel.h $(bpf)/news.h $(bpf)/pids.bpf.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target $(BPF_TARGET) -O2 -g -Wall $(filter -Werror,$(KERF_CFLAGS)) \
 		-ffile-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. -I$(srcdir) $(LIBBPF_CFLAGS) \
-		-idirafter /usr/include/$$($(CC) -print-multiarch) -c $(srcdir)/$*.c -o $@
+		$(BPF_INCLUDES) -c $(srcdir)/$*.c -o $@
 MOSTLYCLEANFILES = $(bpf_objects)
 
 # What is installed.
@@ -155,7 +155,7 @@ kerf_record_SOURCES = record/main.c
 kerf_record_LDADD = $(record_libs)
 if STATIC_RECORDER
 # libtraceevent can load plug-ins, and is never asked to.
-kerf_record_LDFLAGS = -all-static -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+kerf_record_LDFLAGS = -all-static -Wl,--gc-sections,--wrap=dlopen,--defsym=__wrap_dlopen=abort
 endif
 
 if ANALYZER
@@ -315,18 +315,24 @@ analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $
 kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
 endif
 
+systemdunitdir = $(prefix)/lib/systemd/system
+nodist_systemdunit_DATA = record/kerf-flight.service
+record/kerf-flight.service: record/kerf-flight.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed 's|@bindir[@]|$(bindir)|' $< >$@
+
 # The manual.
 dist_doc_DATA = README.md \
-	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/engines.md \
-	doc/format.md doc/importing.md doc/instrumenting.md doc/kernel.md doc/library.md \
-	doc/limits.md doc/performance.md doc/processes.md doc/profiling.md doc/queries.md \
-	doc/recording.md doc/sampling.md doc/statistics.md doc/top.md doc/tutorial.md
+	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/editing.md \
+	doc/engines.md doc/format.md doc/importing.md doc/instrumenting.md doc/kernel.md \
+	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/profiling.md \
+	doc/queries.md doc/recording.md doc/sampling.md doc/statistics.md doc/targets.md \
+	doc/top.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
 pages = \
 	doc/man/kerf-record.1 doc/man/kerf.1
-CLEANFILES = $(pages)
+CLEANFILES = $(pages) $(nodist_systemdunit_DATA)
 
 if MANUAL_PAGES
 man_MANS = $(pages)
@@ -362,20 +368,21 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/counters.bats tests/cli/cut.bats \
 	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/engines.bats \
-	tests/cli/explain.bats tests/cli/export.bats tests/cli/import_chrome.bats \
-	tests/cli/import_ctf.bats tests/cli/import_samples.bats tests/cli/import_text.bats \
-	tests/cli/import_tracedat.bats tests/cli/install.bats tests/cli/kernel_calls.bats \
-	tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats \
-	tests/cli/list_counters.bats tests/cli/metrics.bats tests/cli/model.bats \
-	tests/cli/options.bats tests/cli/output.bats tests/cli/profile.bats tests/cli/query.bats \
+	tests/cli/explain.bats tests/cli/export.bats tests/cli/flight.bats \
+	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
+	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
+	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
+	tests/cli/kernel_probes.bats tests/cli/list_counters.bats tests/cli/live.bats \
+	tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats \
+	tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats \
 	tests/cli/record.bats tests/cli/sampler.bats tests/cli/stacks.bats tests/cli/symbols.bats \
-	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
-	tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/target.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
+	tests/cli/top_live.bats tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
 check_DATA = tests/stage.stamp
-tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS)
+tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS) $(nodist_systemdunit_DATA)
 	$(AM_V_GEN)$(MKDIR_P) tests && $(MAKE) -s install DESTDIR='$(abs_builddir)/tests/stage' \
 		>tests/stage.log 2>&1 && touch $@
 CLEANFILES += tests/stage.stamp tests/stage.log
@@ -383,7 +390,7 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler compare kernel import profile
+BENCH = events storm trees sampler compare kernel import profile footprint
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
@@ -396,10 +403,11 @@ workloads = \
 	tests/workloads/toucher tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
-	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/demo \
+	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
 	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
-	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/gaps.c \
+	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/footprint tests/bench/gaps.c \
+	record/kerf-flight.service.in tests/model/frames.py \
 	tests/cli/pmus.bash tests/model/vendor_events.py tests/model/counts.py \
 	tests/cli/staged.bash tests/cli/sweeps.bash tests/cli/family.jq \
 	tests/cli/foreign.bash tests/model/described.py tests/model/peers.py \

@@ -61,6 +61,10 @@ AC_CHECK_PROGS([CLANG], [clang])
 AC_CHECK_SIZEOF([void *])
 AC_C_BIGENDIAN([BPF_TARGET=bpfeb], [BPF_TARGET=bpfel])
 AC_SUBST([BPF_TARGET])
+# Their headers are the target's, wherever its compiler finds those.
+BPF_INCLUDES=$($CC $CPPFLAGS -E -v -x c /dev/null 2>&1 |
+	sed -n '/^.include </,/^End of/{/gcc\(-cross\)\?\/@<:@^\/@:>@*\/@<:@0-9.@:>@*\/include/d; s/^ \(.*\)/-isystem \1/p}' | tr '\n' ' ')
+AC_SUBST([BPF_INCLUDES])
 PKG_CHECK_MODULES_STATIC([LIBBPF], [libbpf >= 1.0], [have_bpf=yes], [have_bpf="no (install libbpf-dev)"])
 AS_IF([test -z "$CLANG"], [have_bpf="no (install clang)"])
 AS_IF([test "$ac_cv_sizeof_void_p" != 8], [have_bpf="no (it needs a 64-bit target)"])
@@ -70,6 +74,8 @@ AS_IF([test "$enable_bpf" = yes && test "$have_bpf" != yes], [AC_MSG_ERROR([BPF 
 KERF_CFLAGS="-std=gnu11 -pthread -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes"
 # Neighbouring words that are joined into vectors through memory stall the code that is run for each event.
 KERF_CFLAGS="$KERF_CFLAGS -fno-semantic-interposition -fno-tree-slp-vectorize"
+# So that the recorder leaves out what only reads a trace, and with it half of zstd.
+KERF_CFLAGS="$KERF_CFLAGS -ffunction-sections -fdata-sections"
 
 # Left to itself, gcc on x86 clears a small structure with "rep stos", which takes 30 cycles to start.
 small_clears=-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign

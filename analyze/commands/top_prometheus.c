@@ -84,9 +84,12 @@ static void put_vital(const struct top *top, const struct vital *vital, struct b
 {
 	AUTO(buffer_free) struct buffer labels = { 0 };
 	const struct digest *d = &top->digest;
-	struct family f =
-		family_of(out, vital_kind_names[vital->kind], vital->name, vital->unit,
-			  "The column of that name in kerf top, over the samples of the window.");
+	char help[96];
+	snprintf(help, sizeof(help), "The column %s of kerf top, over the samples of the window.",
+		 vital->name);
+	bool is_count = vital->field && !strcmp(vital->unit ?: "", "/s");
+	struct family f = family_of(out, vital_kind_names[vital->kind],
+				    is_count ? vital->field : vital->name, vital->unit, help);
 	for (size_t i = 0; i < top->history.count; i++) {
 		const struct time_series *series = top->history.series[i];
 		if (series->kind != vital->kind || !vitals_apply(series, d->first, d->end, false))

@@ -145,7 +145,7 @@ static void describe_totals(const struct printing *p, struct buffer *text)
 			      all->running);
 	if (p->present)
 		buffer_printf(text,
-			      ", %" PRIu64 " already running (figures since the recorder met them)",
+			      ", %" PRIu64 " already running (figures from the trace's start)",
 			      p->present);
 	if (p->found_late)
 		buffer_printf(text, ", %" PRIu64 " started meanwhile and found later",

@@ -189,7 +189,7 @@ static bool has_answer(const struct measure *m)
 	for (const struct tally *tally = m->tallies; tally; tally = tally->next)
 		if (tally->summary.count || tally->held_ns > 0)
 			return true;
-	return m->spec->needs_no_values;
+	return m->spec->needs_no_values || m->has_answered;
 }
 
 static int keeps_none(const struct measure *m, struct kerf_err *err)
@@ -217,7 +217,8 @@ static void warn(const struct measure *m)
 			"%s: several processes assign this under one pointer, which may mean a different thing in each; "
 			"--by pid keeps them apart",
 			text);
-	if (m->spec->needs_no_values && !m->tallies && (m->changes || m->pairing.matches))
+	if (m->spec->needs_no_values && !m->tallies && !m->has_answered &&
+	    (m->changes || m->pairing.matches))
 		voice->note("%s: the selection keeps none of the %" PRIu64 " that there are", text,
 			    m->changes + m->pairing.matches);
 	if (m->spec->needs_no_values && m->absent && !m->values)

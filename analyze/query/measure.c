@@ -96,6 +96,7 @@ void measure_forget(struct measure *m, int64_t interval)
 			continue;
 		}
 		slots_remove(&m->by_place, place_hash(tally->group, tally->interval), tally);
+		m->has_answered = true;
 		summary_release(&tally->summary);
 		*link = TAKE(tally->next, q->spare);
 		q->spare = tally;

@@ -46,7 +46,7 @@ struct measure {
 	struct slots by_place;
 	struct tally *tallies, *recent;
 	struct slots pending; /* of a live one: the intervals that have open pairs */
-	bool is_told_silent;
+	bool has_answered, is_told_silent;
 
 	/* What was met, before any selection: to say why there is no answer. */
 	uint64_t values, non_numbers, absent, changes, selected;

@@ -77,6 +77,19 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 *--no-app*
 	Leave *KERF*() events out, and running programs as they are.
 
+*--ring* _SIZE_, *--snapshot-on* '_SPAN_>_TIME_', *--snapshot-gap* _TIME_
+	Keep only the newest _SIZE_, in memory. SIGUSR1, *kerf_snapshot*(), a crash and a span that lasts
+	longer write it to a file that is named by its time, at most once in 10s.
+
+*--socket* _PATH_, *--snapshot*, *--last* _TIME_
+	Where the ring is asked for a snapshot; ask it, write to *-o*, and end.
+
+*--rotate* _SIZE_|_TIME_, *--keep* _N_
+	Write parts that stand alone; keep only the newest parts (all) or snapshots (10).
+
+*--send* _HOST_:_PORT_, *--send-buffer* _SIZE_
+	To *kerf listen*, unencrypted. While that is out of reach, 8M waits and the rest is a loss.
+
 *--flush* _TIME_
 	Write events out this often, and not every 750ms.
 
@@ -94,5 +107,5 @@ not found.
 
 # SEE ALSO
 
-*kerf*(1), and _recording.md_, _engines.md_, _kernel.md_, _counters.md_, _profiling.md_ and
+*kerf*(1), and _recording.md_, _engines.md_, _targets.md_, _kernel.md_, _counters.md_, _profiling.md_ and
 _sampling.md_ in _share/doc/kerf_.

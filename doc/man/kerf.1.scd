@@ -38,14 +38,28 @@ command's options, with examples. Each command also reads the formats of *import
 	a flame graph. *--sysroot* and *--debug-dir* _DIR_ say where the binaries are.
 
 *cut* _FILE_ *-o* _FILE_
-	Copies a trace. With *--embed-symbols* the copy needs no binaries.
+	Writes what is selected as a trace that stands alone, and repairs damage. It takes *--level* _N_
+	and *--redact*, and with *--embed-symbols* the copy needs no binaries.
+
+*merge* _FILE_... *-o* _FILE_
+	Joins the parts of a recording, and sets hosts side by side on wall time, which *--offset* moves.
+
+*snapshot* *--socket* _PATH_
+	Writes what a flight recorder holds to *-o* _FILE_: all, or the *--last* _TIME_.
+
+*listen* [_ADDRESS_:]_PORT_ *-o* _FOLDER_
+	Collects what *record --send* sends, unencrypted, within *--limit*, *--connections* and *--idle*.
+
+*replay* _FILE_
+	Writes a trace to standard output at its recorded pace, or *--speed* _N_ times as fast.
 
 *top* [_FILE_]
 	Sums up each *-s* _N_ samples as least, mean and greatest, for the system and the *-n* _N_
 	busiest processes; *--sort* _COLUMN_ chooses others, and *--show* adds _disk_, _net_, _mem_ or
 	_pressure_. Without a file it samples this machine every *-i* _TIME_, or only *-p* _PID_ or
 	*-u* _USER_, until *-d* _TIME_, *-c* _N_ summaries or Ctrl-C, and *-o* _FILE_ records too.
-	*-t* gives a dashboard, in which *?* lists the keys.
+	*-t* gives a dashboard, in which *?* lists the keys. *--socket* _PATH_ sums up a flight
+	recorder's last minute, and *--prometheus* prints for node_exporter.
 
 *dump*, *state* [_PATH_]
 	Show every event, and the variables at *--at* _TIME_. System calls are printed as by strace,
@@ -77,11 +91,14 @@ command's options, with examples. Each command also reads the formats of *import
 
 # OPTIONS
 
-*--from*, *--to*, *--pid*, *--comm*, *--under*, *--cgroup*, *--cpu*, *--type*, *--where*, *--during*
+*--from*, *--to*, *--pid*, *--comm*, *--under*, *--cgroup*, *--host*, *--cpu*, *--type*, *--where*, *--during*
 	Select.
 
 *--by* _LIST_, *--every* _TIME_
 	Group.
+
+*--follow*
+	Read on while the file grows.
 
 *--json*, *--csv*
 	Print in ns and bytes, for programs.

@@ -122,7 +122,7 @@ static void serve_pending(struct flight *f)
 
 	error_describe(&reason, 0, "a snapshot, because %s", request.reason);
 	if (request.count > 1)
-		error_describe(&reason, 0, "%s, and for %u more request%s", reason.message,
+		error_describe(&reason, 0, "%s; it was asked for %u more time%s", reason.message,
 			       request.count - 1, request.count > 2 ? "s" : "");
 	if (shelf_name(&f->shelf, wall_now_ns(), &path, &why) < 0 ||
 	    write_file(f, path, reason.message, &why) < 0) {

@@ -76,3 +76,41 @@ profiles() {
 	kerf check trace.kerf
 	mentions "$(notes_of kerf cut trace.kerf --embed-symbols -o copy.kerf)" "record -g takes stacks"
 }
+
+@test "--level makes a smaller file of the same events" {
+	record -i 1ms -- sh -c 'for i in $(seq 100); do env true "$i"; done'
+	kerf cut trace.kerf --level 1 -o fast.kerf
+	kerf cut trace.kerf --level 19 -o small.kerf
+	(($(stat -c %s small.kerf) < $(stat -c %s fast.kerf)))
+	same "$(kerf dump small.kerf --json)" "$(kerf dump trace.kerf --json)"
+	refuses 2 "from 1 to 19" kerf cut trace.kerf --level 20 -o x.kerf
+}
+
+# raw_bytes FILE: all that its blocks expand to.
+raw_bytes() {
+	python3 "$KERF_SOURCE/tests/model/frames.py" "$1" | zstd -d
+}
+
+@test "--redact leaves no argument, path or host name in any byte, and the figures as they were" {
+	needs zstd
+	needs_namespaces --uts
+	local options=(--tag place=/srv/hush/rack) secrets='hush|zanzibar' as_root=()
+	mkdir hush && build_hot hush/program
+	kerf record -q -e syscall -g -o /dev/null -- true 2>/dev/null && options+=(-e syscall -g)
+	cat >script <<-'EOF'
+		kerf emit '#files["/srv/hush/a b"] = 1' '#files["/srv/hush/c"] = 2' 'from Zanzibar to hush/x'
+		hush/program split 20 >hush.txt; sleep 0.1; kerf emit '#files["/srv/hush/a b"] += 4'
+	EOF
+	((EUID == 0)) || as_root=(--map-root-user) options=("${options[@]:0:2}")
+	unshare "${as_root[@]}" --uts sh -c 'hostname zanzibar.example.org; exec kerf record -q "$@" -- sh script hush' - "${options[@]}"
+	raw_bytes trace.kerf | grep -aiqE "$secrets"
+	kerf cut trace.kerf --redact --embed-symbols -o whole.kerf 2>/dev/null
+	kerf cut trace.kerf --redact --from 80ms -o part.kerf
+	for file in whole.kerf part.kerf; do
+		same "$(raw_bytes $file | grep -aioE ".{0,20}($secrets).{0,20}" | tr -cd '[:print:]\n')" ""
+		holds 'map(.value) | sort == [2, 5]' kerf state $file files
+		holds 'all(.argv == null and .filename == null) and .[0].comm == "sh"' kerf tree $file
+	done
+	same "$(kerf stats whole.kerf proc:exit.cpu_ns --by comm)" "$(kerf stats trace.kerf proc:exit.cpu_ns --by comm)"
+	mentions "$(kerf info whole.kerf)" "are taken out"
+}

@@ -67,6 +67,13 @@ run_page() {
 	same "$(tail -1 tables/irq_handler_exit.csv)" "13000,7,7,0,app,4,handled"
 }
 
+@test "the pages on targets and on parts" {
+	run_page doc/targets.md
+	grep -q '^kerf_system_usr_ratio' kerf.prom
+	run_page doc/editing.md
+	same "$(kerf dump whole.kerf)" "$(kerf dump trace.kerf)"
+}
+
 @test "the library's example" {
 	run_page doc/library.md
 	mentions "$(<page.out)" "3 readings, the warmest 23.5"

@@ -273,7 +273,7 @@ Failed         none"
 	section finding '[.comm, (.text | sub(".*: "; ""))]' \
 		'[["nap","record with -e syscall,sched to see what for."],["spin","split it, or run other work beside it."]]' kerf explain t.kerf
 	section alone 'select(.comm == "spin") | .from_ns' '[20000000]' kerf explain t.kerf
-	mentions "$(kerf tree t.kerf)" "1 already running (figures since the recorder met them), 3 started meanwhile"
+	mentions "$(kerf tree t.kerf)" "1 already running (figures from the trace's start), 3 started meanwhile"
 }
 
 @test "the path follows an orphan that the end waited for, and none that died with the command" {

@@ -38,7 +38,7 @@ kernel_trace() {
 }
 
 @test "calls by number are named for the architecture that recorded them" {
-	for row in x86_64:getpid aarch64:umount2 armv7l:mkdir i686:mkdir riscv128:syscall_39; do
+	for row in x86_64:getpid aarch64:umount2 armv7l:mkdir i686:mkdir s390x:mkdir riscv128:syscall_39; do
 		printf '%s\n' "fact arch string ${row%:*}" '1 7 enter 39' '2 7 leave 39 -2' | kernel_trace
 		gives '[.name, .errno, .count]' "[[\"${row#*:}\",\"ENOENT\",1]]" kerf stats t.kerf 'duration(syscall)' --by name,errno
 	done

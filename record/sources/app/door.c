@@ -149,7 +149,7 @@ static int serve_caller(struct door *door, int fd, struct kerf_err *err)
 		return errno == EAGAIN;
 
 	/* A message that brings descriptors stays where it is, and goes with the connection. */
-	struct msghdr bare = { 0 };
+	struct msghdr bare = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 }, .msg_iovlen = 1 };
 	if (recvmsg(fd, &bare, MSG_PEEK) >= 0 && !(bare.msg_flags & MSG_CTRUNC))
 		(void)recvmsg(fd, &bare, 0);
 	bool understood = got == sizeof(request) && request.version == PROTOCOL_VERSION;

@@ -112,7 +112,11 @@ static void share_out(struct switches *s, size_t place, const struct group_sampl
 
 	/* Who ran while the group had to wait is not known, so each gets the CPU's own ratio. */
 	uint64_t running_ns = now->running_ns - post->last.running_ns;
-	uint64_t enabled_ns = (uint64_t)((__int128)running_ns * now->enabled_ns / now->running_ns);
+	uint64_t enabled_ns =
+		running_ns +
+		(uint64_t)((double)running_ns *
+			   (double)(now->enabled_ns - MIN(now->running_ns, now->enabled_ns)) /
+			   (double)now->running_ns);
 	for (size_t i = 0, first = lines[place].leader; first + i < place; i++)
 		count_add(&estate->portions[lines[first + i].spec].sum,
 			  &(struct count){ now->values[i] - post->last.values[i], enabled_ns,
