@@ -7,7 +7,7 @@ exported() {
 }
 
 @test "the libraries export what their headers declare, and nothing else" {
-	same "$(exported libkerf | xargs)" "kerf_active kerf_emit kerf_leave kerf_write"
+	same "$(exported libkerf | xargs)" "kerf_active kerf_emit kerf_leave kerf_snapshot kerf_write"
 	same "$(exported libkerf-file)" "$(grep -v '^ *\(/\?\*\)' "$installed/include/kerf-file.h" | grep -o 'kerf_[a-z_]*(' | tr -d '(' | sort -u)"
 }
 

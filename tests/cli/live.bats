@@ -28,10 +28,10 @@ setup() {
 		proc:sample.rss_bytes 'count(proc:exec)' 'rate(count(proc:exec))' 'p99(served) - min(served)')
 	local round='walk(if type == "number" then . * 1000 | round / 1000 | tostring | .[0:12] else . end)'
 	kerf replay whole.kerf | kerf stats - "${some[@]}" --every 100ms --json >live &
+	local first=$!
 	kerf replay whole.kerf | kerf plot - "${some[@]}" --every 100ms --json >plotted &
 	kerf replay whole.kerf | kerf plot - served 'count(proc:exec)' --every 100ms --csv >wide
-	wait $!
-	wait_until eval '[[ -z $(jobs -r) ]]'
+	wait $first && wait $!
 	same "$(jq -c "$round" live)" "$(kerf stats whole.kerf "${some[@]}" --every 100ms --json | jq -c "$round")"
 	same "$(jq -c "$round" plotted)" "$(kerf plot whole.kerf "${some[@]}" --every 100ms --json | jq -c "$round")"
 	same "$(cut -d, -f1,3 wide)" "$(kerf plot whole.kerf served 'count(proc:exec)' --every 100ms --csv | cut -d, -f1,3)"

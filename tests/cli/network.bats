@@ -151,6 +151,7 @@ accounts_for() {
 @test "it limits senders and the disk, and senders are told why" {
 	listen --connections 1 --limit 40K
 	send -- sh -c 'while [ ! -e go ]; do sleep 0.05; done; daemon numbered 150' 2>told 3>&- &
+	local sender=$!
 	wait_until compgen -G 'got/*' >/dev/null
 	refuses 125 "too many connections" send -- true
 	touch go
@@ -159,7 +160,7 @@ accounts_for() {
 	run -3 kerf info got
 	kill "$listener" && wait "$listener"
 	listen
-	wait "$(jobs -p | head -1)"
+	wait $sender
 	accounts_for got/* 15000
 }
 
