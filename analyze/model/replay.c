@@ -154,7 +154,8 @@ static int choose_state(const struct replay *r, const struct kerf_type *type)
 		return TO_VARIABLES;
 	if (!strcmp(type->name, "kerf:loss"))
 		return TO_LOSSES;
-	return strcmp(type->name, "kerf:clock") || host_of_type(type) >= 0 ? TO_NO_STATE : TO_WALL;
+	return strcmp(type->name, "kerf:clock") != 0 || host_of_type(type) >= 0 ? TO_NO_STATE
+										: TO_WALL;
 }
 
 static int make_route(struct replay *r, const struct kerf_type *type)

@@ -117,16 +117,16 @@ int scopes_ended(struct scopes *scopes, const struct process *process, struct ke
 static int take_recalled(struct scopes *scopes, struct scope *scope, struct kerf_err *err)
 {
 	const struct variable *root = &scopes->recalled.root;
+	const pid_t pid = scope->process->pid;
 	for (struct variable *leaf = NULL, *copy; (leaf = variables_next_leaf(root, leaf));) {
 		const struct process *assigner = processes_find(scopes->processes, leaf->pid),
 				     *kin = scope->process;
 		struct kerf_value keys[PATH_MAX_STEPS];
 		while (kin && kin->pid != leaf->pid)
 			kin = kin->parent;
-		if (kin ||
-		    (!assigner && host_of(NULL, leaf->pid) == host_of(NULL, scope->process->pid)))
+		if (kin || (!assigner && host_of(NULL, leaf->pid) == host_of(NULL, pid)))
 			TRY(variables_set(scope->own, keys, variable_keys(leaf, keys),
-					  &leaf->held.value, scope->process->pid, &copy, err));
+					  &leaf->held.value, pid, &copy, err));
 	}
 	return 0;
 }

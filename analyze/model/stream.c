@@ -13,6 +13,8 @@
 #define FOLLOW_US 50000
 /* Ctrl-C reaches a recorder at the pipe's other end too, which then finishes its trace. */
 #define GRACE_NS (3 * NS_PER_S)
+/* A second signal ends the program, unless it is the first again: timeout(1) sends two. */
+#define ECHO_NS (NS_PER_S / 10)
 
 static bool is_caught;
 static _Atomic bool is_interrupted;
@@ -54,15 +56,21 @@ int stream_follow(int fd, struct kerf_err *err)
 	return ends[0];
 }
 
-static void on_interrupt(int number UNUSED)
+static void on_interrupt(int number)
 {
-	is_interrupted = true;
+	static int64_t first_ns;
+	if (!is_interrupted) {
+		first_ns = monotonic_ns();
+		is_interrupted = true;
+	} else if (monotonic_ns() - first_ns > ECHO_NS) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
 }
 
 void stream_catch_interrupt(void)
 {
-	struct sigaction before,
-		action = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction before, action = { .sa_handler = on_interrupt, .sa_flags = SA_RESTART };
 	is_caught = sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler == SIG_DFL &&
 		    sigaction(SIGINT, &action, NULL) == 0;
 }

@@ -264,7 +264,7 @@ static int offer_builtin(struct surveying *s, const struct builtin_pair *kind, u
 
 static int offer_type(struct surveying *s, const struct kerf_type *type, uint64_t events)
 {
-	static const char *const roles[] = { "", "key", "level", "cumulative" };
+	static const char *const roles[] = { "", "key", "level", "cumulative", [KERF_MOMENT] = "" };
 	const char *span = type_attribute(type, "begins");
 	s->survey->has_stacks |= !strcmp(type->name, STACK_TYPE);
 	if (span || !strcmp(type->name, "proc:exit")) {

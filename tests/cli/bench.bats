@@ -62,7 +62,7 @@ source "$BATS_TEST_DIRNAME/processes.bash"
 @test "Ctrl-C keeps the runs that were done, and not the one that it cut short" {
 	local status=0
 	mkfifo keys
-	script -qec 'kerf bench -n 9 "echo >>log; [ \$(wc -l <log) -lt 3 ] || { touch held; sleep 60; }"' out <keys >/dev/null &
+	env --default-signal=INT script -qec 'kerf bench -n 9 "echo >>log; [ \$(wc -l <log) -lt 3 ] || { touch held; sleep 60; }"' out <keys >/dev/null &
 	exec 7>keys
 	wait_until test -e held
 	printf '\003' >&7

@@ -174,7 +174,7 @@ subprocess.run("kerf snapshot --socket door -o now.kerf", shell=True, check=True
 		mentions "$output" "No space left on device; what was written before can be read"
 		mentions "$output" "status 125"
 		same "${lines[-1]}" true
-		rm done
+		rm ./done
 	done
 }
 

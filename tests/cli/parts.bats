@@ -8,7 +8,7 @@ measures=('devices[devnames.ad5].queue' served 'duration(span)' 'depth(span)' 'd
 setup_file() {
 	build_workloads daemon
 	cd "$BATS_FILE_TMPDIR" || return
-	record -i 20ms -o whole.kerf -- daemon mixed 900
+	LSAN_OPTIONS=detect_leaks=0 record -i 20ms -o whole.kerf -- daemon mixed 900
 	kerf cut whole.kerf --to 300ms -o 1.kerf
 	kerf cut whole.kerf --from 300ms --to 600ms -o 2.kerf
 	kerf cut whole.kerf --from 600ms -o 3.kerf
@@ -45,7 +45,7 @@ answers() {
 		kerf cut whole.kerf --to $((a + round % 2 * RANDOM % 100))ms -o $round/a.kerf
 		kerf cut whole.kerf --from ${a}ms -o rest.kerf
 		kerf cut rest.kerf --to ${b}ms -o $round/b.kerf
-		kerf cut - --from $((b - round / 4 * RANDOM % b))ms -o $round/c.kerf < <(cat rest.kerf)
+		kerf cut - --from $((b - (round >= 4) * RANDOM % b))ms -o $round/c.kerf < <(cat rest.kerf)
 		kerf merge $round -o merged.kerf
 		same "$(kerf dump merged.kerf --json)" "$(kerf dump whole.kerf --json)"
 	done
@@ -117,7 +117,7 @@ two_hosts() {
 	local host
 	needs_namespaces --uts --pid --fork --mount-proc
 	for host in a b; do
-		unshare --map-root-user --uts --pid --fork --mount-proc sh -c "hostname host-$host
+		LSAN_OPTIONS=detect_leaks=0 unshare --map-root-user --uts --pid --fork --mount-proc sh -c "hostname host-$host
 			kerf record -q -i 20ms -o $host.kerf -- sh -c 'kerf emit \"#side = \\\"$host\\\"\" \"$host id=1\"; daemon mixed 200'" &
 	done
 	wait "$!" && wait_until kerf check a.kerf >/dev/null

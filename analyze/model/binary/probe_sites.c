@@ -101,7 +101,7 @@ static bool is_named(const char *name, const char *symbol)
 
 static int search_symbols(struct search *s, const char *table, struct kerf_err *err)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	GElf_Sym symbol;
 	Elf_Data *data = elf_getdata(find_section(s, table, &header), NULL);
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
