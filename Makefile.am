@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 -I$(top_srcdir) -I$(top_srcdir)/format $(DEPS_CFLAGS) \
 	$(filter -I%,$(NCURSES_CFLAGS)) $(foreign_cflags:-I%=-isystem %)
-foreign_cflags = $(TRACEFS_CFLAGS) $(BABELTRACE_CFLAGS) $(TRACECMD_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS)
+foreign_cflags = $(TRACEFS_CFLAGS) $(BABELTRACE_CFLAGS) $(TRACECMD_CFLAGS) $(JSON_CFLAGS) $(ZLIB_CFLAGS) \
+	$(SQLITE_CFLAGS) $(LUA_CFLAGS)
 AM_CFLAGS = $(KERF_CFLAGS)
 ARFLAGS = cr
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
@@ -172,18 +173,20 @@ libanalyze_a_SOURCES = \
 	analyze/commands/dump.c analyze/commands/editing.c analyze/commands/editing.h \
 	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
 	analyze/commands/explain_counters.c analyze/commands/explain_rows.c \
-	analyze/commands/explain_screen.c analyze/commands/export.c analyze/commands/gates.c \
-	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
-	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
-	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/listen.c \
-	analyze/commands/merge.c analyze/commands/plot.c analyze/commands/plot_live.c \
-	analyze/commands/plot_live.h analyze/commands/plot_table.c analyze/commands/plot_table.h \
-	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
-	analyze/commands/record_counters.c analyze/commands/record_probes.c \
-	analyze/commands/recorder.h analyze/commands/replay.c analyze/commands/rows.c \
-	analyze/commands/rows.h analyze/commands/snapshot.c analyze/commands/staging.c \
-	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
-	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/top.c \
+	analyze/commands/explain_screen.c analyze/commands/export.c \
+	analyze/commands/export_fleet.c analyze/commands/gates.c analyze/commands/gates.h \
+	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
+	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_counters.c \
+	analyze/commands/list_events.c analyze/commands/listen.c analyze/commands/merge.c \
+	analyze/commands/plot.c analyze/commands/plot_live.c analyze/commands/plot_live.h \
+	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
+	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_counters.c \
+	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/replay.c \
+	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/script.c \
+	analyze/commands/snapshot.c analyze/commands/sql.c analyze/commands/sql_schema.c \
+	analyze/commands/staging.c analyze/commands/staging.h analyze/commands/state.c \
+	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
+	analyze/commands/tabling.c analyze/commands/tabling.h analyze/commands/top.c \
 	analyze/commands/top.h analyze/commands/top_live.c analyze/commands/top_print.c \
 	analyze/commands/top_prometheus.c analyze/commands/top_read.c analyze/commands/tree.c \
 	analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
@@ -203,21 +206,22 @@ libanalyze_a_SOURCES = \
 	analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
 	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
 	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
-	analyze/export/export.c analyze/export/export.h analyze/export/spelling.c \
-	analyze/export/spelling.h analyze/import/detect.c analyze/import/heap.h \
-	analyze/import/import.c analyze/import/import.h analyze/import/messages.c \
-	analyze/import/shapes.c analyze/import/sink.c analyze/import/sink.h \
-	analyze/import/sorter.c analyze/import/sorter.h analyze/import/spans.c \
-	analyze/import/text_source.c analyze/import/text_source.h analyze/import/threads.c \
-	analyze/import/tracedat.c analyze/model/activity.c analyze/model/activity.h \
-	analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c analyze/model/bulk.h \
-	analyze/model/counter_reads.c analyze/model/counter_reads.h analyze/model/critical_path.c \
-	analyze/model/critical_path.h analyze/model/derived.c analyze/model/derived.h \
-	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
-	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
-	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c analyze/model/input.h \
-	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
+	analyze/export/export.c analyze/export/export.h analyze/export/fleet.c \
+	analyze/export/fleet.h analyze/export/fleet_rows.c analyze/export/sheets.c \
+	analyze/export/sheets.h analyze/export/sqlite.c analyze/import/detect.c \
+	analyze/import/heap.h analyze/import/import.c analyze/import/import.h \
+	analyze/import/messages.c analyze/import/shapes.c analyze/import/sink.c \
+	analyze/import/sink.h analyze/import/sorter.c analyze/import/sorter.h \
+	analyze/import/spans.c analyze/import/text_source.c analyze/import/text_source.h \
+	analyze/import/threads.c analyze/import/tracedat.c analyze/model/activity.c \
+	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
+	analyze/model/bulk.h analyze/model/counter_reads.c analyze/model/counter_reads.h \
+	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/derived.c \
+	analyze/model/derived.h analyze/model/digest.c analyze/model/digest.h \
+	analyze/model/explanation.c analyze/model/explanation.h analyze/model/explanation_groups.c \
+	analyze/model/findings.c analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
+	analyze/model/history.h analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c \
+	analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
 	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
 	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
 	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
@@ -236,50 +240,64 @@ libanalyze_a_SOURCES = \
 	analyze/query/condition.h analyze/query/counter_book.c analyze/query/counter_book.h \
 	analyze/query/diagnose.c analyze/query/field_feed.c analyze/query/formula.h \
 	analyze/query/grouping.c analyze/query/grouping.h analyze/query/hotspots.c \
-	analyze/query/hotspots.h analyze/query/live.c analyze/query/live.h analyze/query/measure.c \
-	analyze/query/metrics.c analyze/query/metrics.h analyze/query/names.c \
-	analyze/query/names.h analyze/query/pair_feed.c analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_counter.c \
+	analyze/query/hotspots.h analyze/query/live.c analyze/query/live.h analyze/query/lives.c \
+	analyze/query/lives.h analyze/query/measure.c analyze/query/metrics.c \
+	analyze/query/metrics.h analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pairing.c analyze/query/pairing.h \
+	analyze/query/parse_condition.c analyze/query/parse_counter.c \
 	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
 	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
 	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
 	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
 	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/view/call_lines.c \
-	analyze/view/call_lines.h analyze/view/chart.c analyze/view/chart.h \
-	analyze/view/chart_svg.c analyze/view/chart_terminal.c analyze/view/event_line.c \
-	analyze/view/event_line.h analyze/view/finding_text.c analyze/view/finding_text.h \
-	analyze/view/flame.c analyze/view/flame.h analyze/view/histogram.c \
-	analyze/view/histogram.h analyze/view/process_text.c analyze/view/process_text.h \
-	analyze/view/prose.c analyze/view/prose.h analyze/view/render.c analyze/view/render.h \
-	analyze/view/svg.c analyze/view/svg.h analyze/view/table.c analyze/view/table.h \
-	analyze/view/terminal.c analyze/view/terminal.h analyze/view/timeline.c \
-	analyze/view/timeline.h analyze/view/top_cells.c analyze/view/top_cells.h \
-	analyze/commands/compare/align.c analyze/commands/compare/branches.c \
-	analyze/commands/compare/cells.c analyze/commands/compare/cells.h \
-	analyze/commands/compare/conditions.c analyze/commands/compare/contest.c \
-	analyze/commands/compare/contest.h analyze/commands/compare/functions.c \
-	analyze/commands/compare/lead.c analyze/commands/compare/measures.c \
-	analyze/commands/compare/nodes.c analyze/commands/compare/population.c \
-	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
-	analyze/commands/compare/request.c analyze/commands/compare/request.h \
-	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
-	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
-	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
-	analyze/commands/compare/wording.h analyze/commands/profile/cells.c \
-	analyze/commands/profile/profile.c analyze/commands/profile/profiler.h \
-	analyze/commands/profile/source.c analyze/commands/profile/stacks.c \
-	analyze/commands/profile/tables.c analyze/import/chrome/chrome.c \
-	analyze/import/chrome/chrome.h analyze/import/chrome/events.c analyze/import/ctf/ctf.c \
-	analyze/import/ctf/events.c analyze/import/ctf/events.h analyze/import/ctf/folders.c \
-	analyze/import/ctf/folders.h analyze/import/ctf/library.c analyze/import/ctf/library.h \
-	analyze/import/ctf/salvage.c analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c \
-	analyze/import/ftrace/ftrace.c analyze/import/ftrace/graph.c analyze/import/ftrace/line.c \
-	analyze/import/ftrace/line.h analyze/import/ftrace/reading.h \
-	analyze/model/binary/operands.c analyze/model/binary/operands.h \
-	analyze/model/binary/probe_sites.c analyze/model/binary/probe_sites.h \
-	analyze/model/code/binary.h analyze/model/code/code.c analyze/model/code/code.h \
-	analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
+	analyze/query/summary.h analyze/query/variable_feed.c analyze/query/whole_pair.c \
+	analyze/query/whole_pair.h analyze/script/dispatch.c analyze/script/figures.c \
+	analyze/script/handlers.c analyze/script/printer.c analyze/script/record.c \
+	analyze/script/record.h analyze/script/script.c analyze/script/script.h \
+	analyze/script/shelf.c analyze/script/shelf.h analyze/script/starter.c \
+	analyze/script/starter.h analyze/script/state.c analyze/script/tools.c \
+	analyze/script/values.c analyze/sql/functions.c analyze/sql/plan.c analyze/sql/plan.h \
+	analyze/sql/source.c analyze/sql/source.h analyze/sql/store.c analyze/sql/store.h \
+	analyze/sql/stream.c analyze/sql/stream.h analyze/sql/values.c analyze/sql/values.h \
+	analyze/sql/virtual.c analyze/sql/virtual.h analyze/tables/assignment_rows.c \
+	analyze/tables/event_rows.c analyze/tables/measure_rows.c analyze/tables/pair_rows.c \
+	analyze/tables/process_rows.c analyze/tables/schema.c analyze/tables/schema.h \
+	analyze/tables/spelling.c analyze/tables/spelling.h analyze/tables/stack_rows.c \
+	analyze/tables/tabulator.c analyze/tables/tabulator.h analyze/tables/trace_rows.c \
+	analyze/view/call_lines.c analyze/view/call_lines.h analyze/view/chart.c \
+	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
+	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
+	analyze/view/finding_text.h analyze/view/flame.c analyze/view/flame.h \
+	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
+	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
+	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
+	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c analyze/view/terminal.h \
+	analyze/view/timeline.c analyze/view/timeline.h analyze/view/top_cells.c \
+	analyze/view/top_cells.h analyze/commands/compare/align.c \
+	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
+	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
+	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
+	analyze/commands/compare/functions.c analyze/commands/compare/lead.c \
+	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
+	analyze/commands/compare/population.c analyze/commands/compare/population.h \
+	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
+	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
+	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
+	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
+	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
+	analyze/commands/profile/cells.c analyze/commands/profile/profile.c \
+	analyze/commands/profile/profiler.h analyze/commands/profile/source.c \
+	analyze/commands/profile/stacks.c analyze/commands/profile/tables.c \
+	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
+	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
+	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
+	analyze/import/ctf/library.c analyze/import/ctf/library.h analyze/import/ctf/salvage.c \
+	analyze/import/ctf/salvage.h analyze/import/ftrace/fields.c analyze/import/ftrace/ftrace.c \
+	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
+	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
+	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
+	analyze/model/binary/probe_sites.h analyze/model/code/binary.h analyze/model/code/code.c \
+	analyze/model/code/code.h analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
 	analyze/model/code/stack_copy.c analyze/model/code/stack_copy.h \
 	analyze/model/code/symbols.c analyze/model/code/symbols.h \
 	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \
@@ -311,8 +329,16 @@ libanalyze_a_SOURCES += analyze/model/code/no_elf.c
 endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
-	$(code_libs) $(PFM_LIBS) $(ZLIB_LIBS) -lm
+	$(code_libs) $(PFM_LIBS) $(ZLIB_LIBS) $(SQLITE_LIBS) $(LUA_LIBS) -lm
 kerf_LDADD = libanalyze.a libtracepoint.a libcounters.a libcore.la libemit.la libprotocol.la $(NCURSES_LIBS) $(analyze_libs)
+
+# kerf looks for these from where it is, so that an installation can be moved.
+scriptsdir = $(exec_prefix)/share/kerf/scripts
+modulesdir = $(scriptsdir)/kerf
+dist_scripts_DATA = \
+	lua/block-merges.lua lua/failed-syscalls.lua lua/net-by-pid.lua lua/packet-drops.lua \
+	lua/rw-by-file.lua lua/rw-by-pid.lua lua/waits.lua lua/wakeups.lua lua/watch-file.lua
+dist_modules_DATA = lua/kerf/tally.lua lua/kerf/types.lua
 endif
 
 systemdunitdir = $(prefix)/lib/systemd/system
@@ -323,15 +349,16 @@ record/kerf-flight.service: record/kerf-flight.service.in Makefile
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/editing.md \
-	doc/engines.md doc/format.md doc/importing.md doc/instrumenting.md doc/kernel.md \
-	doc/library.md doc/limits.md doc/performance.md doc/processes.md doc/profiling.md \
-	doc/queries.md doc/recording.md doc/sampling.md doc/statistics.md doc/targets.md \
-	doc/top.md doc/tutorial.md
+	doc/engines.md doc/fleet.md doc/format.md doc/importing.md doc/instrumenting.md \
+	doc/kernel.md doc/library.md doc/limits.md doc/performance.md doc/processes.md \
+	doc/profiling.md doc/queries.md doc/recording.md doc/sampling.md doc/scripting.md \
+	doc/sql.md doc/statistics.md doc/targets.md doc/top.md doc/tutorial.md
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
-	doc/examples/devices.c doc/examples/pool.c doc/examples/readings.c
+	doc/examples/devices.c doc/examples/fleet_duckdb.py doc/examples/fleet_spark.py \
+	doc/examples/pool.c doc/examples/read_readings.c doc/examples/write_readings.c
 pages = \
-	doc/man/kerf-record.1 doc/man/kerf.1
+	doc/man/kerf-file.3 doc/man/kerf-record.1 doc/man/kerf.1
 CLEANFILES = $(pages) $(nodist_systemdunit_DATA)
 
 if MANUAL_PAGES
@@ -375,14 +402,16 @@ cli_tests = \
 	tests/cli/kernel_probes.bats tests/cli/list_counters.bats tests/cli/live.bats \
 	tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats \
 	tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/sampler.bats tests/cli/stacks.bats tests/cli/symbols.bats \
-	tests/cli/target.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
-	tests/cli/top_live.bats tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/record.bats tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats \
+	tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats \
+	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
+	tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
 check_DATA = tests/stage.stamp
-tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS) $(nodist_systemdunit_DATA)
+tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS) $(nodist_systemdunit_DATA) \
+		$(dist_scripts_DATA) $(dist_modules_DATA) $(dist_examples_DATA)
 	$(AM_V_GEN)$(MKDIR_P) tests && $(MAKE) -s install DESTDIR='$(abs_builddir)/tests/stage' \
 		>tests/stage.log 2>&1 && touch $@
 CLEANFILES += tests/stage.stamp tests/stage.log
@@ -390,7 +419,7 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler compare kernel import profile footprint
+BENCH = events storm trees sampler compare kernel import profile footprint scripting
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
@@ -404,7 +433,8 @@ workloads = \
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
-	scripts/install-packages scripts/lint scripts/test tests/cli/common.bash \
+	scripts/install-packages scripts/lint scripts/test scripts/test-fleet lua/.luarc.json tests/cli/common.bash \
+	tests/bench/scripting tests/bench/count_by_key.py tests/model/tables.py \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
 	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/footprint tests/bench/gaps.c \
 	record/kerf-flight.service.in tests/model/frames.py \

@@ -48,8 +48,12 @@ PKG_CHECK_MODULES([TRACECMD], [libtracecmd >= 1.1], [have_tracedat=yes; AC_DEFIN
 	[have_tracedat="no (install libtracecmd-dev)"])
 PKG_CHECK_MODULES([JSON], [json-c >= 0.14], [have_json=yes; AC_DEFINE([HAVE_JSON])],
 	[have_json="no (install libjson-c-dev)"])
-AS_IF([test "$enable_analyzer" = yes], [PKG_CHECK_MODULES([ZLIB], [zlib], [],
-	[AC_MSG_ERROR([zlib is needed: install zlib1g-dev])])])
+AS_IF([test "$enable_analyzer" = yes], [
+	PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib is needed: install zlib1g-dev])])
+	PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.38], [],
+		[AC_MSG_ERROR([SQLite 3.38 or later is needed: install libsqlite3-dev])])
+	PKG_CHECK_MODULES([LUA], [lua5.4], [], [PKG_CHECK_MODULES([LUA], [lua >= 5.4 lua < 5.5], [],
+		[AC_MSG_ERROR([Lua 5.4 is needed: install liblua5.4-dev])])])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_dashboard=yes],
 	[have_dashboard="no (install libncurses-dev)"])

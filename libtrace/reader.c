@@ -281,9 +281,9 @@ void kerf_reader_window(struct kerf_reader *r, int64_t from_ns, int64_t until_ns
 	r->until_ns = until_ns;
 }
 
-int kerf_reader_seek(struct kerf_reader *r, int64_t time_ns, struct kerf_err *err)
+int kerf_reader_seek(struct kerf_reader *r, int64_t time_ns, struct kerf_err *err UNUSED)
 {
-	int moved = scanner_seek(&r->scanner, time_ns, err);
+	int moved = scanner_seek(&r->scanner, time_ns);
 	r->resuming |= moved > 0;
 	return moved;
 }

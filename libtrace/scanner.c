@@ -42,7 +42,11 @@ static int fill(struct scanner *s, size_t len, struct kerf_err *err)
 		int waited = s->wait ? s->wait(s->wait_context, s->fd) : 0;
 		if (waited < 0)
 			return kerf_fail(err, -waited, "cannot be read: %m");
-		ssize_t got = waited ? 0 : read(s->fd, end, room);
+		/* Several readers may share a file's descriptor. */
+		off_t place = (off_t)(s->origin + s->offset + available(s));
+		ssize_t got = waited	      ? 0
+			      : s->origin < 0 ? read(s->fd, end, room)
+					      : pread(s->fd, end, room, place);
 		if (got < 0 && errno != EINTR)
 			return kerf_fail(err, errno == EBADMSG ? EIO : errno, "cannot be read: %m");
 		s->window.len += (size_t)MAX(got, 0);
@@ -247,7 +251,7 @@ static uint64_t search_index(const struct scanner *s, uint64_t size, int64_t tim
 	return index_search(cursor_over(block + header.header_bytes, header.body_bytes), time_ns);
 }
 
-int scanner_seek(struct scanner *s, int64_t time_ns, struct kerf_err *err)
+int scanner_seek(struct scanner *s, int64_t time_ns)
 {
 	struct stat st;
 	if (s->origin < 0 || !s->started || fstat(s->fd, &st) < 0)
@@ -255,8 +259,6 @@ int scanner_seek(struct scanner *s, int64_t time_ns, struct kerf_err *err)
 	uint64_t size = (uint64_t)(st.st_size - s->origin), offset = search_index(s, size, time_ns);
 	if (offset <= s->offset || offset >= size)
 		return 0;
-	if (lseek(s->fd, (off_t)(s->origin + offset), SEEK_SET) < 0)
-		return kerf_fail(err, errno, "cannot be read: %m");
 
 	s->window.len = s->at = 0;
 	s->offset = offset;

@@ -36,7 +36,7 @@ int scanner_next(struct scanner *scanner, struct kerf_damage *damage, struct ker
 void scanner_hold(struct scanner *scanner);
 
 /* As kerf_reader_seek(). */
-int scanner_seek(struct scanner *scanner, int64_t time_ns, struct kerf_err *err);
+int scanner_seek(struct scanner *scanner, int64_t time_ns);
 
 /* Whether the trace that takes so many bytes from origin in a file is finished. */
 bool scanner_finds_end(int fd, int64_t origin, uint64_t size);

@@ -197,6 +197,17 @@ int call_open_part(const struct call *call, const struct input *input, size_t fi
 	return selection_complete(&ret->query.selection, &ret->err);
 }
 
+int call_select(const void *context, struct selection *ret, struct kerf_err *err)
+{
+	const struct call *call = context;
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++)
+		if (given->option >= OPT_SELECTION)
+			TRY(selection_option(ret, shared[given->option - OPT_SELECTION].name,
+					     given->value, err));
+	return selection_complete(ret, err);
+}
+
 void call_close_part(struct call *part)
 {
 	query_free(&part->query);

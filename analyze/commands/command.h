@@ -70,7 +70,7 @@ extern const struct command record_command, doctor_command, emit_command, info_c
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
 	state_command, stats_command, hist_command, plot_command, profile_command, compare_command,
 	bench_command, import_command, export_command, cut_command, merge_command, replay_command,
-	snapshot_command, listen_command;
+	snapshot_command, listen_command, sql_command, script_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
@@ -83,6 +83,8 @@ int command_main(const struct command *command, int argc, char **argv);
 int call_open_part(const struct call *call, const struct input *input, size_t first, size_t count,
 		   const char *first_key, bool is_grouped, struct call *ret);
 void call_close_part(struct call *part);
+/* Gives an empty selection the options of a call, which is the context. */
+int call_select(const void *context, struct selection *ret, struct kerf_err *err);
 
 /* Its options of the selection as they were typed, but for the times. */
 void call_describe_selection(const struct call *call, struct buffer *out);

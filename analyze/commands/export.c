@@ -2,25 +2,42 @@
 
 #include "analyze/commands/rows.h"
 #include "analyze/commands/staging.h"
+#include "analyze/commands/tabling.h"
 
 enum {
 	OPT_FORMAT = OWN_OPTION,
 	OPT_PAIR
 };
 
-static const struct exporter *const exporters[] = { &chrome_exporter, &ctf_exporter,
-						    &csv_exporter };
+static const struct exporter *const exporters[] = { &chrome_exporter, &ctf_exporter, &csv_exporter,
+						    &sqlite_exporter };
 
-static int choose(struct call *call, const char *path, const struct exporter **ret)
+static const char *format_of(const struct call *call, const char *path)
 {
-	const char *dot = strrchr(path, '.');
-	const char *name = call_option(call, OPT_FORMAT)
-				   ?: dot && !strcasecmp(dot, ".json") ? "chrome"
-								       : NULL;
-	for (size_t i = 0; name && i < COUNT_OF(exporters); i++)
+	static const char *const endings[][2] = { { ".json", "chrome" },
+						  { ".sqlite", "sqlite" },
+						  { ".db", "sqlite" } };
+	const char *name = call_option(call, OPT_FORMAT);
+	for (size_t i = 0; !name && i < COUNT_OF(endings); i++)
+		name = strcasecmp(strrchr(path, '.') ?: "", endings[i][0]) ? NULL : endings[i][1];
+	return name ?: "";
+}
+
+static int choose(struct call *call, const char *name, const struct exporter **ret)
+{
+	for (size_t i = 0; i < COUNT_OF(exporters); i++)
 		if (!strcasecmp(name, (*ret = exporters[i])->name))
 			return 0;
-	return kerf_fail(&call->err, EINVAL, "--format takes chrome, ctf or csv");
+	return kerf_fail(&call->err, EINVAL, "--format takes chrome, ctf, csv, sqlite or tables");
+}
+
+static int write_tables(struct call *call, const struct exporter *exporter, struct export *e)
+{
+	AUTO(tabling_close) struct tables tables = { 0 };
+	TRY(tabling_open(call, e->tables = &tables));
+	TRY(exporter->write(e));
+	tabling_note_losses(call, NULL);
+	return e->count ? 0 : rows_explain_silence(call, true);
 }
 
 static int review(struct call *call, const struct export *e)
@@ -47,22 +64,24 @@ static int run(struct call *call)
 			    .err = &call->err };
 	if (!path)
 		return kerf_fail(&call->err, EINVAL, "-o names the file or the folder to write");
-	TRY(choose(call, path, &exporter));
-	TRY(call_needs_one_trace(call, "export takes"));
+	const char *format = format_of(call, path);
+	if (call_option(call, OPT_PAIR) && strcasecmp(format, chrome_exporter.name) != 0)
+		return kerf_fail(&call->err, EINVAL, "--pair is for --format chrome");
+	if (!strcasecmp(format, "tables"))
+		return tabling_export_fleet(call, path);
+	TRY(choose(call, format, &exporter));
+	TRY(exporter->takes_tables ? 0 : call_needs_one_trace(call, "this format takes"));
 	for (const struct given *given = call->given; given < call->given + call->given_count;
 	     given++)
 		if (given->option == OPT_PAIR)
 			pairs[e.pair_count++] = given->value;
-	if (e.pair_count && exporter != &chrome_exporter)
-		return kerf_fail(&call->err, EINVAL, "--pair is for --format chrome");
 
 	TRY(input_keep(&call->input, &call->err));
 	TRY(exporter->makes_folder
 		    ? staging_open_folder(&output, path, &call->err)
 		    : staging_open_file(&output, path, call->input.traces->path, &call->err));
 	e.fd = output.fd;
-	TRY(exporter->write(&e));
-	TRY(review(call, &e));
+	TRY(exporter->takes_tables ? write_tables(call, exporter, &e) : exporter->write(&e) ?: review(call, &e));
 	return staging_commit(&output, &call->err);
 }
 
@@ -74,11 +93,15 @@ const struct command export_command = {
 		"  --format chrome     JSON for Perfetto and speedscope: processes, spans, pairs and counters\n"
 		"  --format ctf        a folder for babeltrace2 and Trace Compass\n"
 		"  --format csv        a folder with a table for each type of event, and processes.csv\n"
+		"  --format sqlite     a database with the tables of 'kerf sql'\n"
+		"  --format tables     compressed JSON lines by type, host and date, for DuckDB and Spark;\n"
+		"                      the folder is added to, and traces that it has are passed over\n"
 		"  -o, --output PATH   the file, or - for standard output; or a new folder\n"
 		"  --pair PAIR         for chrome: show this pair too\n"
 		"\nExamples:\n"
 		"  kerf export trace.kerf --format chrome -o trace.json\n"
-		"  kerf export trace.kerf --format csv --under make --from 10s -o tables\n",
+		"  kerf export trace.kerf --format csv --under make --from 10s -o tables\n"
+		"  kerf export nightly/ --format tables -o fleet\n",
 	.takes = TAKES_SELECTION,
 	.options = (const struct option[]){ { "format", required_argument, NULL, OPT_FORMAT },
 					    { "output", required_argument, NULL, 'o' },

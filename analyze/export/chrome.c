@@ -228,7 +228,7 @@ static int write_chrome(struct export *e)
 				     .process = name_process,
 				     .end = on_end,
 				     .context = &c };
-	struct lives lives = { e, put_life, .context = &c };
+	struct lives lives = { &e->query->selection, put_life, .context = &c };
 	TRY(survey_read(&c.survey, e->input, e->err));
 	TRY(chrome_pairs_prepare(&c));
 	TRY(export_open(e));
@@ -242,4 +242,4 @@ static int write_chrome(struct export *e)
 	return export_write(e, e->fd, &c.out);
 }
 
-const struct exporter chrome_exporter = { "chrome", false, write_chrome };
+const struct exporter chrome_exporter = { "chrome", false, .write = write_chrome };

@@ -382,4 +382,4 @@ static int write_ctf(struct export *e)
 }
 #endif
 
-const struct exporter ctf_exporter = { "ctf", true, write_ctf };
+const struct exporter ctf_exporter = { "ctf", true, .write = write_ctf };

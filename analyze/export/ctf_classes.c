@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyze/export/spelling.h"
+#include "analyze/tables/spelling.h"
 #include "analyze/view/render.h"
 #include "format/cleanup.h"
 #include "format/labels.h"

@@ -13,6 +13,12 @@ struct gap {
 	bool is_damage;			/* else it is a kerf:loss */
 };
 
+/* For a user; NULL where it may be any. */
+static inline const char *gap_source(const struct gap *gap)
+{
+	return gap->is_damage ? "damage" : *gap->source ? gap->source : NULL;
+}
+
 /* The sources that a measure's events come from. Starts as { 0 }. */
 struct sources {
 	char names[4][SOURCE_NAME_BYTES];

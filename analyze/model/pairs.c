@@ -136,6 +136,8 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	int wanted = kind_of(p)->bind(p, type, &p->plans[type->id], fields);
 	if (wanted > 0)
 		sources_add(p->sources, type);
+	if (wanted > 0 && p->reads_events)
+		memset(fields, true, type->field_count);
 	p->spec->is_recorded |=
 		kind_of(p)->begins_with && kind_of(p)->begins_with(kind_of(p), type);
 	return wanted;

@@ -84,6 +84,7 @@ struct pairs {
 	struct pair_spec *spec;
 	struct pair_handler handler;
 	bool fifo, global;
+	bool reads_events;	 /* all their fields are decoded */
 	uint32_t wanted;	 /* a bit for each derived field that is read */
 	struct sources *sources; /* which it adds to */
 	struct arena *spellings;

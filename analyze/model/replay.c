@@ -440,68 +440,75 @@ static int skip_ahead(struct replay *r)
 	TRY(trace_open(r->trace, &probe, r->err));
 	bool whole = kerf_reader_seek(probe, r->start_ns, NULL) > 0 &&
 		     kerf_reader_next_batch(probe, &batch, NULL) > 0 && stands_in(r, batch);
-
-	/* The probe has moved a descriptor that both share. */
-	kerf_reader_close(TAKE_PTR(r->reader));
-	TRY(trace_open(r->trace, &r->reader, r->err));
 	return whole ? kerf_reader_seek(r->reader, r->start_ns, r->err) : 0;
 }
 
-static int read_batches(struct replay *r)
+int replay_start(struct replay *r)
 {
-	const struct kerf_totals *totals = kerf_reader_totals(r->reader);
 	struct stat st = { 0 };
-	if (r->trace->fd < 0)
-		stat(r->trace->path, &st);
-	else
-		fstat(r->trace->fd, &st);
-
-	for (;;) {
-		const struct kerf_batch *batch;
-		struct kerf_err why;
-		int result = kerf_reader_next_batch(r->reader, &batch, &why);
-		if (r->result < 0 || result == 0)
-			return r->result;
-		if (result < 0)
-			*r->err = why;
-		if (result < 0 && result != -EBADMSG)
-			return kerf_fail(r->err, -result, "%s %s", r->trace->name, why.message);
-		TRY(result < 0 ? take_damage(r) : take_batch(r, batch));
-		if (st.st_size)
-			r->input->voice->progress(r->trace->name, totals->bytes,
-						  (uint64_t)st.st_size);
-	}
-}
-
-int replay_run(struct replay *r)
-{
-	const struct voice *voice = r->input->voice;
-	struct trace *trace = r->trace;
 	r->needs_processes |= r->scopes.each_process;
-	r->scopes.each_host = trace_mixes_hosts(trace) && !r->scopes.each_process;
+	r->scopes.each_host = trace_mixes_hosts(r->trace) && !r->scopes.each_process;
 	r->processes.changed = on_process;
 	r->processes.context = r;
 	scopes_init(&r->scopes);
 	TRY(skip_ahead(r));
 	kerf_reader_select(r->reader, wants, r);
 	kerf_reader_window(r->reader, INT64_MIN, r->until_ns);
+	if (r->trace->fd < 0)
+		stat(r->trace->path, &st);
+	else
+		fstat(r->trace->fd, &st);
+	r->file_bytes = (uint64_t)st.st_size;
+	return 0;
+}
 
-	if (trace->offset < 0)
-		stream_catch_interrupt();
-	int result = read_batches(r);
-	stream_release_interrupt();
-	voice->progress(trace->name, 0, 0);
+int replay_step(struct replay *r)
+{
+	const struct kerf_batch *batch;
+	struct kerf_err why;
+	int result = kerf_reader_next_batch(r->reader, &batch, &why);
+	if (r->result < 0 || result == 0)
+		return r->result;
 	if (result < 0)
-		return result;
+		*r->err = why;
+	if (result < 0 && result != -EBADMSG)
+		return kerf_fail(r->err, -result, "%s %s", r->trace->name, why.message);
+	TRY(result < 0 ? take_damage(r) : take_batch(r, batch));
+	if (r->file_bytes)
+		r->input->voice->progress(r->trace->name, kerf_reader_totals(r->reader)->bytes,
+					  r->file_bytes);
+	return 1;
+}
+
+int replay_finish(struct replay *r)
+{
+	const struct voice *voice = r->input->voice;
+	struct trace *trace = r->trace;
+	voice->progress(trace->name, 0, 0);
 	if (r->damage_count > MAX_DAMAGE_NOTES)
 		voice->note("%s is damaged in %u more places; 'kerf check' lists them", trace->name,
 			    r->damage_count - MAX_DAMAGE_NOTES);
 	if (!TAKE(trace->surveyed, true))
 		trace->end_ns = kerf_reader_totals(r->reader)->end_ns;
+	r->is_over = true;
 	TRY(pass_marks(r, INT64_MAX));
 	r->now_ns = trace->end_ns;
 	TELL_ALL(r, end);
 	return 0;
+}
+
+int replay_run(struct replay *r)
+{
+	int result;
+	TRY(replay_start(r));
+	if (r->trace->offset < 0)
+		stream_catch_interrupt();
+	while ((result = replay_step(r)) > 0)
+		continue;
+	stream_release_interrupt();
+	if (result < 0)
+		r->input->voice->progress(r->trace->name, 0, 0);
+	return result < 0 ? result : replay_finish(r);
 }
 
 int replay_survey(struct input *input, struct trace *trace, struct kerf_err *err)

@@ -67,6 +67,7 @@ struct replay {
 	bool assigning; /* what changes is the work of the event assigner.now */
 	int64_t now_ns; /* the time of what changes otherwise */
 	bool resuming;	/* or a checkpoint's that the events before do not lead to */
+	bool is_over;	/* no event is left, and the trace's end is known */
 
 	struct consumer *consumers, **last_consumer;
 	struct process *just_ended; /* held */
@@ -75,6 +76,7 @@ struct replay {
 	int result;	 /* of a callback that the reader has called */
 	int64_t wake_ns; /* for waiting(), on the monotonic clock */
 	unsigned damage_count;
+	uint64_t file_bytes; /* 0 for a stream */
 	struct arena arena;
 	struct runs runs;
 };
@@ -91,6 +93,11 @@ static inline void replay_closep(struct replay **replay)
 /* Borrows the consumer. They are called in the order that they were added. */
 void replay_add(struct replay *replay, struct consumer *consumer);
 int replay_run(struct replay *replay);
+/* The same in parts, for a file. A step is a batch, which lasts until the next; 0 after the last.
+ */
+int replay_start(struct replay *replay);
+int replay_step(struct replay *replay);
+int replay_finish(struct replay *replay);
 
 /* Tells of assignments that made no sense when they came, such as one whose key had no value. */
 void replay_note_skipped(const struct replay *replay);

@@ -6,7 +6,7 @@
 
 #include "format/cleanup.h"
 
-bool relation_holds(enum relation relation, int order)
+bool relation_holds(enum comparator relation, int order)
 {
 	switch (relation) {
 	case IS_LESS:

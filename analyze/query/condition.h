@@ -3,7 +3,7 @@
 
 #include "analyze/query/names.h"
 
-enum relation {
+enum comparator {
 	IS_EQUAL,
 	IS_UNEQUAL,
 	IS_LESS,
@@ -23,7 +23,7 @@ struct condition {
 	} kind;
 	struct condition *left, *right; /* a chain of one operator leans to the right */
 
-	enum relation relation;
+	enum comparator relation;
 	int name, other;	    /* places in the reading; other is -1 for a constant */
 	struct kerf_value constant; /* its text ends with a NUL */
 	const char *word;	    /* how a number was written: text is compared with that */
@@ -55,4 +55,4 @@ static inline bool condition_holds(struct condition *condition, const struct rea
 uint32_t condition_names(const struct condition *condition);
 
 /* For numbers, by the sign of their comparison. */
-bool relation_holds(enum relation relation, int order);
+bool relation_holds(enum comparator relation, int order);

@@ -83,6 +83,6 @@ static inline long double formula_operate(char operation, long double left, long
 struct gate {
 	const char *text, *subject; /* the whole, and its left side */
 	struct formula *formula;
-	enum relation relation;
+	enum comparator relation;
 	struct formula *limit;
 };

@@ -40,6 +40,7 @@ void begun_reading(const struct begun *begun, struct reading *ret)
 static void free_begun(void *data)
 {
 	struct begun *begun = data;
+	held_free(&begun->kept.values);
 	for (unsigned i = 0; i < begun->count; i++)
 		held_free(&begun->values[i]);
 }
@@ -59,6 +60,8 @@ static int on_opened(void *context, struct open *open, const struct subject *sub
 	for (unsigned i = 0; i < begun->count; i++)
 		if (!held_set(&begun->values[i], &reading.values[i]))
 			return kerf_no_memory(p->selection->replay->err);
+	if (p->whole)
+		TRY(whole_pair_keep(&begun->kept, p->selection->replay, subject, p->reads_events));
 	if (!p->changed || p->foreseeing || begun->is_outside)
 		return 0;
 
@@ -148,6 +151,27 @@ static int on_matched(struct pairing *p, const struct open *open, const struct s
 	return group < 0 ? 0 : p->matched(p->context, group, &subject, reading, duration_ns);
 }
 
+static int tell_whole(struct pairing *p, const struct open *open, const struct subject *end,
+		      const struct reading *reading)
+{
+	const struct begun *begun = open->data;
+	struct whole_pair pair;
+	int group;
+	if (begun->is_outside || p->pairs.is_void ||
+	    !selection_has_time(p->selection, open->time_ns))
+		return 0;
+	TRY(judge(p, reading, reading->pending, &group));
+	if (group < 0)
+		return 0;
+	whole_pair_make(&pair, open, &begun->kept, end);
+	pair.reading = reading;
+	if (is_named_at_end(p))
+		pair.name = pair.comm = process_part(
+			end ? end->process : replay_process(p->selection->replay, open->origin.pid),
+			IMAGE_COMM);
+	return p->whole(p->context, &pair);
+}
+
 static int on_closed(void *context, struct open *open, const struct subject *end)
 {
 	struct pairing *p = context;
@@ -160,7 +184,8 @@ static int on_closed(void *context, struct open *open, const struct subject *end
 	begun_reading(begun, &reading);
 	if (begun->is_counted && !p->pairs.over)
 		TRY(p->changed(p->context, open, end, -1));
-	return end ? on_matched(p, open, end, &reading) : on_lone_begin(p, open, &reading);
+	TRY(end ? on_matched(p, open, end, &reading) : on_lone_begin(p, open, &reading));
+	return p->whole ? tell_whole(p, open, end, &reading) : 0;
 }
 
 static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *durations_ns,
@@ -215,6 +240,7 @@ int pairing_attach(struct pairing *p)
 			     on_alike },
 		.fifo = s->fifo,
 		.global = s->global,
+		.reads_events = p->reads_events,
 		.wanted = names_meet_derived(names_of(p),
 					     p->spec->builtin ? p->spec->builtin->fields : 0) |
 			  (p->reads_all ? UINT32_MAX : 0),

@@ -8,6 +8,7 @@
 
 #include "analyze/query/grouping.h"
 #include "analyze/query/selection.h"
+#include "analyze/query/whole_pair.h"
 
 #define PAIRING_MAX_FORESEEN (64u << 20)
 
@@ -17,6 +18,7 @@ struct begun {
 	bool is_counted; /* changed() has been told of it, with this group: */
 	int group;
 	uint32_t pending;
+	struct kept_begin kept; /* for whole() */
 	unsigned count;
 	struct held values[];
 };
@@ -27,8 +29,9 @@ struct pairing {
 	struct selection *selection;
 	struct grouping *grouping; /* NULL for --during, to which --where does not apply either */
 	void *context;
-	bool reads_all;	  /* of a built-in pair's fields, and not only those that are named */
-	bool needs_order; /* of the pairs, across threads and names */
+	bool reads_all;	   /* of a built-in pair's fields, and not only those that are named */
+	bool reads_events; /* whole() gets the fields of their events */
+	bool needs_order;  /* of the pairs, across threads and names */
 	/* Each may be NULL. A selected pair begins (1) or is over (-1); now is NULL if no event
 	 * says so. */
 	int (*changed)(void *context, const struct open *open, const struct subject *now, int step);
@@ -39,6 +42,8 @@ struct pairing {
 	int (*lasted)(void *context, int group, const int64_t *begins_ns,
 		      const int64_t *durations_ns, size_t count);
 	int (*unmatched)(void *context, enum pair_side side, int group, int64_t time_ns);
+	/* A selected pair within the selected time is over, or will never be. */
+	int (*whole)(void *context, const struct whole_pair *pair);
 
 	struct sources sources;
 	uint64_t begins, ends, matches; /* before any selection */

@@ -5,11 +5,11 @@
 /* What ends a bare word. */
 #define DELIMITERS " \t\r\n()&|!<>=~,\""
 
-bool parser_relation(struct parser *p, enum relation *ret)
+bool parser_relation(struct parser *p, enum comparator *ret)
 {
 	static const struct {
 		const char *text;
-		enum relation relation;
+		enum comparator relation;
 	} relations[] = {
 		{ "==", IS_EQUAL },    { "!=", IS_UNEQUAL }, { "<=", IS_AT_MOST }, { "<", IS_LESS },
 		{ ">=", IS_AT_LEAST }, { ">", IS_GREATER },  { "!~", IS_UNLIKE },  { "~", IS_LIKE },
@@ -89,7 +89,7 @@ static void take_operand(struct parser *p, struct condition *test)
 /* Whether the test that follows wants a field's number, and not its label. */
 static bool meets_number(struct parser trial)
 {
-	enum relation relation;
+	enum comparator relation;
 	if (!parser_relation(&trial, &relation) || relation >= IS_LIKE)
 		return false;
 	char next = scan_peek(&trial.scan);
@@ -184,7 +184,7 @@ int condition_join(struct syntax *syntax, struct condition **into, bool either,
 	return 0;
 }
 
-int condition_compare(struct syntax *syntax, const char *name, enum relation relation,
+int condition_compare(struct syntax *syntax, const char *name, enum comparator relation,
 		      struct kerf_value constant, struct condition **ret, struct kerf_err *err)
 {
 	struct parser p =

@@ -37,7 +37,7 @@ int parse_pair(struct syntax *syntax, const char *text, struct pair_spec **ret,
 int parse_path(struct syntax *syntax, const char *text, struct path *ret, struct kerf_err *err);
 
 /* Conditions for options. A glob that stands between slashes is a regular expression. */
-int condition_compare(struct syntax *syntax, const char *name, enum relation relation,
+int condition_compare(struct syntax *syntax, const char *name, enum comparator relation,
 		      struct kerf_value constant, struct condition **ret, struct kerf_err *err);
 /* Joins other to *into; either may be NULL. */
 int condition_join(struct syntax *syntax, struct condition **into, bool either,
@@ -76,7 +76,7 @@ struct kerf_value parser_quantity(struct parser *p, const char **ret_unit);
 regex_t *parser_regex(struct parser *p, const char *text, size_t len);
 /* The slash that closes the regular expression which opens at text; NULL if there is none. */
 const char *regex_end(const char *text);
-bool parser_relation(struct parser *p, enum relation *ret);
+bool parser_relation(struct parser *p, enum comparator *ret);
 struct condition *parser_condition(struct parser *p);
 /* A type in quotes, between slashes or with a colon. */
 bool parser_type(struct parser *p, struct pattern *ret);

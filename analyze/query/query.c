@@ -123,9 +123,11 @@ static int attach(struct query *q)
 	return 0;
 }
 
-static int run_trace(struct query *q, size_t which, struct kerf_err *err)
+int query_open(struct query *q, struct input *input, size_t which, struct kerf_err *err)
 {
 	struct selection *s = &q->selection;
+	if (!q->measures)
+		TRY(prepare(q, input, err));
 	struct trace *trace = &q->input->traces[which];
 	for (size_t i = 0; i < measure_count_of(q); i++)
 		if (q->measures[i].spec->pair)
@@ -137,7 +139,22 @@ static int run_trace(struct query *q, size_t which, struct kerf_err *err)
 		q->origin_ns = s->from.kind ? s->from_ns : 0;
 	q->windows[which] = (struct window){ s->from_ns, s->to_ns, q->origin_ns };
 	q->by_trail &= !trace_mixes_hosts(trace);
-	TRY(attach(q));
+	return attach(q);
+}
+
+int query_settle(struct query *q, struct kerf_err *err)
+{
+	for (size_t i = 0; i < measure_count_of(q); i++)
+		for (struct tally *tally = q->measures[i].tallies; tally; tally = tally->next)
+			TRY(summary_settle(&tally->summary, err));
+	q->tallied = true;
+	return 0;
+}
+
+static int run_trace(struct query *q, struct input *input, size_t which, struct kerf_err *err)
+{
+	struct selection *s = &q->selection;
+	TRY(query_open(q, input, which, err));
 	TRY(replay_run(s->replay));
 	if (q->tallied)
 		return 0;
@@ -151,17 +168,11 @@ static int run_trace(struct query *q, size_t which, struct kerf_err *err)
 
 int query_run(struct query *q, struct input *input, struct kerf_err *err)
 {
-	if (!q->measures)
-		TRY(prepare(q, input, err));
 	for (size_t i = 0; i < input->count; i++) {
-		int r = run_trace(q, i, err);
+		int r = run_trace(q, input, i, err);
 		detach(q);
 		if (r < 0)
 			return r;
 	}
-	for (size_t i = 0; i < measure_count_of(q); i++)
-		for (struct tally *tally = q->measures[i].tallies; tally; tally = tally->next)
-			TRY(summary_settle(&tally->summary, err));
-	q->tallied = true;
-	return 0;
+	return query_settle(q, err);
 }

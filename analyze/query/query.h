@@ -110,6 +110,9 @@ struct query {
 void query_free(struct query *query);
 /* Reads all the traces. To run it twice, call input_keep() first. */
 int query_run(struct query *query, struct input *input, struct kerf_err *err);
+/* The same around a replay that the caller runs: the selection's, of one trace. */
+int query_open(struct query *query, struct input *input, size_t which, struct kerf_err *err);
+int query_settle(struct query *query, struct kerf_err *err);
 
 /* After the first run: -EINVAL with the reason if a measure has no answer, and any warnings. */
 int query_diagnose(struct query *query, struct kerf_err *err);

@@ -68,3 +68,11 @@ bool selection_is_during(const struct selection *selection, const struct subject
 /* All but the time, for an event or a value. value may be NULL. Fills the reading. */
 bool selection_keeps(struct selection *selection, const struct subject *subject,
 		     const struct kerf_value *value, struct reading *reading);
+
+/* For an event: its time, and all the rest. */
+static inline bool selection_takes(struct selection *s, const struct subject *subject)
+{
+	struct reading reading;
+	return selection_has_time(s, subject->time_ns) &&
+	       ((!s->where && !s->during) || selection_keeps(s, subject, NULL, &reading));
+}

@@ -86,8 +86,16 @@ command's options, with examples. Each command also reads the formats of *import
 
 *export* _FILE_ *--format* _FORMAT_ *-o* _PATH_
 	Writes what is selected as _chrome_, JSON for Perfetto and speedscope, in which *--pair* _PAIR_
-	shows one more pair; as _ctf_, a folder for babeltrace2 and Trace Compass; or as _csv_, a folder
-	with a table for each type of event and one of the processes.
+	shows one more pair; as _ctf_, a folder for babeltrace2 and Trace Compass; as _csv_, a folder
+	with a table for each type of event and one of the processes; as _sqlite_, a database; or as
+	_tables_, compressed JSON lines for DuckDB and Spark, in a folder that later traces are added to.
+
+*sql* _FILE_ _QUERY_
+	Answers SQLite's SQL, which *-f* _PATH_ takes from a file. *--schema* [_TABLE_] lists the tables.
+
+*script* _FILE_ _SCRIPT_ [_ARGUMENT_...]
+	Runs a Lua script's handlers on the events. *--list* shows the scripts that are installed, and
+	those in _~/.config/kerf/scripts_. *--generate* prints one to start from.
 
 # OPTIONS
 
@@ -110,7 +118,8 @@ The first that applies: 2, a wrong call, unreadable input or a measure with no d
 
 # SEE ALSO
 
-*kerf-record*(1), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
+*kerf-record*(1), *kerf-file*(3), and the manual in _share/doc/kerf_, where _queries.md_ has the query language,
+_sql.md_ and _scripting.md_ have *sql* and *script*,
 _importing.md_ has *import* and *export*, _profiling.md_ has *profile*,
 _processes.md_ has *tree* and *explain*, _top.md_ has *top*, and _comparing.md_ has *compare* and
 *bench*.

@@ -144,11 +144,12 @@ static int carry_out(struct assigner *a, struct variables *variables,
 
 	struct variable *old = variables_find(variables, keys, target->count);
 	struct kerf_value value = new_value(a, statement, old, items);
-	if (value.kind == KERF_ABSENT) {
-		if (statement->action == ASSIGN_ADD || statement->action == ASSIGN_SUBTRACT)
-			return skip(a, "the variable holds no number");
+	if (value.kind == KERF_ABSENT &&
+	    (statement->action == ASSIGN_ADD || statement->action == ASSIGN_SUBTRACT))
+		return skip(a, "the variable holds no number");
+	TRY(a->witness ? a->witness(a->context, keys, target->count, value) : 0);
+	if (value.kind == KERF_ABSENT)
 		return old ? variables_remove(variables, old) : 0;
-	}
 
 	/* A key may be the value of a variable that this very assignment replaces. */
 	for (uint32_t i = 0; i < target->count; i++)
@@ -183,7 +184,7 @@ static int carry_out_planned(struct assigner *a, struct variables *variables,
 			     struct kerf_err *err)
 {
 	struct variable *variable;
-	if (shortcut && shortcut->epoch == variables->epoch) {
+	if (shortcut && shortcut->epoch == variables->epoch && !a->witness) {
 		struct kerf_value items[1 + STATEMENT_MAX_ARGUMENTS];
 		items[0] = VALUE_ABSENT;
 		struct kerf_value value = new_value(a, &plan->statement, shortcut->variable, items);

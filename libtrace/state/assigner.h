@@ -14,6 +14,10 @@ struct shortcut {
 /* Starts as { 0 }. */
 struct assigner {
 	struct run now; /* the one event being carried out, for listeners */
+	/* May be NULL. Sees what assigner_run() is about to assign; an absent value removes. */
+	int (*witness)(void *context, const struct kerf_value *keys, size_t count,
+		       struct kerf_value value);
+	void *context;
 
 	uint64_t refused; /* assignments that would have passed the limit on variables */
 	uint64_t skipped; /* assignments that made no sense when they came */

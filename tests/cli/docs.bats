@@ -8,7 +8,7 @@ source "$BATS_TEST_DIRNAME/stacks.bash"
 
 run_page() {
 	mkdir -p doc pkgconfig
-	cp -r "$KERF_SOURCE/doc/examples" doc
+	cp -r "$installed/share/doc/kerf/examples" doc
 	for package in kerf kerf-file; do
 		sed "s|^prefix=.*|prefix=$installed|" "$PKG_CONFIG_PATH/$package.pc" >"pkgconfig/$package.pc"
 	done
@@ -77,6 +77,26 @@ run_page() {
 @test "the library's example" {
 	run_page doc/library.md
 	mentions "$(<page.out)" "3 readings, the warmest 23.5"
+	head -c -20 r.kerf >cut.kerf
+	run -3 ./read_readings cut.kerf
+	mentions "$output" "unfinished"
+	same "${lines[-1]}" "3 readings, the warmest 23.5"
+}
+
+@test "the library's manual page has each of its functions" {
+	local page=$installed/share/man/man3/kerf-file.3
+	[[ -e $page ]] || skip "Kerf is built without manual pages"
+	nm -D --defined-only "$installed/lib/libkerf-file.so" | grep -o 'kerf_[a-z_]*' | sort -u >exported
+	same "$(grep -o 'kerf_[a-z_]*' "$page" | sort -u | comm -13 - exported)" ""
+	[[ -s exported ]]
+}
+
+@test "the pages on SQL and on scripts" {
+	needs sqlite3
+	run_page doc/sql.md
+	mentions "$(<page.out)" "sleep"
+	run_page doc/scripting.md
+	mentions "$(<page.out)" "sleep has run for"
 }
 
 @test "the tutorial finds its fault" {

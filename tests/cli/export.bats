@@ -139,7 +139,7 @@ small_trace() {
 	EOF
 	kerf export t.kerf --format csv -o csv
 	same "$(LC_ALL=C ls -m csv)" "SAY_2.csv, proc_exec.csv, processes.csv, say.csv"
-	same "$(head -3 csv/say.csv)" "time_ns,pid,tid,cpu,comm,'+head,n,field.pid
+	same "$(head -3 csv/say.csv)" "time_ns,pid,tid,cpu,comm,'+head,n,field_pid
 1,7,7,,'@cmd,'=1+1,-5,9
 2,7,7,,'@cmd,\"'+1,\"\"x\"\"\",,"
 	python3 -c 'import csv, glob
@@ -157,7 +157,7 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 		mentions "$(<warned)" "5 events that this rests on are lost"
 	done
 	same "$(<csv/tick.csv)" $'time_ns,pid,tid,cpu,comm,n\n40,8,8,1,cc,2'
-	same "$(cut -d, -f3-6,11 csv/processes.csv)" $'pid,start_ns,end_ns,comm,exit_code\n8,10,60,cc,1'
+	same "$(cut -d, -f3,5,6,8,14 csv/processes.csv)" $'pid,start_ns,end_ns,comm,exit_code\n8,10,60,cc,1'
 	same "$(babeltrace2 ctf | sed 's/.*) //')" 'tick: { cpu_id = 1 }, { pid = 8, tid = 8, procname = "cc" }, { n = 2 }'
 	same "$(jq -c '[.traceEvents[] | select(.ph != "M") | [.name, .ts, .dur, .args.n]]' chrome)" '[["tick",0.04,null,2],["cc",0.035,0.01,null]]'
 	same "$(tail -1 all.csv/kerf_loss.csv)" "45,,,,,app,5,46"
@@ -192,6 +192,6 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 	same "$(ls -A out)" ""
 	touch out/mine
 	refuses 2 "a new or empty folder" kerf export "$recording" --format csv -o out
-	refuses 2 "--format takes chrome, ctf or csv" kerf export "$recording" -o t.txt
+	refuses 2 "--format takes chrome, ctf, csv, sqlite or tables" kerf export "$recording" -o t.txt
 	refuses 2 "--pair is for --format chrome" kerf export "$recording" --format csv --pair span -o t
 }

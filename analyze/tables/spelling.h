@@ -18,3 +18,5 @@ void spelling_free(struct spelling *spelling);
  */
 const char *spelling_give(struct spelling *spelling, const char *name);
 bool spelling_is_plain(const char *name);
+/* The same for names that differ only in case. */
+uint64_t spelling_hash(const char *name);

@@ -1,4 +1,4 @@
-#include "analyze/export/spelling.h"
+#include "analyze/tables/spelling.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -24,13 +24,23 @@ bool spelling_is_plain(const char *name)
 	return !*name;
 }
 
-static uint64_t hash_name(const struct spelling *s, const char *text)
+static uint64_t hash_text(const char *text, bool minds_case)
 {
 	uint64_t hash = 0;
 	for (; *text; text++)
 		hash = hash_word(hash,
-				 (uint8_t)(s->minds_case ? *text : tolower((unsigned char)*text)));
+				 (uint8_t)(minds_case ? *text : tolower((unsigned char)*text)));
 	return hash;
+}
+
+uint64_t spelling_hash(const char *name)
+{
+	return hash_text(name, false);
+}
+
+static uint64_t hash_name(const struct spelling *s, const char *text)
+{
+	return hash_text(text, s->minds_case);
 }
 
 const char *spelling_give(struct spelling *s, const char *name)
