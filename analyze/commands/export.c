@@ -31,13 +31,14 @@ static int choose(struct call *call, const char *name, const struct exporter **r
 	return kerf_fail(&call->err, EINVAL, "--format takes chrome, ctf, csv, sqlite or tables");
 }
 
-static int write_tables(struct call *call, const struct exporter *exporter, struct export *e)
+static int write_tables(struct call *call, const struct exporter *exporter, struct export e)
 {
 	AUTO(tabling_close) struct tables tables = { 0 };
-	TRY(tabling_open(call, e->tables = &tables));
-	TRY(exporter->write(e));
+	e.tables = &tables;
+	TRY(tabling_open(call, &tables));
+	TRY(exporter->write(&e));
 	tabling_note_losses(call, NULL);
-	return e->count ? 0 : rows_explain_silence(call, true);
+	return e.count ? 0 : rows_explain_silence(call, true);
 }
 
 static int review(struct call *call, const struct export *e)
@@ -81,7 +82,7 @@ static int run(struct call *call)
 		    ? staging_open_folder(&output, path, &call->err)
 		    : staging_open_file(&output, path, call->input.traces->path, &call->err));
 	e.fd = output.fd;
-	TRY(exporter->takes_tables ? write_tables(call, exporter, &e) : exporter->write(&e) ?: review(call, &e));
+	TRY(exporter->takes_tables ? write_tables(call, exporter, e) : exporter->write(&e) ?: review(call, &e));
 	return staging_commit(&output, &call->err);
 }
 

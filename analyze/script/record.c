@@ -158,7 +158,7 @@ static int get_field(lua_State *lua)
 	if (push_named(lua, r))
 		return 1;
 	const char *name = lua_type(lua, 2) == LUA_TSTRING ? lua_tostring(lua, 2) : "";
-	for (int i = 0; i < r->links; i++)
+	for (int i = 0; i < MIN(r->links, (int)COUNT_OF(link_names)); i++)
 		if (!strcmp(name, link_names[i]))
 			return lua_getiuservalue(lua, 1, i + 1), 1;
 	for (int i = 0; i < r->links; i++)

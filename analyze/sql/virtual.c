@@ -84,8 +84,9 @@ static struct virtual_table *table_of(const struct virtual_cursor *cursor)
 
 static int open_cursor(sqlite3_vtab *base UNUSED, sqlite3_vtab_cursor **ret)
 {
-	*ret = calloc(1, sizeof(struct virtual_cursor));
-	return *ret ? SQLITE_OK : SQLITE_NOMEM;
+	struct virtual_cursor *cursor = calloc(1, sizeof(*cursor));
+	*ret = (sqlite3_vtab_cursor *)cursor;
+	return cursor ? SQLITE_OK : SQLITE_NOMEM;
 }
 
 static void end_search(struct virtual_cursor *cursor)

@@ -42,7 +42,7 @@ def main(folder: Path, parquet: Path, day: str) -> None:
     db = duckdb.connect()
     parquet.mkdir(exist_ok=True)
     for name in load(db, folder):
-        db.view(f'"{name}"').write_parquet(str(parquet / f"{name}.parquet"), compression="zstd")
+        db.view(name).write_parquet(str(parquet / f"{name}.parquet"), compression="zstd")
     for row in db.execute(REGRESSIONS, {"day": day}).fetchall():
         print(json.dumps(dict(zip(("host", "comm", "old_ns", "new_ns"), row))))
 
