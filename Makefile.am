@@ -279,15 +279,20 @@ libanalyze_a_SOURCES = \
 	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \
 	analyze/commands/compare/functions.c analyze/commands/compare/lead.c \
 	analyze/commands/compare/measures.c analyze/commands/compare/nodes.c \
-	analyze/commands/compare/population.c analyze/commands/compare/population.h \
-	analyze/commands/compare/programs.c analyze/commands/compare/request.c \
-	analyze/commands/compare/request.h analyze/commands/compare/sheet.c \
-	analyze/commands/compare/shelf.c analyze/commands/compare/trials.c \
-	analyze/commands/compare/trials.h analyze/commands/compare/verdicts.c \
-	analyze/commands/compare/wording.c analyze/commands/compare/wording.h \
-	analyze/commands/profile/cells.c analyze/commands/profile/profile.c \
-	analyze/commands/profile/profiler.h analyze/commands/profile/source.c \
-	analyze/commands/profile/stacks.c analyze/commands/profile/tables.c \
+	analyze/commands/compare/paper.c analyze/commands/compare/population.c \
+	analyze/commands/compare/population.h analyze/commands/compare/programs.c \
+	analyze/commands/compare/request.c analyze/commands/compare/request.h \
+	analyze/commands/compare/sheet.c analyze/commands/compare/shelf.c \
+	analyze/commands/compare/trials.c analyze/commands/compare/trials.h \
+	analyze/commands/compare/verdicts.c analyze/commands/compare/wording.c \
+	analyze/commands/compare/wording.h analyze/commands/profile/cells.c \
+	analyze/commands/profile/profile.c analyze/commands/profile/profiler.h \
+	analyze/commands/profile/source.c analyze/commands/profile/stacks.c \
+	analyze/commands/profile/tables.c analyze/commands/report/events.c \
+	analyze/commands/report/flames.c analyze/commands/report/flames.h \
+	analyze/commands/report/page.c analyze/commands/report/page.h \
+	analyze/commands/report/processes.c analyze/commands/report/report.c \
+	analyze/commands/report/series.c analyze/commands/report/values.c \
 	analyze/import/chrome/chrome.c analyze/import/chrome/chrome.h \
 	analyze/import/chrome/events.c analyze/import/ctf/ctf.c analyze/import/ctf/events.c \
 	analyze/import/ctf/events.h analyze/import/ctf/folders.c analyze/import/ctf/folders.h \
@@ -327,6 +332,10 @@ code_libs = $(DW_LIBS) -liberty
 else
 libanalyze_a_SOURCES += analyze/model/code/no_elf.c
 endif
+if PAGE
+analyze/commands/report/page.$(OBJEXT): $(srcdir)/page/page.html
+analyze/commands/report/page.$(OBJEXT): AM_CPPFLAGS += -DPAGE_TEMPLATE='"$(srcdir)/page/page.html"'
+endif
 kerf_SOURCES = analyze/main.c
 analyze_libs = $(ELF_LIBS) $(SECCOMP_LIBS) $(BABELTRACE_LIBS) $(TRACECMD_LIBS) $(TRACEFS_LIBS) $(JSON_LIBS) \
 	$(code_libs) $(PFM_LIBS) $(ZLIB_LIBS) $(SQLITE_LIBS) $(LUA_LIBS) -lm
@@ -340,6 +349,15 @@ dist_scripts_DATA = \
 	lua/rw-by-file.lua lua/rw-by-pid.lua lua/waits.lua lua/wakeups.lua lua/watch-file.lua
 dist_modules_DATA = lua/kerf/tally.lua lua/kerf/types.lua
 endif
+
+page_sources = page/build.js page/package.json page/package-lock.json \
+	page/src/comparison.ts page/src/distributions.ts page/src/dom.ts page/src/events.ts \
+	page/src/flames.ts page/src/format.ts page/src/lanes.ts page/src/main.ts \
+	page/src/overview.ts page/src/page.css page/src/pane.ts page/src/profile.ts \
+	page/src/sections.ts page/src/series.ts page/src/state.ts page/src/timeline.ts \
+	page/src/trace.ts
+$(srcdir)/page/page.html: $(page_sources)
+	$(AM_V_GEN)cd $(srcdir)/page && { test node_modules -nt package-lock.json || npm ci --silent --ignore-scripts; } && node build.js
 
 systemdunitdir = $(prefix)/lib/systemd/system
 nodist_systemdunit_DATA = record/kerf-flight.service
@@ -402,10 +420,10 @@ cli_tests = \
 	tests/cli/kernel_probes.bats tests/cli/list_counters.bats tests/cli/live.bats \
 	tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats \
 	tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats \
-	tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats \
-	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
-	tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/record.bats tests/cli/report.bats tests/cli/sampler.bats tests/cli/script.bats \
+	tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats \
+	tests/cli/target.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
+	tests/cli/top_live.bats tests/cli/tree.bats tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
@@ -419,7 +437,7 @@ CLEANFILES += tests/stage.stamp tests/stage.log
 clean-local:
 	rm -rf tests/stage bench
 
-BENCH = events storm trees sampler compare kernel import profile footprint scripting
+BENCH = events storm trees sampler compare kernel import profile footprint scripting report
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
@@ -433,7 +451,10 @@ workloads = \
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
-	scripts/install-packages scripts/lint scripts/test scripts/test-fleet lua/.luarc.json tests/cli/common.bash \
+	scripts/install-packages scripts/lint scripts/test scripts/test-fleet \
+	$(page_sources) page/page.html page/eslint.config.js page/tsconfig.json page/.npmrc \
+	page/test/browse.js page/test/views.js page/test/speed.js tests/bench/report doc/report.png \
+	lua/.luarc.json tests/cli/common.bash \
 	tests/bench/scripting tests/bench/count_by_key.py tests/model/tables.py \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
 	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/footprint tests/bench/gaps.c \

@@ -57,6 +57,9 @@ AS_IF([test "$enable_analyzer" = yes], [
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 PKG_CHECK_MODULES([NCURSES], [ncursesw], [have_dashboard=yes],
 	[have_dashboard="no (install libncurses-dev)"])
+# A release has the page ready.
+AC_CHECK_PROG([NPM], [npm], [npm])
+AS_IF([test -n "$NPM" || test -e "$srcdir/page/page.html"], [have_page=yes], [have_page="no (install npm)"])
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 
 # The BPF programs take the kernel's pointers to be as wide as their own.
@@ -102,6 +105,7 @@ AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
 AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
 AM_CONDITIONAL([CODE], [test "$have_code" = yes])
 AM_CONDITIONAL([DASHBOARD], [test "$have_dashboard" = yes])
+AM_CONDITIONAL([PAGE], [test "$have_page" = yes])
 AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
 AM_CONDITIONAL([MANUAL_PAGES], [test -n "$SCDOC"])
@@ -116,6 +120,7 @@ AC_MSG_NOTICE([Kerf $VERSION
   prefix:          $prefix
   analyzer:        $enable_analyzer
   dashboard:       $have_dashboard
+  report:          $have_page
   probes by name:  $have_symbols
   code by name:    $have_code
   vendors' events: $have_vendor_names

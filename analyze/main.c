@@ -6,12 +6,12 @@
 #include "format/text.h"
 
 static const struct command *const commands[] = {
-	&record_command, &doctor_command, &emit_command,    &info_command,    &check_command,
-	&list_command,	 &dump_command,	  &tree_command,    &explain_command, &top_command,
-	&state_command,	 &stats_command,  &hist_command,    &plot_command,    &profile_command,
-	&sql_command,	 &script_command, &compare_command, &bench_command,   &import_command,
-	&export_command, &cut_command,	  &merge_command,   &replay_command,  &snapshot_command,
-	&listen_command,
+	&record_command,   &doctor_command, &emit_command,   &info_command,    &check_command,
+	&list_command,	   &dump_command,   &tree_command,   &explain_command, &top_command,
+	&state_command,	   &stats_command,  &hist_command,   &plot_command,    &profile_command,
+	&report_command,   &sql_command,    &script_command, &compare_command, &bench_command,
+	&import_command,   &export_command, &cut_command,    &merge_command,   &replay_command,
+	&snapshot_command, &listen_command,
 };
 
 static void print_help(FILE *to)

@@ -165,6 +165,9 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 int command_main(const struct command *command, int argc, char **argv)
 {
 	static struct call call;
+	/* A report runs commands in its children. */
+	memset(&call, 0, sizeof(call));
+	optind = 0;
 	call.command = command;
 	call.arguments = argv + 1;
 	call.argument_count = argc - 1;
@@ -224,6 +227,28 @@ void call_describe_selection(const struct call *call, struct buffer *out)
 			buffer_printf(out, "%s--%s '%s'", out->len ? " " : "", option->name,
 				      given->value);
 	}
+}
+
+size_t call_list_selection(const struct call *call, struct arena *arena, const char **ret)
+{
+	size_t count = 0;
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++) {
+		const struct shared_option *option =
+			given->option >= OPT_SELECTION ? &shared[given->option - OPT_SELECTION]
+						       : NULL;
+		char word[32];
+		if (given->option == OPT_HOST)
+			ret[count++] = "--host";
+		else if (option)
+			ret[count++] = arena_text(arena, word,
+						  (size_t)snprintf(word, sizeof(word), "--%s",
+								   option->name))
+					       ?: "--?";
+		if (given->option == OPT_HOST || (option && option->value))
+			ret[count++] = given->value;
+	}
+	return count;
 }
 
 const char *call_option(const struct call *call, int option)

@@ -70,7 +70,7 @@ extern const struct command record_command, doctor_command, emit_command, info_c
 	check_command, list_command, dump_command, tree_command, explain_command, top_command,
 	state_command, stats_command, hist_command, plot_command, profile_command, compare_command,
 	bench_command, import_command, export_command, cut_command, merge_command, replay_command,
-	snapshot_command, listen_command, sql_command, script_command;
+	snapshot_command, listen_command, sql_command, script_command, report_command;
 
 /* Parses a command's arguments and runs it. argv[0] is its name. Gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
@@ -88,6 +88,8 @@ int call_select(const void *context, struct selection *ret, struct kerf_err *err
 
 /* Its options of the selection as they were typed, but for the times. */
 void call_describe_selection(const struct call *call, struct buffer *out);
+/* All of them as words, of which there are at most two for an option. Gives their count. */
+size_t call_list_selection(const struct call *call, struct arena *arena, const char **ret);
 
 /* The value of the last such option, "" for one without a value, or NULL if it was not given. */
 const char *call_option(const struct call *call, int option);

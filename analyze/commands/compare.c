@@ -1,4 +1,5 @@
 #include "analyze/commands/compare/contest.h"
+#include "analyze/commands/report/page.h"
 #include "analyze/commands/rows.h"
 
 enum {
@@ -34,9 +35,13 @@ static int run(struct call *call)
 				 "standard input can be only one of the two sides");
 	if (call_option(call, OPT_ALIGN))
 		return align(call, &request);
-	if (call->query.every_ns || call_option(call, 'o'))
+	const char *path = call_option(call, 'o');
+	if (call->query.every_ns || (path && !strcasecmp(strrchr(path, '.') ?: "", ".svg")))
 		return kerf_fail(&call->err, EINVAL, "%s is for --align",
-				 call->query.every_ns ? "--every" : "-o");
+				 call->query.every_ns ? "--every" : "a picture of -o");
+	TRY(path ? page_check(call) : 0);
+	request.makes_page = path;
+	request.shows_tree |= request.makes_page;
 	return contest_run(
 		&(struct contest){ .call = call,
 				   .request = &request,
@@ -53,6 +58,7 @@ const struct command compare_command = {
 		"run and each program, and every span and numeric variable, and under -g each function, and\n"
 		"names what accounts for a change. A MEASURE is one of the first, a span's name, or any that\n"
 		"stats takes.\n\n" REQUEST_HELP
+		"  -o FILE.html        write a page in place of the text\n"
 		"  --align             draw two recordings' measures over each other by the time of day\n"
 		"  -o FILE.svg         write that as a picture\n"
 		"\nExamples:\n"

@@ -149,6 +149,9 @@ static int on_run(void *context, const struct run *run)
 		TRY(sample_unwind(c->profile->code, &type->plan, &event, &c->unwound, c->err));
 		TRY(add_stack(c, (struct step){ .event = type->event, .group = (uint32_t)group },
 			      weight));
+		if (c->profile->sampled)
+			TRY(c->profile->sampled(c->profile->context, &subject,
+						c->path[c->unwound.count], weight));
 	}
 	return 0;
 }

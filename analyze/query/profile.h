@@ -40,6 +40,10 @@ struct step {
 /* Starts as { .code = ... }. */
 struct profile {
 	struct code *code; /* borrowed */
+	/* May be NULL. Sees each sample, with the step at which its stack ends. */
+	int (*sampled)(void *context, const struct subject *subject, uint32_t step,
+		       uint64_t weight);
+	void *context;
 	struct sampled_event events[PROFILE_MAX_EVENTS];
 	uint32_t event_count;
 	struct step *steps;

@@ -13,6 +13,11 @@ static const char *const kind_names[ROW_KINDS] = {
 	[OF_BRANCH] = "branch", [OF_FUNCTION] = "function",
 };
 
+const char *cells_kind_name(enum row_kind kind)
+{
+	return kind_names[kind];
+}
+
 enum shown_in {
 	ALWAYS,
 	IN_LIST,

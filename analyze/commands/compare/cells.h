@@ -11,3 +11,4 @@ void cells_put_remark(struct contest *contest, const char *indent, const char *r
 
 /* branches.c: the two trees as one. Gives how many nodes are folded away. */
 int branches_put(struct contest *contest);
+const char *cells_kind_name(enum row_kind kind);

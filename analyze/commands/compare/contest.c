@@ -231,7 +231,7 @@ static int hold(struct contest *c)
 	TRY(status);
 	conditions_warn(c);
 	TRY(buffer_check(&c->warnings, &c->call->err));
-	TRY(sheet_print(c));
+	TRY(c->request->makes_page ? paper_write(c) : sheet_print(c));
 	note_lines(&c->warnings);
 	note_lines(&c->gate_lines);
 	return status;

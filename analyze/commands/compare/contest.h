@@ -82,5 +82,8 @@ int lead_write(const struct contest *contest, struct buffer *out);
 /* sheet.c: all that is printed. */
 int sheet_print(struct contest *contest);
 
+/* paper.c: the page that -o names, in place of that. */
+int paper_write(struct contest *contest);
+
 /* align.c */
 int align_run(struct call *call, const struct request *request, const char *picture);

@@ -77,7 +77,7 @@ struct request {
 	double margin;
 	struct search_paths paths;
 	enum metric tree_metric; /* METRICS unless -m names one */
-	bool shows_tree, folds, is_markdown;
+	bool shows_tree, folds, is_markdown, makes_page;
 };
 
 /* Finds every mistake that can be found without a trace. */
