@@ -354,7 +354,7 @@ page_sources = page/build.js page/package.json page/package-lock.json \
 	page/src/comparison.ts page/src/distributions.ts page/src/dom.ts page/src/events.ts \
 	page/src/flames.ts page/src/format.ts page/src/lanes.ts page/src/main.ts \
 	page/src/overview.ts page/src/page.css page/src/pane.ts page/src/profile.ts \
-	page/src/sections.ts page/src/series.ts page/src/state.ts page/src/timeline.ts \
+	page/src/sections.ts page/src/series.ts page/src/series_rows.ts page/src/state.ts page/src/timeline.ts \
 	page/src/trace.ts
 $(srcdir)/page/page.html: $(page_sources)
 	$(AM_V_GEN)cd $(srcdir)/page && { test node_modules -nt package-lock.json || npm ci --silent --ignore-scripts; } && node build.js
@@ -369,8 +369,10 @@ dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/editing.md \
 	doc/engines.md doc/fleet.md doc/format.md doc/importing.md doc/instrumenting.md \
 	doc/kernel.md doc/library.md doc/limits.md doc/performance.md doc/processes.md \
-	doc/profiling.md doc/queries.md doc/recording.md doc/sampling.md doc/scripting.md \
-	doc/sql.md doc/statistics.md doc/targets.md doc/top.md doc/tutorial.md
+	doc/profiling.md doc/queries.md doc/recording.md doc/report.md doc/sampling.md \
+	doc/scripting.md doc/sql.md doc/statistics.md doc/targets.md doc/top.md doc/tutorial.md
+picturesdir = $(docdir)
+dist_pictures_DATA = doc/report.png
 examplesdir = $(docdir)/examples
 dist_examples_DATA = \
 	doc/examples/devices.c doc/examples/fleet_duckdb.py doc/examples/fleet_spark.py \
@@ -453,7 +455,7 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
 	scripts/install-packages scripts/lint scripts/test scripts/test-fleet \
 	$(page_sources) page/page.html page/eslint.config.js page/tsconfig.json page/.npmrc \
-	page/test/browse.js page/test/views.js page/test/speed.js tests/bench/report doc/report.png \
+	page/test/browse.js page/test/views.js page/test/speed.js tests/bench/report \
 	lua/.luarc.json tests/cli/common.bash \
 	tests/bench/scripting tests/bench/count_by_key.py tests/model/tables.py \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \

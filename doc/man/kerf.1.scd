@@ -90,6 +90,10 @@ command's options, with examples. Each command also reads the formats of *import
 	with a table for each type of event and one of the processes; as _sqlite_, a database; or as
 	_tables_, compressed JSON lines for DuckDB and Spark, in a folder that later traces are added to.
 
+*report* _FILE_ *-o* _PAGE_
+	Writes one page of HTML that needs no server: findings, a time line, distributions, series, a flame
+	graph and the events. *-m* _MEASURE_ adds a distribution. *compare* writes one with *-o* too.
+
 *sql* _FILE_ _QUERY_
 	Answers SQLite's SQL, which *-f* _PATH_ takes from a file. *--schema* [_TABLE_] lists the tables.
 

@@ -1,8 +1,8 @@
 // A histogram with its percentiles and its largest values, for each measure.
-import { el, facts, having, link, showTip, table } from "./dom";
+import { choice, el, facts, having, link, showTip, table } from "./dom";
 import { count, moment, show } from "./format";
-import { abouts, lines, type Maybe } from "./sections";
-import { command, goToTime, selection, type View } from "./state";
+import { abouts, groupBy, lines, type Maybe } from "./sections";
+import { command, get, go, goToTime, selection, type View } from "./state";
 import { values, type Value } from "./trace";
 
 interface Figures {
@@ -26,7 +26,9 @@ interface Bin {
 }
 
 const LARGEST = 8,
-  MOST_LABELS = 7;
+  MOST_LABELS = 7,
+  MOST_NAMES = 100,
+  ANY_NAME = "(all)";
 
 /** Between ranks, as the analyzer has it. */
 function percentile(sorted: Float64Array, share: number): Maybe {
@@ -86,27 +88,50 @@ function histogram(bins: Bin[], figures: Figures, unit: string | null): HTMLElem
   );
 }
 
+/** For the pairs that have names: the commonest, to choose from. */
+function nameChoice(measure: string, list: Value[], name: string): HTMLElement | false {
+  const names = [...groupBy(list, (v) => v.name)]
+    .filter(([word]) => word)
+    .sort((a, b) => b[1].length - a[1].length)
+    .slice(0, MOST_NAMES)
+    .map(([word]) => word);
+  return (
+    names.length > 1 &&
+    /^duration\((span|process|syscall|function|irq|softirq|oncpu|runq)\)$/.test(measure) &&
+    el(
+      "div.tools",
+      choice(`Name in ${measure}`, [ANY_NAME, ...names], name, (word) =>
+        go({ [`name:${measure}`]: word === ANY_NAME ? null : word }),
+      ),
+      name && el("code.note", command("stats", measure, "--where", `name == ${JSON.stringify(name)}`)),
+    )
+  );
+}
+
 function card(measure: string): HTMLElement {
   const whole = lines<Figures[]>("stats", measure).at(0) ?? {},
     unit = whole.unit ?? null,
     range = selection();
   const { list = [], stride = 1 } = values().get(measure) ?? {},
-    chosen = list.filter((v) => range.has(v.pid, v.time));
+    name = get(`name:${measure}`),
+    isNarrowed = range.isNarrowed || name !== "";
+  const chosen = list.filter((v) => range.has(v.pid, v.time) && (!name || v.name === name));
   if (whole.count === undefined)
     return el("section.card", el("h2", measure), facts([["of the whole report", show(whole.value, unit)]]));
 
   const all = lines<Bin[]>("hist", measure),
-    [figures, bins] = range.isNarrowed ? narrow(chosen, stride, all) : [whole, all];
-  const about = range.isNarrowed && stride > 1 ? "≈ " : "",
+    [figures, bins] = isNarrowed ? narrow(chosen, stride, all) : [whole, all];
+  const about = isNarrowed && stride > 1 ? "≈ " : "",
     unmatched = (whole.unmatched_begin ?? 0) + (whole.unmatched_end ?? 0);
   const names = ["min", "mean", "p50", "p90", "p99", "max"] as const,
     isPair = measure.startsWith("duration(");
   return el(
     "section.card",
     el("h2", measure),
+    nameChoice(measure, list, name),
     facts([
       ["count", about + count(figures.count ?? 0)],
-      ...names.map((name): [string, string] => [name, about + show(figures[name], unit)]),
+      ...names.map((figure): [string, string] => [figure, about + show(figures[figure], unit)]),
       ["unmatched in all", unmatched > 0 && count(unmatched)],
       ["⚠ lost", whole.lost !== 0 && (whole.lost ? count(whole.lost) : "some")],
     ]),

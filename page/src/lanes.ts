@@ -2,7 +2,7 @@
 import { hueOf, write } from "./dom";
 import { count, moment, show } from "./format";
 import { groupBy, lazy } from "./sections";
-import { processAt, processes, series, values, type Process, type Series, type Value } from "./trace";
+import { processAt, processes, values, type Process, type Value } from "./trace";
 
 export const LINE = 18;
 
@@ -18,6 +18,8 @@ export interface Paint {
 
 export interface Row {
   label: string;
+  /** A second line. */
+  note?: string;
   depth: number;
   height: number;
   /** Of a row that folds. */
@@ -28,15 +30,21 @@ export interface Row {
   paint?(paint: Paint): void;
   /** slack is the time of a few pixels. */
   describe?(time: number, slack: number, y: number): string[] | undefined;
+  /** Of a row that has several. */
+  processAt?(time: number, slack: number, y: number): Process | undefined;
 }
 
 interface Slice extends Value {
+  /** What it is coloured by, if not its name. */
+  hue?: string;
+  process?: Process;
   level: number;
   kind: string;
 }
 
 const MOST_LEVELS = 12,
-  MANY_CHILDREN = 40;
+  MANY_CHILDREN = 40,
+  ROOM_FOR_TEXT = 160;
 const OF_CPUS = ["oncpu", "irq", "softirq"],
   OF_THREADS = ["span", "syscall", "function", "runq"];
 
@@ -66,6 +74,11 @@ function stack(slices: Slice[]): Slice[] {
 
 function sliceRow(label: string, depth: number, slices: Slice[], process?: Process): Row {
   const levels = stack(slices).reduce((most, slice) => Math.max(most, slice.level), 0) + 1;
+  const find = (time: number, slack: number, y: number): Slice | undefined =>
+    slices.findLast(
+      (c) =>
+        c.level === Math.floor((y - 1) / LINE) && c.time <= time + slack && time - slack <= c.time + c.value,
+    );
   return {
     label,
     depth,
@@ -79,17 +92,13 @@ function sliceRow(label: string, depth: number, slices: Slice[], process?: Proce
         if (end <= painted[s.level]) continue;
         painted[s.level] = end;
         const isWait = s.kind === "runq";
-        p.pen.fillStyle = isWait ? p.colours.wait : p.hues[hueOf(s.name, p.hues.length)];
+        p.pen.fillStyle = isWait ? p.colours.wait : p.hues[hueOf(s.hue ?? s.name, p.hues.length)];
         bar(p, s.time, s.value, s.level * LINE + 2, LINE - 2, isWait ? "waits for a CPU" : s.name);
       }
     },
+    processAt: (time, slack, y) => find(time, slack, y)?.process,
     describe(time, slack, y) {
-      const s = slices.findLast(
-        (c) =>
-          c.level === Math.floor((y - 1) / LINE) &&
-          c.time <= time + slack &&
-          time - slack <= c.time + c.value,
-      );
+      const s = find(time, slack, y);
       return (
         s && [
           `${s.kind}: ${s.name}`,
@@ -168,6 +177,38 @@ function paintDescendants(p: Paint, process: Process): void {
   }
 }
 
+/** What a branch is about: the process in it with the most CPU time, and the file that it seems to work on. */
+function titleOf(branch: Process): [comm: string, text: string] {
+  const main = processes()
+    .list.slice(branch.place, Math.min(branch.end, branch.place + 500))
+    .reduce((a, b) => ((b.cpu ?? 0) > (a.cpu ?? 0) ? b : a));
+  const file = /([^\s/]+\.(c|cc|cpp|cxx|rs|go|java|ts|py|S))(\s|$)/.exec(main.command ?? "")?.[1];
+  return [main.comm, file ? `${main.comm} ${file}` : (main.command ?? main.comm)];
+}
+
+const jobRows = new Map<Process, Row>();
+
+/** Many children side by side, on as many levels as ran at once. */
+function jobsRow(parent: Process): Row {
+  const jobs = parent.children.map((child) => {
+    const [hue, name] = titleOf(child);
+    return {
+      time: child.start,
+      value: child.length,
+      pid: child.pid,
+      tid: null,
+      cpu: null,
+      inSample: true,
+      level: 0,
+      kind: `${child.comm} ${child.pid}`,
+      name,
+      hue,
+      process: child,
+    };
+  });
+  return sliceRow(`its ${count(jobs.length)} children`, parent.depth + 2, jobs, parent);
+}
+
 function processRow(process: Process, isOpen: boolean, folds: boolean): Row {
   const below = process.end - process.place - 1;
   return {
@@ -179,14 +220,29 @@ function processRow(process: Process, isOpen: boolean, folds: boolean): Row {
     key: folds ? String(process.place) : undefined,
     paint(p) {
       p.pen.fillStyle = p.hues[hueOf(process.comm, p.hues.length)];
+      const isWide =
+        Math.min(p.x(process.start + process.length), p.width + ROOM_FOR_TEXT) -
+          Math.max(p.x(process.start), 0) >=
+        ROOM_FOR_TEXT;
       bar(
         p,
         process.start,
         process.length,
         1,
         LINE - 2,
-        `${process.hasFailed ? "✕ " : ""}${process.command ?? process.comm}`,
+        isWide ? `${process.hasFailed ? "✕ " : ""}${process.command ?? process.comm}` : undefined,
       );
+      const end = p.x(process.start + process.length);
+      if (end > 0 && !isWide) {
+        p.pen.fillStyle = p.colours.faint;
+        write(
+          p.pen,
+          `${show(process.length, "ns")}  ${titleOf(process)[1]}`,
+          end + 6,
+          10,
+          Math.min(p.width - end - 8, 500),
+        );
+      }
       p.pen.fillStyle = p.colours.path;
       for (const [start, length] of process.path) bar(p, start, length, LINE - 3, 3);
       if (!isOpen && below) paintDescendants(p, process);
@@ -213,6 +269,10 @@ export function isOpen(process: Process, flipped: Set<string>): boolean {
   return isUsual !== flipped.has(String(process.place));
 }
 
+export function briefKey(parent: Process | undefined): string {
+  return `brief${parent?.place ?? ""}`;
+}
+
 function section(title: string, rows: Row[], flipped: Set<string>): Row[] {
   const heading = {
     label: title,
@@ -225,6 +285,16 @@ function section(title: string, rows: Row[], flipped: Set<string>): Row[] {
   return !rows.length ? [] : heading.isOpen ? [heading, ...rows] : [heading];
 }
 
+/** Of many children, those that would be thinner than a pixel are left to the row that has them all. */
+export function isBrief(process: Process): boolean {
+  return (
+    !!process.parent &&
+    process.parent.children.length > MANY_CHILDREN &&
+    process.length < process.parent.length / 500 &&
+    !process.hasFailed
+  );
+}
+
 export function upperRows(flipped: Set<string>): Row[] {
   const { list } = processes(),
     { threads, cpus, others } = sliceRows(),
@@ -233,8 +303,27 @@ export function upperRows(flipped: Set<string>): Row[] {
     const process = list[place],
       own = threads.get(process) ?? [],
       open = isOpen(process, flipped);
+    if (isBrief(process) && !flipped.has(briefKey(process.parent))) {
+      place = process.end;
+      continue;
+    }
     rows.push(processRow(process, open, own.length + process.children.length > 0));
     if (open) for (const row of own) rows.push(row);
+    if (process.children.length > MANY_CHILDREN) {
+      const jobs = jobRows.get(process) ?? jobsRow(process),
+        brief = process.children.filter(isBrief).length,
+        key = briefKey(process);
+      jobRows.set(process, jobs);
+      rows.push(jobs);
+      if (open && brief)
+        rows.push({
+          label: `${count(brief)} brief ones`,
+          depth: process.depth + 2,
+          height: LINE + 2,
+          key,
+          isOpen: flipped.has(key),
+        });
+    }
     place = open ? place + 1 : process.end;
   }
   return [
@@ -244,45 +333,3 @@ export function upperRows(flipped: Set<string>): Row[] {
     ...section("Other threads", threads.get(undefined) ?? [], flipped),
   ];
 }
-
-function seriesRow(s: Series): Row {
-  const { origin, step } = series(),
-    known = [...s.min, ...s.max].filter((n) => n !== null),
-    height = 34;
-  const top = Math.max(...known),
-    least = Math.min(...known),
-    bottom = least > top / 2 && least < top ? least : Math.min(least, 0);
-  const y = (n: number): number => height - 2 - ((height - 6) * (n - bottom)) / (top - bottom || 1);
-  return {
-    label: s.label,
-    depth: 1,
-    height,
-    paint(p) {
-      s.mean.forEach((mean, i) => {
-        const from = Math.round(p.x(origin + i * step)),
-          width = Math.round(p.x(origin + (i + 1) * step)) - from;
-        if (mean === null || from > p.width || from + width < 0) return;
-        p.pen.fillStyle = p.colours.band;
-        p.pen.fillRect(from, y(s.max[i] ?? mean), width, height - 2 - y(s.max[i] ?? mean));
-        p.pen.fillStyle = p.colours.accent;
-        p.pen.fillRect(from, y(mean) - 0.75, width, 1.5);
-      });
-      Object.assign(p.pen, {
-        fillStyle: p.colours.faint,
-        textAlign: "right",
-        font: "10px system-ui, sans-serif",
-      });
-      p.pen.fillText(`${bottom ? `${show(bottom, s.unit)} to ` : ""}${show(top, s.unit)}`, p.width - 4, 8);
-    },
-    describe(time) {
-      const i = Math.floor((time - origin) / step);
-      return [
-        s.label,
-        `mean ${show(s.mean[i], s.unit)}, from ${show(s.min[i], s.unit)} to ${show(s.max[i], s.unit)}`,
-        `in the ${show(step, "ns")} from ${moment(origin + i * step, step / 10)}`,
-      ];
-    },
-  };
-}
-
-export const lowerRows = lazy(() => series().list.map(seriesRow));

@@ -75,6 +75,8 @@ export class Pane {
       pen.fillStyle = look.colours[row.process?.hasFailed ? "alarm" : "text"];
       if (row.key !== undefined) pen.fillText(row.isOpen ? "▾" : "▸", indent, 11);
       write(pen, row.label, indent + 12, 11, LABELS - indent - 16);
+      pen.fillStyle = look.colours.faint;
+      write(pen, row.note ?? "", indent + 12, 25, LABELS - indent - 16);
       pen.translate(LABELS, 0);
       pen.beginPath();
       pen.rect(0, 0, look.width, row.height);

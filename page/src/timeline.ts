@@ -1,8 +1,9 @@
 // The time line: two panes on one axis, which mouse and keys zoom, pan and select in.
 import { button, colour, el, facts, having, prepare, showTip } from "./dom";
 import { moment, show } from "./format";
-import { isOpen, lowerRows, upperRows, type Paint, type Row } from "./lanes";
+import { briefKey, isBrief, isOpen, upperRows, type Paint, type Row } from "./lanes";
 import { LABELS, Pane } from "./pane";
+import { lowerRows } from "./series_rows";
 import { command, get, getNumber, go, remember, selection, type View } from "./state";
 import { processes, report, values, type Process } from "./trace";
 
@@ -101,6 +102,11 @@ class Timeline {
     return Math.max(this.panes[0].element.clientWidth - LABELS, 50);
   }
 
+  /** How far in time the pointer may miss a thing. */
+  private get slack(): number {
+    return (2 * (this.right - this.left)) / this.width;
+  }
+
   private timeAt(event: MouseEvent): number {
     return (
       this.left +
@@ -110,8 +116,10 @@ class Timeline {
   }
 
   private showRow(process: Process | undefined): void {
-    for (let above = process; above; above = above.parent)
+    for (let above = process; above; above = above.parent) {
       if (!isOpen(above, this.flipped)) this.flip(String(above.place));
+      if (isBrief(above) && !this.flipped.has(briefKey(above.parent))) this.flip(briefKey(above.parent));
+    }
     this.panes[0].setRows(upperRows(this.flipped));
     if (!process) return;
     this.aside.replaceChildren(details(process));
@@ -135,8 +143,7 @@ class Timeline {
     this.panes[0].setRows(upperRows(this.flipped));
   }
 
-  private choose(pane: Pane, place: number): void {
-    const { process } = pane.rows[place];
+  private choose(pane: Pane, place: number, process = pane.rows[place].process): void {
     this.aside.replaceChildren(process ? details(process) : "");
     pane.reveal(place);
     remember({ row: process?.place ?? null });
@@ -229,13 +236,7 @@ class Timeline {
       const [place, y] = pane?.find(event.offsetY) ?? [0, 0],
         row = drag ? undefined : pane?.rows.at(place),
         time = this.timeAt(event);
-      showTip(
-        event,
-        row &&
-          (event.offsetX < LABELS
-            ? [row.label]
-            : row.describe?.(time, (2 * (this.right - this.left)) / this.width, y)),
-      );
+      showTip(event, row && (event.offsetX < LABELS ? [row.label] : row.describe?.(time, this.slack, y)));
       if (!drag || !(drag.hasMoved ||= Math.abs(event.clientX - drag.x) > DRAG_PIXELS)) return;
       if (drag.selects) this.brush = [drag.time, time];
       else this.pan((drag.time - time) / (this.right - this.left));
@@ -243,12 +244,12 @@ class Timeline {
     };
     canvas.onpointerleave = (event) => showTip(event, undefined);
     canvas.onpointerup = (event) => {
-      const [place] = pane?.find(event.offsetY) ?? [0],
+      const [place, y] = pane?.find(event.offsetY) ?? [0, 0],
         row = drag?.hasMoved ? undefined : pane?.rows.at(place);
       drag = undefined;
       if (this.brush) return this.select(...this.brush);
       if (row && event.offsetX < LABELS) this.fold(row);
-      if (row && pane) this.choose(pane, place);
+      if (row && pane) this.choose(pane, place, row.processAt?.(this.timeAt(event), this.slack, y));
       this.redraw();
     };
   }

@@ -63,6 +63,7 @@ async function checkDistribution(page) {
 async function checkTimeline(page) {
   const canvas = page.locator(".upper canvas"),
     before = await picture(canvas);
+  assert.ok((await canvas.boundingBox()).height > 100);
   await page.keyboard.press("w");
   const zoomed = await state(page, (s) => s.left > 0);
   assert.notEqual(await picture(canvas), before);
@@ -112,6 +113,11 @@ const checks = {
       all.counts,
       rowsOf("kerf hist trace.kerf 'duration(span)'").map((bin) => bin.count),
     );
+    const processes = page.locator(".card:has-text('Name in duration(process)')");
+    await processes.locator("select").selectOption("sleep");
+    const [sleeps] = rowsOf(await processes.locator("code").textContent());
+    assert.equal(whole(await fact(processes, "count")), sleeps.count);
+    isTime(await fact(processes, "p90"), sleeps.p90);
     await all.card.locator("tbody button").first().click();
     const [slowest] = rowsOf("kerf stats trace.kerf 'duration(span)' --slowest 1");
     await state(

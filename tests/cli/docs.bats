@@ -91,10 +91,12 @@ run_page() {
 	[[ -s exported ]]
 }
 
-@test "the pages on SQL and on scripts" {
+@test "the pages on SQL, the report and scripts" {
 	needs sqlite3
 	run_page doc/sql.md
 	mentions "$(<page.out)" "sleep"
+	run_page doc/report.md
+	[[ -s trace.html && -s change.html ]]
 	run_page doc/scripting.md
 	mentions "$(<page.out)" "sleep has run for"
 }
