@@ -49,6 +49,8 @@ static int read_query(struct inquiry *s, const char *path)
 	if (strlen(text) < len)
 		return kerf_fail(err, EILSEQ, "-f: %s has NUL bytes; save it as UTF-8, not UTF-16",
 				 path);
+	for (char *at = strchr(text, '\n') ? NULL : text; at && (at = strchr(at, '\r'));)
+		*at = '\n';
 	sql_source_prepare(&s->text, text);
 	return 0;
 }

@@ -134,8 +134,12 @@ int fleet_has(struct fleet *f, size_t which, const char *options, struct receipt
 	TRY(trace_open(trace, &reader, f->err));
 	if (trace->is_converted || trace->fd < 0 ? stat(trace->path, &st) : fstat(trace->fd, &st))
 		fstat(trace->fd, &st);
-	uint64_t recording =
-		trace->is_converted ? (uint64_t)st.st_size : kerf_reader_totals(reader)->recording;
+	uint64_t recording = kerf_reader_totals(reader)->recording;
+	if (trace->is_converted) {
+		TRY(replay_survey(f->tables->input, trace, f->err));
+		recording = value_hash(hash_word((uint64_t)st.st_size, (uint64_t)trace->end_ns),
+				       kerf_reader_fact(reader, "start_ns") ?: &VALUE_ABSENT);
+	}
 	uint64_t start = (uint64_t)value_integer(
 		kerf_reader_fact(reader, PART_START_FACT) ?: &VALUE_ABSENT, 0);
 	ret->which = which;

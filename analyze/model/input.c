@@ -137,7 +137,8 @@ static int open_raw(struct input *input, const char *path, bool *ret_is_folder,
 		return kerf_fail(err, EINVAL, "standard input is a terminal; pipe a trace into it");
 
 	struct stat st;
-	AUTO_CLOSE int fd = is_stdin ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				     : open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return kerf_fail(err, errno, "%s cannot be opened: %m", path);
 	*ret_is_folder = S_ISDIR(st.st_mode);

@@ -7,11 +7,18 @@
 #include "format/text.h"
 
 #define BLANKS " \t\r\n"
+/* It comes with a query that is pasted, and SQLite would take it for a part of a name. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool is_of_word(char letter)
 {
 	return letter & 0x80 || isalnum((unsigned char)letter) || letter == '_' || letter == '$' ||
 	       letter == '.';
+}
+
+static bool is_no_break_space(const char *at)
+{
+	return !strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
 }
 
 static bool is_comment(const char *at)
@@ -29,8 +36,10 @@ static const char *token_end(const char *at)
 			const char *end = strstr(at + strlen(pairs[i][0]), pairs[i][1]);
 			return end ? end + strlen(pairs[i][1]) : at + strlen(at);
 		}
+	if (is_no_break_space(at))
+		return at + strlen(NO_BREAK_SPACE);
 	const char *end = at + 1;
-	while (is_of_word(*at) && is_of_word(*end))
+	while (is_of_word(*at) && is_of_word(*end) && !is_no_break_space(end))
 		end++;
 	return end;
 }
@@ -45,6 +54,8 @@ void sql_source_prepare(struct buffer *out, const char *text)
 		uint64_t number = isdigit((unsigned char)*at) ? strtoull(at, &digits_end, 10) : 0;
 		if (number > INT64_MAX && !errno && digits_end == end && before != '-')
 			buffer_printf(out, "'%0*llu'", LARGE_DIGITS, (unsigned long long)number);
+		else if (is_no_break_space(at))
+			buffer_byte(out, ' ');
 		else
 			buffer_add(out, at, (size_t)(end - at));
 		before = strchr(BLANKS, *at) ? before : *at;

@@ -1,6 +1,6 @@
 // Two sides: each change with its interval and its runs, their trees as one, and the difference of their stacks.
-import { choice, colour, el, having, link, prose, searchBox, table, toggle, type Child } from "./dom";
-import { flameGraph, flames, matcher, weigh } from "./flames";
+import { colour, el, having, link, prose, searchBox, table, toggle, type Child } from "./dom";
+import { chosenRoot, flameControls, flameGraph, flames, isFound, weigh } from "./flames";
 import { count, quote, show, signed } from "./format";
 import { notes } from "./overview";
 import { groupBy, has, lazy, lines, type Maybe } from "./sections";
@@ -243,29 +243,16 @@ function drawTree(into: HTMLElement): undefined {
 }
 
 function drawDifference(into: HTMLElement): undefined {
-  const { roots } = flames(),
-    root = roots.find((r) => r.name === get("event")) ?? roots[0],
+  const root = chosenRoot(),
     { baseRuns, nextRuns } = data();
   const [base, next] = [baseRuns, nextRuns].map(
     (runs, side) => weigh((cell) => (cell[1] === side ? cell[4] / runs : 0)).total,
   );
   const [worse, better, same, found] = ["grown", "shrunk", "wait", "found"].map(colour);
-  let matches = matcher(get("find"));
   into.append(
     el(
       "div.tools",
-      roots.length > 1 &&
-        choice(
-          "Sampled on",
-          roots.map((r) => r.name),
-          root.name,
-          (event) => go({ event }),
-        ),
-      searchBox("Find a function", get("find"), (find) => {
-        remember({ find });
-        matches = matcher(find);
-        paint();
-      }),
+      ...flameControls(() => paint()),
       el("span.legend.grown", "more in new"),
       el("span.legend.shrunk", "less in new"),
       el("span.note", "A frame is as wide as both sides together. Colour is no test of significance."),
@@ -277,7 +264,7 @@ function drawDifference(into: HTMLElement): undefined {
     ink(frame) {
       const [a, b] = [base[frame.place], next[frame.place]],
         strength = Math.min(100, (250 * Math.abs(b - a)) / (a + b) || 0);
-      return matches(frame)
+      return isFound(frame)
         ? found
         : `color-mix(in oklab, ${b > a ? worse : better} ${strength.toFixed(0)}%, ${same})`;
     },

@@ -1,7 +1,7 @@
 // The tree of sampled functions, and its flame graph.
-import { colour, el, having, prepare, showTip, write } from "./dom";
+import { choice, colour, el, having, prepare, searchBox, showTip, write, type Child } from "./dom";
 import { lazy, lines } from "./sections";
-import { getNumber, remember } from "./state";
+import { get, getNumber, go, remember } from "./state";
 
 export interface Frame {
   place: number;
@@ -168,7 +168,24 @@ export function flameGraph(into: HTMLElement, look: FlameLook): () => void {
   return paint;
 }
 
-export function matcher(search: string): (frame: Frame) => boolean {
-  const wanted = search.toLowerCase();
-  return (frame) => !!wanted && !!frame.parent && frame.name.toLowerCase().includes(wanted);
+export function chosenRoot(): Frame {
+  return flames().roots.find((root) => root.name === get("event")) ?? flames().roots[0];
+}
+
+/** Whether the search finds it. */
+export function isFound(frame: Frame): boolean {
+  const wanted = get("find").toLowerCase();
+  return !!wanted && !!frame.parent && frame.name.toLowerCase().includes(wanted);
+}
+
+/** The choice of what was sampled on, and the search. */
+export function flameControls(onSearch: () => void): Child[] {
+  const names = flames().roots.map((root) => root.name);
+  return [
+    names.length > 1 && choice("Sampled on", names, chosenRoot().name, (event) => go({ event })),
+    searchBox("Find a function", get("find"), (find) => {
+      remember({ find });
+      onSearch();
+    }),
+  ];
 }

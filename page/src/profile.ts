@@ -1,9 +1,20 @@
 // The flame graph, the functions, and one function's callers, callees and source.
-import { choice, colour, el, hueOf, link, meter, searchBox, table } from "./dom";
-import { flameGraph, flames, matcher, walk, weigh, type Cell, type Frame, type Weights } from "./flames";
+import { colour, el, hueOf, link, meter, table } from "./dom";
+import {
+  chosenRoot,
+  flameControls,
+  flameGraph,
+  flames,
+  isFound,
+  walk,
+  weigh,
+  type Cell,
+  type Frame,
+  type Weights,
+} from "./flames";
 import { count, percent, show } from "./format";
 import { abouts, has, lines } from "./sections";
-import { command, get, go, remember, selection, type View } from "./state";
+import { command, get, remember, selection, type View } from "./state";
 
 interface Hotspot {
   name: string;
@@ -18,10 +29,6 @@ interface SourceLine {
   line: number | null;
   text?: string | null;
   self_share: number;
-}
-
-function chosenRoot(): Frame {
-  return flames().roots.find((root) => root.name === get("event")) ?? flames().roots[0];
 }
 
 function sum(root: Frame, weights: Weights, samples: Weights): Hotspot[] {
@@ -77,7 +84,7 @@ function source(root: Frame, name: string): HTMLElement {
 }
 
 function draw(into: HTMLElement): undefined {
-  const { roots, origin, slice, byPid, isCut } = flames(),
+  const { origin, slice, byPid, isCut } = flames(),
     root = chosenRoot(),
     range = selection();
   const isIn = ([, n, pid]: Cell): boolean =>
@@ -94,7 +101,6 @@ function draw(into: HTMLElement): undefined {
     matched = el("span.matched");
   const share = (weight: number): HTMLElement => meter(weight / all, percent(weight / all));
   const named = (name: string): HTMLElement => link(name, () => showFocus(name));
-  let matches = matcher(get("find"));
 
   function showFocus(name: string | undefined): void {
     if (name === undefined) return;
@@ -119,7 +125,7 @@ function draw(into: HTMLElement): undefined {
     const wanted = get("find").toLowerCase(),
       { total } = weigh((cell) => {
         let frame: Frame | undefined = flames().frames[cell[0]];
-        while (wanted && frame && !matches(frame)) frame = frame.parent;
+        while (wanted && frame && !isFound(frame)) frame = frame.parent;
         return wanted && frame && isIn(cell) ? cell[4] : 0;
       });
     matched.textContent = wanted ? `${percent(total[root.place] / all)} match` : "";
@@ -137,16 +143,7 @@ function draw(into: HTMLElement): undefined {
   into.append(
     el(
       "div.tools",
-      roots.length > 1 &&
-        choice(
-          "Sampled on",
-          roots.map((r) => r.name),
-          root.name,
-          (event) => go({ event }),
-        ),
-      searchBox("Find a function", get("find"), (find) => {
-        remember({ find });
-        matches = matcher(find);
+      ...flameControls(() => {
         paint();
         showList();
       }),
@@ -167,7 +164,7 @@ function draw(into: HTMLElement): undefined {
     root,
     widths: weights.total,
     ink: (frame) =>
-      matches(frame) ? found : frame.object === "[kernel]" ? kernel : hues[hueOf(frame.name, hues.length)],
+      isFound(frame) ? found : frame.object === "[kernel]" ? kernel : hues[hueOf(frame.name, hues.length)],
     describe: ({ name, place }) => [
       name,
       `total ${percent(weights.total[place] / all)} (${show(weights.total[place], root.object)})`,

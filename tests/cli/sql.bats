@@ -173,6 +173,8 @@ odd_trace() {
 	small_trace t.kerf
 	printf '\xef\xbb\xbf-- A note\r\n\r\nSELECT N\r\n  FROM TICK WHERE n > 5;\r\n' >good.sql
 	same "$(rows t.kerf -f good.sql)" 6
+	printf -- '-- A note\rselect count(*) from tick group by\xc2\xa0pid' >pasted.sql
+	same "$(rows t.kerf -f pasted.sql)" "1 2"
 	printf 'create temp view v as select 1;\nselect n\n  from tik' >bad.sql
 	refuses 2 $'bad.sql, line 3: no such table: tik; the nearest is tick\n    from tik\n         ^' kerf sql t.kerf -f bad.sql
 	refuses 2 $'line 2: near "from": syntax error' kerf sql t.kerf $'select\nfrom'
@@ -261,6 +263,11 @@ fleet_rows() {
 	same "$(fleet_rows tick '[.n, .N_2, .field_host]')" '["three",2,null] [1,null,"x"]'
 	same "$(fleet_rows TICK_2 .time_ns)" 1
 	same "$(jq -c '.tables.tick.columns[-3:] | map([.name, .type])' fleet/_schema.json)" '[["n","any"],["field_host","text"],["N_2","integer"]]'
+	for second in 1 2 2; do
+		echo "  app-7 [000] $second.000010: bell: n=$second" >night.txt
+		kerf export night.txt --format tables -o fleet
+	done
+	same "$(fleet_rows bell .n)" "1 2"
 	refuses 2 "not a new or empty folder" kerf export a.kerf --format tables -o .
 	refuses 2 "another export" flock fleet/_kerf kerf export a.kerf --format tables -o fleet
 

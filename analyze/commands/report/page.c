@@ -12,6 +12,8 @@
 #define DATA_PLACE "<!--data-->"
 #define NOTE_START "kerf: "
 #define MOST_NOTES 200
+/* Of what one command prints. */
+#define MOST_ANSWER_BYTES (1u << 20)
 
 #ifdef PAGE_TEMPLATE
 #define TEMPLATE_BYTES ".incbin \"" PAGE_TEMPLATE "\"\n"
@@ -100,6 +102,27 @@ static void read_all(const struct page *page, int fd, bool is_prose, struct buff
 	out->failed |= raw.failed;
 }
 
+struct asking {
+	const struct command *command;
+	const char *const *words;
+};
+
+static int run_command(struct call *call, const void *context)
+{
+	const struct asking *a = context;
+	const struct trace *trace = call->input.traces;
+	const char *argv[2 * MAX_GIVEN_OPTIONS + 32] = { a->command->name, "--json" };
+	char path[32];
+	int count = 2;
+	snprintf(path, sizeof(path), "/dev/fd/%d", trace->fd);
+	argv[count++] = trace->fd < 0 ? trace->path : path;
+	if (a->command->takes & TAKES_SELECTION)
+		count += (int)call_list_selection(call, &call->query.arena, argv + count);
+	for (const char *const *word = a->words; *word; word++)
+		argv[count++] = *word;
+	return command_main(a->command, count, (char **)argv);
+}
+
 int page_make(struct page *page, const char *name, const char *about,
 	      int (*make)(struct call *call, const void *context), const void *context)
 {
@@ -132,30 +155,15 @@ int page_make(struct page *page, const char *name, const char *about,
 		return error_describe(&call->err, 0, "%s", last + strlen(NOTE_START)), 0;
 	}
 	read_all(page, out, false, &lines);
+	if (make == run_command && lines.len > MOST_ANSWER_BYTES) {
+		const char *end = memrchr(lines.data, '\n', MOST_ANSWER_BYTES)
+					  ?: strchr(buffer_string(&lines), '\n');
+		lines.len = end ? (size_t)(end - lines.data) + 1 : lines.len;
+		buffer_printf(&said, "of the rows of %s, the page has only the first MiB\n", name);
+	}
 	page_add(page, name, about, &lines);
 	TRY(page_add_notes(page, buffer_string(&said)));
 	return 1;
-}
-
-struct asking {
-	const struct command *command;
-	const char *const *words;
-};
-
-static int run_command(struct call *call, const void *context)
-{
-	const struct asking *a = context;
-	const struct trace *trace = call->input.traces;
-	const char *argv[2 * MAX_GIVEN_OPTIONS + 32] = { a->command->name, "--json" };
-	char path[32];
-	int count = 2;
-	snprintf(path, sizeof(path), "/dev/fd/%d", trace->fd);
-	argv[count++] = trace->fd < 0 ? trace->path : path;
-	if (a->command->takes & TAKES_SELECTION)
-		count += (int)call_list_selection(call, &call->query.arena, argv + count);
-	for (const char *const *word = a->words; *word; word++)
-		argv[count++] = *word;
-	return command_main(a->command, count, (char **)argv);
 }
 
 int page_ask(struct page *page, const char *name, const char *about, const struct command *command,

@@ -53,16 +53,26 @@ static int list_measures(struct page *page, const struct survey *survey, struct 
 	return 0;
 }
 
-/* A section that a trace cannot have is left out. Only one that the user has named is missed. */
+/* A section that could not be made is left out, with the reason, unless that is to be expected. */
+static int excuse(struct page *page, const char *what, int made)
+{
+	AUTO(buffer_free) struct buffer note = { 0 };
+	const char *why = page->call->err.message;
+	if (made || strstr(why, "no process"))
+		return MIN(made, 0);
+	buffer_printf(&note, "the page lacks %s: %.*s\n", what, (int)strcspn(why, "\n"), why);
+	return page_add_notes(page, buffer_string(&note));
+}
+
 static int add_distribution(struct page *page, const char *text, size_t most, bool is_asked)
 {
 	int made = page_ask(page, "stats", text, &stats_command, WORDS("--", text));
 	if (made <= 0)
-		return made < 0 ? made : is_asked ? -EINVAL : 0;
+		return made == 0 && is_asked ? -EINVAL : excuse(page, text, made);
 	TRY(page_ask(page, "hist", text, &hist_command, WORDS("--", text)));
-	return MIN(page_make(page, "values", text, report_values,
-			     &(struct values_request){ text, most }),
-		   0);
+	return excuse(page, "some values",
+		      page_make(page, "values", text, report_values,
+				&(struct values_request){ text, most }));
 }
 
 static int add_profile(struct page *page)
@@ -73,10 +83,8 @@ static int add_profile(struct page *page)
 	const char *hottest[FLAMES_HOTTEST], *words[2 * MAX_GIVEN_OPTIONS + 3] = { "--source" };
 	size_t count = 2;
 	TRY(code_take_paths(call, &flames.code.paths));
-	if (flames_read_in_time(&flames, call) < 0) {
-		buffer_printf(&lines, "there is no profile: %s\n", call->err.message);
-		return page_add_notes(page, buffer_string(&lines));
-	}
+	if (flames_read_in_time(&flames, call) < 0)
+		return excuse(page, "the profile", 0);
 	flames_put(&flames, &lines);
 	page_add(page, "flames", NULL, &lines);
 
@@ -116,7 +124,8 @@ static int add_start(struct page *page)
 				 value_signed(MIN(gap->until_ns, trace->end_ns)),
 				 value_string(gap_source(gap)), value_if_known(gap->count));
 	page_add(page, "report", NULL, &lines);
-	return MIN(page_ask(page, "info", NULL, &info_command, (const char *const[]){ NULL }), 0);
+	int made = page_ask(page, "info", NULL, &info_command, (const char *const[]){ NULL });
+	return made ? MIN(made, 0) : -EIO;
 }
 
 static int run(struct call *call)
@@ -135,10 +144,13 @@ static int run(struct call *call)
 	TRY(add_start(&page));
 	for (size_t i = 0; i < m.count; i++)
 		TRY(add_distribution(&page, m.texts[i], MOST_VALUES / m.count, i < m.asked_count));
-	TRY(page_ask(&page, "explain", NULL, &explain_command, (const char *const[]){ NULL }));
-	TRY(page_make(&page, "processes", NULL, report_processes, NULL));
-	TRY(page_make(&page, "series", NULL, report_series, &survey));
-	TRY(page_make(&page, "events", NULL, report_events, NULL));
+	TRY(excuse(
+		&page, "the findings",
+		page_ask(&page, "explain", NULL, &explain_command, (const char *const[]){ NULL })));
+	TRY(excuse(&page, "the processes",
+		   page_make(&page, "processes", NULL, report_processes, NULL)));
+	TRY(excuse(&page, "the series", page_make(&page, "series", NULL, report_series, &survey)));
+	TRY(excuse(&page, "the events", page_make(&page, "events", NULL, report_events, NULL)));
 	TRY(survey.has_stacks ? add_profile(&page) : 0);
 	tabling_note_losses(call, NULL);
 	return page_write(&page, call->input.traces->path);
