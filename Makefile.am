@@ -347,6 +347,10 @@ modulesdir = $(scriptsdir)/kerf
 dist_scripts_DATA = \
 	lua/block-merges.lua lua/failed-syscalls.lua lua/net-by-pid.lua lua/packet-drops.lua \
 	lua/rw-by-file.lua lua/rw-by-pid.lua lua/waits.lua lua/wakeups.lua lua/watch-file.lua
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completion/kerf
+zshcompletiondir = $(datadir)/zsh/vendor-completions
+dist_zshcompletion_DATA = completion/_kerf
 dist_modules_DATA = lua/kerf/tally.lua lua/kerf/types.lua
 endif
 
@@ -367,10 +371,11 @@ record/kerf-flight.service: record/kerf-flight.service.in Makefile
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/editing.md \
-	doc/engines.md doc/fleet.md doc/format.md doc/importing.md doc/instrumenting.md \
-	doc/kernel.md doc/library.md doc/limits.md doc/performance.md doc/processes.md \
-	doc/profiling.md doc/queries.md doc/recording.md doc/report.md doc/sampling.md \
-	doc/scripting.md doc/sql.md doc/statistics.md doc/targets.md doc/top.md doc/tutorial.md
+	doc/engines.md doc/fleet.md doc/format.md doc/from-other-tools.md doc/importing.md \
+	doc/instrumenting.md doc/kernel.md doc/library.md doc/limits.md doc/performance.md \
+	doc/processes.md doc/profiling.md doc/queries.md doc/recording.md doc/report.md \
+	doc/sampling.md doc/scripting.md doc/sql.md doc/statistics.md doc/targets.md doc/top.md \
+	doc/tutorial.md
 picturesdir = $(docdir)
 dist_pictures_DATA = doc/report.png
 examplesdir = $(docdir)/examples
@@ -413,25 +418,27 @@ TESTS += $(unit_tests)
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
-	tests/cli/compare_rows.bats tests/cli/counters.bats tests/cli/cut.bats \
-	tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats tests/cli/engines.bats \
-	tests/cli/explain.bats tests/cli/export.bats tests/cli/flight.bats \
-	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
-	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
-	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
-	tests/cli/kernel_probes.bats tests/cli/list_counters.bats tests/cli/live.bats \
-	tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats \
-	tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats \
-	tests/cli/record.bats tests/cli/report.bats tests/cli/sampler.bats tests/cli/script.bats \
-	tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats \
-	tests/cli/target.bats tests/cli/top.bats tests/cli/top_dashboard.bats \
-	tests/cli/top_live.bats tests/cli/tree.bats tests/cli/tree_view.bats
+	tests/cli/compare_rows.bats tests/cli/completion.bats tests/cli/counters.bats \
+	tests/cli/cut.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
+	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats tests/cli/flight.bats \
+	tests/cli/format.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
+	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
+	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
+	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/list_counters.bats \
+	tests/cli/live.bats tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats \
+	tests/cli/options.bats tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats \
+	tests/cli/query.bats tests/cli/record.bats tests/cli/report.bats tests/cli/sampler.bats \
+	tests/cli/script.bats tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats \
+	tests/cli/symbols.bats tests/cli/target.bats tests/cli/top.bats \
+	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
+	tests/cli/tree_view.bats
 TESTS += $(cli_tests)
 endif
 
 check_DATA = tests/stage.stamp
 tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgconfig_DATA) $(man_MANS) $(nodist_systemdunit_DATA) \
-		$(dist_scripts_DATA) $(dist_modules_DATA) $(dist_examples_DATA)
+		$(dist_scripts_DATA) $(dist_modules_DATA) $(dist_examples_DATA) \
+		$(dist_bashcompletion_DATA) $(dist_zshcompletion_DATA)
 	$(AM_V_GEN)$(MKDIR_P) tests && $(MAKE) -s install DESTDIR='$(abs_builddir)/tests/stage' \
 		>tests/stage.log 2>&1 && touch $@
 CLEANFILES += tests/stage.stamp tests/stage.log
@@ -457,7 +464,7 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(page_sources) page/page.html page/eslint.config.js page/tsconfig.json page/.npmrc \
 	page/test/browse.js page/test/views.js page/test/speed.js tests/bench/report \
 	lua/.luarc.json tests/cli/common.bash \
-	tests/bench/scripting tests/bench/count_by_key.py tests/model/tables.py \
+	tests/bench/scripting tests/bench/count_by_key.py tests/model/tables.py tests/model/second_reader.py \
 	tests/cli/kernel.bash tests/cli/processes.bash tests/cli/sides.bash tests/bench/kernel \
 	tests/cli/stacks.bash tests/model/profiles.py tests/bench/profile tests/bench/footprint tests/bench/gaps.c \
 	record/kerf-flight.service.in tests/model/frames.py \

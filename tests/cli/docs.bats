@@ -1,5 +1,5 @@
 # Every sh block of these pages runs, in order, in one folder for each page.
-# shellcheck source=tests/cli/common.bash
+# shellcheck source=tests/cli/common.bash disable=SC2016
 source "$BATS_TEST_DIRNAME/common.bash"
 # shellcheck source=tests/cli/kernel.bash
 source "$BATS_TEST_DIRNAME/kernel.bash"
@@ -59,6 +59,15 @@ run_page() {
 	run_page doc/profiling.md
 	same "$(kerf profile trace.kerf)" "$(kerf profile shared.kerf)"
 	xmllint --noout flames.svg
+}
+
+@test "each question for people from other tools has an answer" {
+	needs_events syscall,sched
+	record -e syscall,sched -c page-faults -g -i 10ms -- sh -c 'i=0; while [ $((i += 1)) -lt 50000 ]; do :; done; rmdir x 2>/dev/null; sleep 0.05'
+	grep -o '`kerf [a-z]* FILE[^`]*`' "$KERF_SOURCE/doc/from-other-tools.md" | grep -v 'SYMBOL\|SCRIPT' |
+		tr -d '`' | sed 's/FILE/trace.kerf/' >page.sh
+	(($(wc -l <page.sh) > 10))
+	bash -ex page.sh >page.out
 }
 
 @test "the page on importing" {
