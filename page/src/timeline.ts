@@ -3,6 +3,7 @@ import { button, colour, el, facts, having, prepare, showTip } from "./dom";
 import { moment, show } from "./format";
 import { briefKey, isBrief, isOpen, upperRows, type Paint, type Row } from "./lanes";
 import { LABELS, Pane } from "./pane";
+import { abouts } from "./sections";
 import { lowerRows } from "./series_rows";
 import { command, get, getNumber, go, remember, selection, type View } from "./state";
 import { processes, report, values, type Process } from "./trace";
@@ -312,7 +313,10 @@ class Timeline {
 export const timeline: View = {
   name: "timeline",
   title: "Time line",
-  isOffered: () => upperRows(new Set()).length + lowerRows().length > 0,
+  isOffered: () =>
+    processes().list.length > 0 ||
+    lowerRows().length > 0 ||
+    abouts("values").some((measure) => measure.startsWith("duration(")),
   command: () => command("tree"),
   draw(into) {
     const line = new Timeline(into);

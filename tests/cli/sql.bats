@@ -91,8 +91,8 @@ small_trace() {
 	local sample=${KERF_SAMPLES:-}/tracedat/lisa-v6-sched_load.dat wanted
 	[[ -e $sample ]] || skip "KERF_SAMPLES names no folder of samples"
 	needs trace-cmd
-	trace-cmd report -R "$sample" 2>/dev/null >report
-	wanted=$(grep -c ' sched_switch: .*prev_pid=0 ' report),$(sed -n 's/.* sched_load_cfs_rq: .* load=\([0-9]*\).*/\1/p' report | awk '{ s += $1 } END { print s }')
+	trace-cmd report -R "$sample" 2>/dev/null >listed
+	wanted=$(grep -c ' sched_switch: .*prev_pid=0 ' listed),$(sed -n 's/.* sched_load_cfs_rq: .* load=\([0-9]*\).*/\1/p' listed | awk '{ s += $1 } END { print s }')
 	same "$(rows "$sample" 'select count(*), (select sum(load) from sched_load_cfs_rq) from sched_switch where prev_pid = 0')" "$wanted"
 	same "$(kerf stats "$sample" 'count(sched_switch)' --where 'prev_pid == 0' --value),$(kerf stats "$sample" 'sum(sched_load_cfs_rq.load)' --value)" "$wanted"
 	cat >count.lua <<-'EOF'
