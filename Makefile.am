@@ -460,7 +460,7 @@ workloads = \
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
-	scripts/install-packages scripts/lint scripts/test scripts/test-fleet \
+	scripts/install-packages scripts/lint scripts/test scripts/test-fleet scripts/build-packages debian \
 	$(page_sources) page/page.html page/eslint.config.js page/tsconfig.json page/.npmrc \
 	page/test/browse.js page/test/views.js page/test/speed.js tests/bench/report \
 	lua/.luarc.json tests/cli/common.bash \

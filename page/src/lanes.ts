@@ -244,7 +244,12 @@ function processRow(process: Process, isOpen: boolean, folds: boolean): Row {
         );
       }
       p.pen.fillStyle = p.colours.path;
-      for (const [start, length] of process.path) bar(p, start, length, LINE - 3, 3);
+      let painted = -1;
+      for (const [start, length] of process.path) {
+        const reach = Math.ceil(p.x(start + length));
+        if (reach > painted) bar(p, start, length, LINE - 3, 3);
+        painted = Math.max(painted, reach);
+      }
       if (!isOpen && below) paintDescendants(p, process);
     },
     describe: (time, slack) =>
