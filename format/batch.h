@@ -72,6 +72,12 @@ static inline int64_t run_time(const struct run *run)
 	return run->batch->times_ns[run->row];
 }
 
+/* Of its first event, among all of the trace, from 0. */
+static inline uint64_t run_number(const struct run *run)
+{
+	return run->batch->events_before + run->row;
+}
+
 static inline const struct kerf_origin *run_origin(const struct run *run)
 {
 	return &run->batch->origins[run->batch->origin_of[run->row]];

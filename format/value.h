@@ -104,6 +104,12 @@ int value_compare(const struct kerf_value *a, const struct kerf_value *b);
 /* Values that compare equal hash alike. */
 uint64_t value_hash(uint64_t seed, const struct kerf_value *value);
 
+static inline uint64_t hash_string(uint64_t seed, const char *text)
+{
+	struct kerf_value value = value_string(text);
+	return value_hash(seed, &value);
+}
+
 /* How much memory a value points to; a multiple of 8. */
 size_t value_extent(const struct kerf_value *value);
 /* A copy that points only into *memory, which has value_extent() bytes and is moved past them. */

@@ -200,15 +200,12 @@ static int add_pair(struct chrome_export *c, const char *text)
 	return 0;
 }
 
-/* Of the pairs that a survey only guesses, those of constructors are taken. */
 static bool is_taken(const struct chrome_export *c, const struct offer *offer)
 {
-	const char *last = strrchr(offer->text, ' ');
 	for (size_t i = 0; i < c->export->pair_count; i++)
 		if (!strcmp(c->export->pairs[i], offer->text))
 			return false;
-	return offer->kind == OFFER_PAIR && strcmp(offer->text, "process") != 0 &&
-	       (!last || !offer->events);
+	return offer_is_sure_pair(offer) && strcmp(offer->text, "process") != 0;
 }
 
 int chrome_pairs_prepare(struct chrome_export *c)

@@ -118,12 +118,6 @@ static FILE *open_receipt(const struct fleet *f, const struct receipt *receipt, 
 	return fopen(ret_path, "re");
 }
 
-static uint64_t hash_text(uint64_t seed, const char *text)
-{
-	struct kerf_value value = value_string(text);
-	return value_hash(seed, &value);
-}
-
 /* A folder may be moved, and a name used again for the next night. An import has no lasting id. */
 int fleet_has(struct fleet *f, size_t which, const char *options, struct receipt *ret)
 {
@@ -144,9 +138,9 @@ int fleet_has(struct fleet *f, size_t which, const char *options, struct receipt
 		kerf_reader_fact(reader, PART_START_FACT) ?: &VALUE_ABSENT, 0);
 	ret->which = which;
 	snprintf(ret->id, sizeof(ret->id), "%016" PRIx64,
-		 hash_word(hash_text(recording, basename(trace->path)), start));
+		 hash_word(hash_string(recording, basename(trace->path)), start));
 	snprintf(ret->stamp, sizeof(ret->stamp), "%" PRIu64 " %016" PRIx64 "\n",
-		 (uint64_t)st.st_size, hash_text(0, options));
+		 (uint64_t)st.st_size, hash_string(0, options));
 
 	AUTO(filep_close) FILE *file = open_receipt(f, ret, path);
 	return file && fgets(stamp, sizeof(stamp), file) && !strcmp(stamp, ret->stamp);

@@ -39,18 +39,12 @@ void shape_add(struct sink *s, struct shape *shape, const char *name, struct ker
 	shape->values[shape->count++] = value;
 }
 
-static uint64_t hash_text(uint64_t seed, const char *text)
-{
-	struct kerf_value value = value_string(text);
-	return value_hash(seed, &value);
-}
-
 static uint64_t hash_shape(const char *name, unsigned flags, const struct kerf_field *fields,
 			   uint32_t count)
 {
-	uint64_t hash = hash_text(flags, name);
+	uint64_t hash = hash_string(flags, name);
 	for (uint32_t i = 0; i < count; i++)
-		hash = hash_text(hash + fields[i].kind, fields[i].name);
+		hash = hash_string(hash + fields[i].kind, fields[i].name);
 	return hash;
 }
 

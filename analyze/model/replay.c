@@ -490,7 +490,6 @@ int replay_finish(struct replay *r)
 			    r->damage_count - MAX_DAMAGE_NOTES);
 	if (!TAKE(trace->surveyed, true))
 		trace->end_ns = kerf_reader_totals(r->reader)->end_ns;
-	r->is_over = true;
 	TRY(pass_marks(r, INT64_MAX));
 	r->now_ns = trace->end_ns;
 	TELL_ALL(r, end);

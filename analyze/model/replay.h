@@ -67,7 +67,6 @@ struct replay {
 	bool assigning; /* what changes is the work of the event assigner.now */
 	int64_t now_ns; /* the time of what changes otherwise */
 	bool resuming;	/* or a checkpoint's that the events before do not lead to */
-	bool is_over;	/* no event is left, and the trace's end is known */
 
 	struct consumer *consumers, **last_consumer;
 	struct process *just_ended; /* held */

@@ -29,6 +29,12 @@ static inline bool offer_is_recorders(const struct offer *offer)
 	return !strncmp(offer->text, RECORDER_VARIABLE ".", strlen(RECORDER_VARIABLE "."));
 }
 
+/* A built-in one, or one of constructors. Those of two types are only guessed. */
+static inline bool offer_is_sure_pair(const struct offer *offer)
+{
+	return offer->kind == OFFER_PAIR && (!strchr(offer->text, ' ') || !offer->events);
+}
+
 /* Starts as { 0 }. Offers with one text are one, over all the traces. */
 struct survey {
 	struct offer *offers;

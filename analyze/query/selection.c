@@ -194,11 +194,6 @@ static int count_inside(struct selection *s, int32_t pid, int32_t tid, int step)
 	return 0;
 }
 
-static uint64_t event_number(const struct run *event)
-{
-	return event->batch->events_before + event->row + 1;
-}
-
 /* What a whole process does, such as a sample of it, is inside while any of its threads is. */
 static int on_during(void *context, const struct open *open, const struct subject *now, int step)
 {
@@ -206,7 +201,7 @@ static int on_during(void *context, const struct open *open, const struct subjec
 	const struct kerf_origin *origin = &open->origin;
 	bool whole = s->during->spec->builtin && s->during->spec->builtin->is_process;
 	if (step < 0 && now && now->event && (whole || now->origin.tid == origin->tid))
-		s->left_at = event_number(now->event);
+		s->left_at = run_number(now->event) + 1;
 	if (!whole && origin->tid != KERF_UNKNOWN)
 		TRY(count_inside(s, origin->pid, KERF_UNKNOWN, step));
 	return count_inside(s, origin->pid, whole ? ALL_THREADS : origin->tid, step);
@@ -214,7 +209,7 @@ static int on_during(void *context, const struct open *open, const struct subjec
 
 bool selection_is_during(const struct selection *s, const struct subject *subject)
 {
-	if (!s->during || (subject->event && event_number(subject->event) == s->left_at))
+	if (!s->during || (subject->event && run_number(subject->event) + 1 == s->left_at))
 		return true;
 	const struct kerf_origin *origin =
 		subject->event ? run_origin(subject->event) : &subject->origin;

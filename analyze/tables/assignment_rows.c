@@ -24,7 +24,7 @@ static int put_assignment(void *context, const struct kerf_value *keys, size_t c
 	for (size_t i = 0; i < count && feed_uses(feed, AT_OWN); i++)
 		key_spell(&feed->t->text, &keys[i], !i);
 	TRY(feed_keep_text(feed, own));
-	return feed_put(feed, feed->relation, event_number(event),
+	return feed_put(feed, feed->relation, run_number(event),
 			host_of(event->group->type, subject.origin.pid));
 }
 

@@ -69,7 +69,7 @@ static int put_event(struct feed *feed, const struct placing *p, const struct ru
 		else if (pick->is_label)
 			*value = VALUE_ABSENT;
 	}
-	return feed_put(feed, p->relation, event_number(event),
+	return feed_put(feed, p->relation, run_number(event),
 			feed->t->input.traces->hosts ? host_of(type, run_origin(event)->pid) : 0);
 }
 

@@ -28,12 +28,6 @@ void schema_free(struct schema *s)
 	arena_free(&s->arena);
 }
 
-static uint64_t hash_exactly(uint64_t seed, const char *text)
-{
-	struct kerf_value value = value_string(text);
-	return value_hash(seed, &value);
-}
-
 static const char *keep(struct schema *s, const char *text)
 {
 	return arena_text(&s->arena, text, strlen(text));
@@ -145,7 +139,7 @@ struct relation *schema_of_type(const struct schema *s, const struct kerf_type *
 	char key[NAME_BYTES];
 	shorten(type, key);
 	const struct slot *slot =
-		slots_find(&s->by_key, hash_exactly(is_full_name, is_full_name ? type->name : key));
+		slots_find(&s->by_key, hash_string(is_full_name, is_full_name ? type->name : key));
 	return slot ? slot->item : NULL;
 }
 
@@ -161,7 +155,7 @@ static bool is_reserved(const struct schema *s, const char *name)
 
 static bool add_column(struct schema *s, struct relation *r, struct column column)
 {
-	uint64_t hash = hash_exactly(column.is_label, column.field);
+	uint64_t hash = hash_string(column.is_label, column.field);
 	const struct slot *known = slots_find(&r->by_field, hash);
 	if (known) {
 		struct column *same = &r->columns[known->number - 1];
@@ -225,7 +219,7 @@ static struct relation *add_short(struct schema *s, const struct kerf_type *type
 	struct relation *r = add_relation(s, name, &event_rows);
 	if (rival)
 		rival->twin = r;
-	return r && slots_add(&s->by_key, hash_exactly(false, key), r) ? r : NULL;
+	return r && slots_add(&s->by_key, hash_string(false, key), r) ? r : NULL;
 }
 
 /* Where the full name is taken, the short table is all that the type has. */
@@ -239,7 +233,7 @@ static struct relation *add_full(struct schema *s, const struct kerf_type *type,
 		r->is_full_name = true;
 	brief->type_count++;
 	s->changes++;
-	return r && slots_add(&s->by_key, hash_exactly(true, type->name), r) ? r : NULL;
+	return r && slots_add(&s->by_key, hash_string(true, type->name), r) ? r : NULL;
 }
 
 int schema_add_type(struct schema *s, const struct kerf_type *type, uint64_t events,

@@ -75,7 +75,7 @@ static int on_run(void *context, const struct run *run)
 		if (feed_uses(feed, AT_FUNCTION) || feed_uses(feed, AT_OBJECT) ||
 		    feed_uses(feed, AT_STACK))
 			TRY(name_frames(f, plan, &event));
-		TRY(feed_put(feed, feed->relation, event_number(&event), 0));
+		TRY(feed_put(feed, feed->relation, run_number(&event), 0));
 	}
 	return 0;
 }

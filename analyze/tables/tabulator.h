@@ -130,8 +130,3 @@ static inline int feed_put(struct feed *feed, const struct relation *relation, u
 	t->rows++;
 	return t->put(t->context, &(struct tuple){ relation, number, host, t->values });
 }
-
-static inline uint64_t event_number(const struct run *event)
-{
-	return event->batch->events_before + event->row;
-}

@@ -23,7 +23,6 @@ static void add_measure(struct measures *m, const char *text)
 	m->texts[m->count++] = text;
 }
 
-/* Of the pairs that a survey only guesses, those of constructors are taken. */
 static int list_measures(struct page *page, const struct survey *survey, struct measures *m)
 {
 	struct call *call = page->call;
@@ -39,7 +38,7 @@ static int list_measures(struct page *page, const struct survey *survey, struct 
 	for (const struct offer *offer = survey->offers; offer < survey->offers + survey->count;
 	     offer++) {
 		AUTO(buffer_free) struct buffer text = { 0 };
-		if (offer->kind != OFFER_PAIR || (strchr(offer->text, ' ') && offer->events))
+		if (!offer_is_sure_pair(offer))
 			continue;
 		if (m->count == m->asked_count + MOST_FOUND_PAIRS)
 			return page_add_notes(
