@@ -30,12 +30,16 @@ profiles() {
 }
 
 @test "the copy of a damaged or unfinished file is whole, and says what it lacks" {
-	record --flush 10ms -i 10ms -- sleep 0.4
+	build_workloads write_trace
+	{
+		echo 'type tick tick n:signed'
+		for ((n = 1; n <= 12; n++)); do printf '%dms 1 tick %d\n%dms 1 tick 0\nflush\n' $n $n $n; done
+	} | write_trace trace.kerf
 	python3 - <<-'EOF'
 		whole = bytearray(open("trace.kerf", "rb").read())
-		starts = [at for at in range(len(whole)) if whole[at:at + 6] == b"\xd7\x4b\x42\x9e\x00\x02"]
+		starts = [at for at in range(len(whole)) if whole[at:at + 4] == b"\xd7KB\x9e" and whole[at + 5] == 2]
 		open("unfinished.kerf", "wb").write(whole[:starts[-3] + 9])
-		whole[starts[3]:starts[-3]] = bytes(starts[-3] - starts[3])
+		whole[starts[6]:starts[9]] = bytes(starts[9] - starts[6])
 		open("damaged.kerf", "wb").write(whole)
 	EOF
 	for kind in damaged unfinished; do
@@ -43,7 +47,7 @@ profiles() {
 		kerf check $kind-copy.kerf
 		mentions "$(kerf info $kind-copy.kerf)" "$kind file"
 	done
-	holds ".[0] | .lost > 0 and .events - 1 + .lost == $(kerf info trace.kerf --json | jq .events)" kerf info damaged-copy.kerf
+	gives '[.events, .lost]' '[[19,6]]' kerf info damaged-copy.kerf
 }
 
 @test "with its symbols embedded, a trace gives the same profiles without its binary" {
