@@ -167,43 +167,43 @@ libanalyze_a_SOURCES = \
 	analyze/collect/depot.h analyze/collect/listener.c analyze/collect/listener.h \
 	analyze/commands/bench.c analyze/commands/census.c analyze/commands/census.h \
 	analyze/commands/check.c analyze/commands/code_notes.c analyze/commands/code_notes.h \
-	analyze/commands/command.c analyze/commands/command.h analyze/commands/compare.c \
-	analyze/commands/counted.c analyze/commands/counted.h analyze/commands/curves.c \
-	analyze/commands/curves.h analyze/commands/cut.c analyze/commands/doctor.c \
-	analyze/commands/dump.c analyze/commands/editing.c analyze/commands/editing.h \
-	analyze/commands/emit.c analyze/commands/explain.c analyze/commands/explain.h \
-	analyze/commands/explain_counters.c analyze/commands/explain_rows.c \
-	analyze/commands/explain_screen.c analyze/commands/export.c \
-	analyze/commands/export_fleet.c analyze/commands/gates.c analyze/commands/gates.h \
-	analyze/commands/hist.c analyze/commands/import.c analyze/commands/info.c \
-	analyze/commands/list.c analyze/commands/list.h analyze/commands/list_counters.c \
-	analyze/commands/list_events.c analyze/commands/listen.c analyze/commands/merge.c \
-	analyze/commands/plot.c analyze/commands/plot_live.c analyze/commands/plot_live.h \
-	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
-	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_counters.c \
-	analyze/commands/record_probes.c analyze/commands/recorder.h analyze/commands/replay.c \
-	analyze/commands/rows.c analyze/commands/rows.h analyze/commands/script.c \
-	analyze/commands/snapshot.c analyze/commands/sql.c analyze/commands/sql_schema.c \
-	analyze/commands/staging.c analyze/commands/staging.h analyze/commands/state.c \
-	analyze/commands/stats.c analyze/commands/stats_table.c analyze/commands/stats_table.h \
-	analyze/commands/tabling.c analyze/commands/tabling.h analyze/commands/top.c \
-	analyze/commands/top.h analyze/commands/top_live.c analyze/commands/top_print.c \
-	analyze/commands/top_prometheus.c analyze/commands/top_read.c analyze/commands/tree.c \
-	analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
-	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
-	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
-	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
-	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
-	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
-	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/counters/catalog.c \
-	analyze/counters/catalog.h analyze/counters/entries.c analyze/counters/entries.h \
-	analyze/counters/recent.c analyze/counters/recent.h analyze/counters/vendor_file.c \
-	analyze/counters/vendor_library.c analyze/edit/copy.c analyze/edit/copy.h \
-	analyze/edit/edition.c analyze/edit/edition.h analyze/edit/embed.c analyze/edit/embed.h \
-	analyze/edit/excerpt.c analyze/edit/excerpt.h analyze/edit/merge.c analyze/edit/merge.h \
-	analyze/edit/pace.c analyze/edit/pace.h analyze/edit/redact.c analyze/edit/redact.h \
-	analyze/edit/rehost.c analyze/edit/rehost.h analyze/edit/scrub.c analyze/edit/scrub.h \
-	analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
+	analyze/commands/command.c analyze/commands/command.h analyze/commands/commands.c \
+	analyze/commands/commands.h analyze/commands/compare.c analyze/commands/counted.c \
+	analyze/commands/counted.h analyze/commands/curves.c analyze/commands/curves.h \
+	analyze/commands/cut.c analyze/commands/doctor.c analyze/commands/dump.c \
+	analyze/commands/editing.c analyze/commands/editing.h analyze/commands/emit.c \
+	analyze/commands/explain.c analyze/commands/explain.h analyze/commands/explain_counters.c \
+	analyze/commands/explain_rows.c analyze/commands/explain_screen.c \
+	analyze/commands/export.c analyze/commands/export_fleet.c analyze/commands/gates.c \
+	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
+	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
+	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/listen.c \
+	analyze/commands/merge.c analyze/commands/plot.c analyze/commands/plot_live.c \
+	analyze/commands/plot_live.h analyze/commands/plot_table.c analyze/commands/plot_table.h \
+	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
+	analyze/commands/record_counters.c analyze/commands/record_probes.c \
+	analyze/commands/recorder.h analyze/commands/replay.c analyze/commands/rows.c \
+	analyze/commands/rows.h analyze/commands/script.c analyze/commands/snapshot.c \
+	analyze/commands/sql.c analyze/commands/sql_schema.c analyze/commands/staging.c \
+	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
+	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/tabling.c \
+	analyze/commands/tabling.h analyze/commands/top.c analyze/commands/top.h \
+	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_prometheus.c \
+	analyze/commands/top_read.c analyze/commands/tree.c analyze/commands/tree_cells.c \
+	analyze/commands/tree_columns.c analyze/commands/tree_columns.h \
+	analyze/commands/tree_lists.c analyze/commands/tree_lists.h analyze/commands/tree_rows.c \
+	analyze/commands/tree_rows.h analyze/compare/comparison.c analyze/compare/comparison.h \
+	analyze/compare/judge.c analyze/compare/lexicon.c analyze/compare/lexicon.h \
+	analyze/compare/matching.c analyze/compare/matching.h analyze/compare/ranks.c \
+	analyze/compare/ranks.h analyze/compare/shuffles.c analyze/compare/shuffles.h \
+	analyze/counters/catalog.c analyze/counters/catalog.h analyze/counters/entries.c \
+	analyze/counters/entries.h analyze/counters/recent.c analyze/counters/recent.h \
+	analyze/counters/vendor_file.c analyze/counters/vendor_library.c analyze/edit/copy.c \
+	analyze/edit/copy.h analyze/edit/edition.c analyze/edit/edition.h analyze/edit/embed.c \
+	analyze/edit/embed.h analyze/edit/excerpt.c analyze/edit/excerpt.h analyze/edit/merge.c \
+	analyze/edit/merge.h analyze/edit/pace.c analyze/edit/pace.h analyze/edit/redact.c \
+	analyze/edit/redact.h analyze/edit/rehost.c analyze/edit/rehost.h analyze/edit/scrub.c \
+	analyze/edit/scrub.h analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
 	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
 	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
 	analyze/export/export.c analyze/export/export.h analyze/export/fleet.c \
@@ -415,6 +415,14 @@ libsupport_a_SOURCES = \
 check_PROGRAMS = $(unit_tests)
 LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) $(analyze_libs)
 TESTS += $(unit_tests)
+if FUZZERS
+check_PROGRAMS += tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = \
+	tests/fuzz/fuzzer.c tests/fuzz/fuzzer.h tests/fuzz/config.c tests/fuzz/file.c tests/fuzz/foreign.c \
+	tests/fuzz/listener.c tests/fuzz/proc.c tests/fuzz/query.c tests/fuzz/ring.c tests/fuzz/statement.c
+tests_fuzz_fuzzer_LDADD = libanalyze.a $(record_libs) libemit.la $(NCURSES_LIBS) $(analyze_libs)
+tests_fuzz_fuzzer_LDFLAGS = -Xcompiler -fsanitize=fuzzer
+endif
 endif
 cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \

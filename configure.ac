@@ -26,7 +26,8 @@ AC_ARG_ENABLE([bpf],
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])], [], [enable_werror=no])
 AC_ARG_ENABLE([sanitizers],
-	[AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])], [], [enable_sanitizers=no])
+	[AS_HELP_STRING([--enable-sanitizers@<:@=fuzzer@:>@], [build with ASan and UBSan; and with CC=clang, the fuzzers])],
+	[], [enable_sanitizers=no])
 
 PKG_CHECK_MODULES([DEPS], [libzstd >= 1.4 libxxhash >= 0.8], [],
 	[AC_MSG_ERROR([zstd and xxHash are needed: install libzstd-dev and libxxhash-dev])])
@@ -92,9 +93,12 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [KERF_CFLAGS="$KERF_CFLAGS $small_clears"
 CFLAGS=$saved_CFLAGS
 
 AS_IF([test "$enable_werror" = yes], [KERF_CFLAGS="$KERF_CFLAGS -Werror"])
-AS_IF([test "$enable_sanitizers" = yes], [
+AS_IF([test "$enable_sanitizers" != no], [
 	KERF_CFLAGS="$KERF_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
 	enable_static_recorder=no])
+# clang's check of pointers refuses NULL + 0, the end of an empty list, which both compilers define.
+AS_IF([test "$enable_sanitizers" = fuzzer],
+	[KERF_CFLAGS="$KERF_CFLAGS -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow"])
 AC_SUBST([KERF_CFLAGS])
 
 # Under any other prefix than /usr, a program would not find the libraries without help.
@@ -105,6 +109,7 @@ AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
 AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
 AM_CONDITIONAL([CODE], [test "$have_code" = yes])
 AM_CONDITIONAL([DASHBOARD], [test "$have_dashboard" = yes])
+AM_CONDITIONAL([FUZZERS], [test "$enable_sanitizers" = fuzzer])
 AM_CONDITIONAL([PAGE], [test "$have_page" = yes])
 AM_CONDITIONAL([STATIC_RECORDER], [test "$enable_static_recorder" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])

@@ -2,25 +2,15 @@
 #include <locale.h>
 #include <stdio.h>
 
-#include "analyze/commands/command.h"
-#include "format/text.h"
-
-static const struct command *const commands[] = {
-	&record_command,   &doctor_command, &emit_command,   &info_command,    &check_command,
-	&list_command,	   &dump_command,   &tree_command,   &explain_command, &top_command,
-	&state_command,	   &stats_command,  &hist_command,   &plot_command,    &profile_command,
-	&report_command,   &sql_command,    &script_command, &compare_command, &bench_command,
-	&import_command,   &export_command, &cut_command,    &merge_command,   &replay_command,
-	&snapshot_command, &listen_command,
-};
+#include "analyze/commands/commands.h"
 
 static void print_help(FILE *to)
 {
 	fputs("Usage: kerf COMMAND [OPTIONS] FILE ...\n"
 	      "Records what a workload does into one file, and answers questions about it.\n\n",
 	      to);
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(to, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(to, "  %-9s%s\n", (*command)->name, (*command)->summary);
 	fputs("\nFILE is a trace, - for standard input, or a folder of traces; or one of another tool,\n"
 	      "as 'kerf import' takes.\n"
 	      "'kerf COMMAND --help' tells more, and so does 'man kerf'.\n"
@@ -55,14 +45,5 @@ int main(int argc, char **argv)
 		return fflush(stdout) ? EXIT_WRONG : 0;
 	}
 
-	struct nearest nearest = { .wanted = argv[1] };
-	struct kerf_err err;
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (!strcmp(commands[i]->name, argv[1]))
-			return command_main(commands[i], argc - 1, argv + 1);
-		nearest_offer(&nearest, commands[i]->name);
-	}
-	nearest_fail(&nearest, "command", &err);
-	terminal_note("%s", err.message);
-	return EXIT_WRONG;
+	return commands_run(argc - 1, argv + 1);
 }

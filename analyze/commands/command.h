@@ -1,4 +1,5 @@
-/* What a command is, and what it is called with. A new one is a file here and a row in main.c. */
+/* What a command is, and what it is called with. A new one is a file here and a row in commands.c.
+ */
 #pragma once
 
 #include "analyze/query/query.h"

@@ -16,7 +16,7 @@ struct merging {
 
 static void merging_free(struct merging *m)
 {
-	merge_free(&m->merge);
+	merge_close(&m->merge);
 	while (m->count)
 		input_close(&m->inputs[--m->count]);
 	free(m->inputs);
@@ -38,7 +38,7 @@ static int add_input(struct call *call, struct merging *m, const char *path)
 	if (!input->is_folder && !trace->is_converted && trace->offset == 0 &&
 	    strcmp(path, "-") != 0)
 		close(TAKE_FD(trace->fd));
-	TRY(merge_add(&m->merge, input, &call->err));
+	TRY(merge_add_trace(&m->merge, input, &call->err));
 	call->input.damaged |= input->damaged;
 	return 0;
 }

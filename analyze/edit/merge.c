@@ -16,7 +16,7 @@
 
 static const struct kerf_value no_host;
 
-void merge_free(struct merge *m)
+void merge_close(struct merge *m)
 {
 	for (size_t i = 0; i < m->count; i++)
 		catalog_free(&m->strands[i].facts);
@@ -52,7 +52,7 @@ static int survey(struct strand *s, struct kerf_err *err)
 	return 0;
 }
 
-int merge_add(struct merge *m, struct input *input, struct kerf_err *err)
+int merge_add_trace(struct merge *m, struct input *input, struct kerf_err *err)
 {
 	TRY(input_keep(input, err));
 	if (!ARRAY_RESERVE(m->strands, m->capacity, m->count + input->count))

@@ -37,9 +37,9 @@ struct merge {
 	int64_t wall_ns; /* of the edition's start; or KERF_UNKNOWN */
 };
 
-void merge_free(struct merge *merge);
+void merge_close(struct merge *merge);
 /* Borrows the input, and surveys its traces. */
-int merge_add(struct merge *merge, struct input *input, struct kerf_err *err);
+int merge_add_trace(struct merge *merge, struct input *input, struct kerf_err *err);
 /* After any offsets have been set: gives each its host and its time. */
 int merge_place(struct merge *merge, struct kerf_err *err);
 /* Those that are about the edition as a whole. */

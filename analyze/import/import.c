@@ -45,15 +45,13 @@ static void settle_child(void)
 	dup2(log, STDERR_FILENO);
 }
 
-static int convert(const struct importer *importer, const struct foreign *source, int output_fd,
-		   struct outcome *o)
+int import_convert(const struct importer *importer, const struct foreign *source, int output_fd,
+		   struct import_report *ret, struct kerf_err *err)
 {
-	struct sink sink;
-	output_fd = fcntl(output_fd, F_DUPFD, 3);
-	settle_child();
-	TRY(sink_open(&sink, importer, output_fd, &o->report, &o->err));
+	AUTO(sink_close) struct sink sink;
+	TRY(sink_open(&sink, importer, output_fd, ret, err));
 	TRY(sink_set_fact(&sink, "imported_from", value_string(source->name)));
-	TRY(importer->read(source, &sink, &o->err));
+	TRY(importer->read(source, &sink, err));
 	return sink_finish(&sink);
 }
 
@@ -85,7 +83,9 @@ int import_run(const struct importer *importer, const struct foreign *source, in
 	signal(SIGCHLD, SIG_DFL);
 	pid_t pid = fork();
 	if (!pid) {
-		o->result = convert(importer, source, output_fd, o);
+		output_fd = fcntl(output_fd, F_DUPFD, 3);
+		settle_child();
+		o->result = import_convert(importer, source, output_fd, &o->report, &o->err);
 		o->is_set = true;
 		_exit(0);
 	}

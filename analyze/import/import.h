@@ -35,7 +35,10 @@ struct import_report {
 	char notes[4096];      /* a line each, without the file's name */
 };
 
-/* Writes a whole trace, from a process of its own: the libraries crash on some damaged files. */
+/* Writes a whole trace. *ret starts as { 0 }. */
+int import_convert(const struct importer *importer, const struct foreign *source, int output_fd,
+		   struct import_report *ret, struct kerf_err *err);
+/* The same from a process of its own: the libraries crash on some damaged files. */
 int import_run(const struct importer *importer, const struct foreign *source, int output_fd,
 	       struct import_report *ret, struct kerf_err *err);
 

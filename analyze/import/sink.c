@@ -210,7 +210,7 @@ int sink_open(struct sink *s, const struct importer *importer, int fd, struct im
 		return kerf_no_memory(err);
 	s->types[0] = &loss;
 	TRY(kerf_writer_open_fd(fd, KERF_WRITE_THREAD, &s->writer, err));
-	TRY(threads_open(s));
+	TRY(threads_new(s));
 	return sink_set_fact(s, "imported", value_string(importer->name));
 }
 
@@ -223,5 +223,18 @@ int sink_finish(struct sink *s)
 		TRY(sink_damage(s, "large",
 				"%" PRIu64 " event(s) of over 1 MiB lack their large values",
 				s->cut_events));
-	return kerf_writer_close(s->writer, s->err);
+	return kerf_writer_close(TAKE_PTR(s->writer), s->err);
+}
+
+void sink_close(struct sink *s)
+{
+	if (s->writer)
+		writer_abandon(s->writer, &(struct writer_totals){ 0 }, NULL);
+	threads_free(s);
+	spans_free(s);
+	sorter_free(&s->held);
+	slots_free(&s->shapes);
+	free(s->types);
+	arena_free(&s->arena);
+	arena_free(&s->scratch);
 }

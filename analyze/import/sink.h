@@ -1,8 +1,6 @@
 /*
  * Where an importer puts its events. The sink orders them, gives them their processes, adds the
  * events of Kerf's own that give them meaning, and writes. Times are on the source's clock.
- *
- * It lives in a process of its own, whose end frees it.
  */
 #pragma once
 
@@ -71,9 +69,11 @@ struct sink {
 	uint64_t span_count, open_count;
 };
 
+/* Close it even if this fails. Without sink_finish(), that leaves the trace unfinished. */
 int sink_open(struct sink *sink, const struct importer *importer, int fd,
 	      struct import_report *report, struct kerf_err *err);
 int sink_finish(struct sink *sink);
+void sink_close(struct sink *sink);
 
 int sink_declare(struct sink *sink, const struct kerf_type *description, unsigned flags,
 		 const struct imported_type **ret);
@@ -109,7 +109,8 @@ int shape_keep_books(struct sink *sink, const char *name, unsigned flags, const 
 
 /* threads.c: who an event is of, and the processes. */
 
-int threads_open(struct sink *sink);
+int threads_new(struct sink *sink);
+void threads_free(struct sink *sink);
 void threads_bind(struct imported_type *type);
 /* From an event that is held: what was so from the start. */
 int threads_learn(struct sink *sink, const struct arrival *event);
@@ -127,6 +128,7 @@ static inline struct kerf_value spans_key(uint64_t hash)
 	return value_unsigned(hash | UINT64_C(1) << 63);
 }
 
+void spans_free(struct sink *sink);
 /* Turns its key into the number of its span; an end that has none gets 0. */
 int spans_number(struct sink *sink, struct arrival *event);
 

@@ -10,6 +10,15 @@ struct open_span {
 	struct open_span *older;
 };
 
+void spans_free(struct sink *s)
+{
+	size_t at = 0;
+	for (struct open_span *span; (span = slots_next(&s->open_spans, &at));)
+		while (span)
+			free(TAKE(span, span->older));
+	slots_free(&s->open_spans);
+}
+
 static int open_span(struct sink *s, struct slot *slot, uint64_t key, uint64_t name_hash)
 {
 	if (s->open_count++ == MOST_OPEN)

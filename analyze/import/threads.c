@@ -347,12 +347,19 @@ void threads_lose(struct sink *s, int32_t cpu)
 		s->threads->running[i] = KERF_UNKNOWN;
 }
 
-int threads_open(struct sink *s)
+int threads_new(struct sink *s)
 {
 	if (!(s->threads = calloc(1, sizeof(*s->threads))))
 		return kerf_no_memory(s->err);
 	threads_lose(s, KERF_UNKNOWN);
 	return 0;
+}
+
+void threads_free(struct sink *s)
+{
+	if (s->threads)
+		slots_free(&s->threads->by_tid);
+	free(s->threads);
 }
 
 int threads_finish(struct sink *s)

@@ -4,7 +4,7 @@
 
 #define FAILURE "cannot keep a table for a join in a temporary file"
 
-void store_free(struct store *s)
+void store_close(struct store *s)
 {
 	if (!s)
 		return;

@@ -13,7 +13,7 @@ struct store {
 
 /* Reads the traces. Free *ret even if this fails. */
 int store_fill(const struct plan *plan, struct store **ret, struct kerf_err *err);
-void store_free(struct store *store);
+void store_close(struct store *store);
 
 /* values has one for each term. Give the statement back when it is done with. */
 int store_search(struct store *store, const struct plan *plan, sqlite3_value **values,

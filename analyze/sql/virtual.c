@@ -53,7 +53,7 @@ static int disconnect_table(sqlite3_vtab *base)
 {
 	struct virtual_table *table = (struct virtual_table *)base;
 	for (size_t i = 0; i < table->plan_count; i++) {
-		store_free(table->plans[i]->store);
+		store_close(table->plans[i]->store);
 		for (size_t a = 0; a < MEASURE_ARGUMENTS; a++)
 			free(table->plans[i]->arguments[a]);
 		free(table->plans[i]);
@@ -159,7 +159,7 @@ static int take_arguments(struct plan *plan, sqlite3_value **values, struct kerf
 		if (*kept && !strcmp(*kept, text))
 			continue;
 		free(TAKE(*kept, strdup(text)));
-		store_free(TAKE_PTR(plan->store));
+		store_close(TAKE_PTR(plan->store));
 		plan->searches = 0;
 		TRY(*kept ? 0 : kerf_no_memory(err));
 	}

@@ -209,8 +209,9 @@ class Reader:
         assert int.from_bytes(body[-8:], "little") == start and not trace.left()
 
 
-reader = Reader()
-with open(sys.argv[1], "rb") as file:
-    for event in reader.read(Bytes(file.read())):
-        print(json.dumps(event))
-print(json.dumps({"host": reader.facts.get("host"), "command": reader.facts.get("command")}))
+if __name__ == "__main__":
+    reader = Reader()
+    with open(sys.argv[1], "rb") as file:
+        for event in reader.read(Bytes(file.read())):
+            print(json.dumps(event))
+    print(json.dumps({"host": reader.facts.get("host"), "command": reader.facts.get("command")}))

@@ -180,9 +180,11 @@ static int read_member(struct scanning *s, const char *key)
 static int read_members(struct scanning *s)
 {
 	s->text.at++;
-	for (struct json_object *key; peek_past(s, BLANKS ",") == '"'; json_object_put(key)) {
+	for (struct json_object *key; peek_past(s, BLANKS ",") == '"';) {
 		TRY(read_value(s, MOST_FACT_BYTES, &key));
-		TRY(read_member(s, json_object_get_string(key) ?: ""));
+		int result = read_member(s, json_object_get_string(key) ?: "");
+		json_object_put(key);
+		TRY(result);
 	}
 	s->is_cut |= text_source_peek(&s->text) != '}';
 	s->text.at += !s->is_cut;
@@ -223,10 +225,19 @@ static int tell_flaws(struct scanning *s)
 		s->odd_count, s->first_odd);
 }
 
+static void scanning_free(struct scanning *s)
+{
+	if (s->tokener)
+		json_tokener_free(s->tokener);
+	text_source_close(&s->text);
+	buffer_free(&s->value);
+	slots_free(&s->events.ids);
+	slots_free(&s->events.named);
+}
+
 static int read_chrome(const struct foreign *source, struct sink *sink, struct kerf_err *err)
 {
-	static struct scanning s;
-	s.events.sink = sink;
+	AUTO(scanning_free) struct scanning s = { .events.sink = sink };
 	TRY((s.tokener = json_tokener_new_ex(MOST_DEPTH)) ? 0 : kerf_no_memory(err));
 	TRY(text_source_open(&s.text, source->fd, err));
 	TRY(skip_preamble(&s, err));

@@ -191,11 +191,17 @@ static int read_lines(struct text *t, struct text_source *source)
 	return end_stack(t);
 }
 
+static void text_free(struct text *t)
+{
+	graph_free(&t->reading);
+	buffer_free(&t->line);
+	buffer_free(&t->first_odd);
+}
+
 int ftrace_read(int fd, struct sink *sink)
 {
-	static struct text t;
+	AUTO(text_free) struct text t = { .reading.sink = sink };
 	AUTO(text_source_close) struct text_source source = { 0 };
-	t.reading.sink = sink;
 	TRY(text_source_open(&source, fd, sink->err));
 	TRY(read_lines(&t, &source));
 	for (int32_t cpu = 0; cpu < KEPT_CPUS; cpu++)

@@ -18,6 +18,15 @@ struct lane {
 	size_t count, capacity;
 };
 
+void graph_free(struct ftrace_reading *r)
+{
+	size_t at = 0;
+	for (struct lane *lane; (lane = slots_next(&r->lanes, &at));)
+		free(lane->frames);
+	slots_free(&r->lanes);
+	slots_free(&r->names);
+}
+
 static int find_lane(struct ftrace_reading *r, int32_t tid, int32_t cpu, struct lane **ret)
 {
 	uint64_t hash = hash_word(0, tid > 0 ? (uint64_t)tid : (uint64_t)(uint32_t)cpu << 32);
@@ -34,10 +43,10 @@ static int find_lane(struct ftrace_reading *r, int32_t tid, int32_t cpu, struct 
 /* NULL when memory ran out. */
 static const char *keep_name(struct ftrace_reading *r, struct kerf_value name)
 {
-	uint64_t hash = value_hash(1, &name);
-	const struct slot *slot = slots_find(&r->lanes, hash);
+	uint64_t hash = value_hash(0, &name);
+	const struct slot *slot = slots_find(&r->names, hash);
 	char *kept = slot ? slot->item : arena_text(&r->sink->arena, name.text, name.size);
-	return slot || (kept && slots_add(&r->lanes, hash, kept)) ? kept : NULL;
+	return slot || (kept && slots_add(&r->names, hash, kept)) ? kept : NULL;
 }
 
 static int put(struct ftrace_reading *r, struct line *line, const char *type,

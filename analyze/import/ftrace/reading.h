@@ -7,7 +7,7 @@
 struct ftrace_reading {
 	struct sink *sink;
 	struct shape shape;
-	struct slots lanes; /* of graph.c */
+	struct slots lanes, names; /* of graph.c */
 };
 
 /* Reads a text into a sink that may have other events too. */
@@ -21,3 +21,4 @@ const char *fields_read(struct ftrace_reading *r, char *text);
 
 /* graph.c: takes a line whose rest is "[DURATION] | CODE". 0 if it is not understood. */
 int graph_take(struct ftrace_reading *r, struct line *line);
+void graph_free(struct ftrace_reading *r);
