@@ -87,29 +87,30 @@ librecord_a_SOURCES = \
 	record/sources/engines/perf.c record/sources/engines/ptrace.c \
 	record/sources/engines/reports.c record/sources/engines/reports.h \
 	record/sources/engines/sightings.c record/sources/engines/sightings.h \
-	record/sources/kernel/call_labels.c record/sources/kernel/calls.c \
-	record/sources/kernel/disks.c record/sources/kernel/host_pids.h \
-	record/sources/kernel/inventory.c record/sources/kernel/inventory.h \
-	record/sources/kernel/kernel.c record/sources/kernel/kernel.h \
-	record/sources/kernel/markers.c record/sources/kernel/open_files.c \
-	record/sources/kernel/probes.c record/sources/kernel/taps.c \
-	record/sources/kernel/threads.c record/sources/kernel/threads.h \
-	record/sources/kernel/tracers.c record/sources/kernel/wishes.c \
-	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
-	record/sources/sampler/groups.c record/sources/sampler/groups.h \
-	record/sources/sampler/processes.c record/sources/sampler/processes.h \
-	record/sources/sampler/sampler.c record/sources/sampler/series.c \
-	record/sources/sampler/series.h record/sources/sampler/system.c \
-	record/sources/sampler/system.h record/sources/stacks/kernel_symbols.c \
-	record/sources/stacks/kernel_symbols.h record/sources/stacks/objects.c \
-	record/sources/stacks/objects.h record/sources/stacks/outlets.c \
-	record/sources/stacks/sampled.c record/sources/stacks/shots.c \
-	record/sources/stacks/spaces.c record/sources/stacks/spaces.h \
-	record/sources/stacks/stacks.c record/sources/stacks/stacks.h \
-	record/sources/stacks/triggers.c record/sources/stacks/whereabouts.c \
-	record/sources/stacks/whereabouts.h record/sources/tracefs/instance.c \
-	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
-	record/sources/tracefs/merge.h record/sources/tracefs/root.c record/sources/tracefs/root.h
+	record/sources/kernel/call_labels.c record/sources/kernel/call_rings.h \
+	record/sources/kernel/calls.c record/sources/kernel/disks.c \
+	record/sources/kernel/host_pids.h record/sources/kernel/inventory.c \
+	record/sources/kernel/inventory.h record/sources/kernel/kernel.c \
+	record/sources/kernel/kernel.h record/sources/kernel/markers.c \
+	record/sources/kernel/open_files.c record/sources/kernel/probes.c \
+	record/sources/kernel/taps.c record/sources/kernel/threads.c \
+	record/sources/kernel/threads.h record/sources/kernel/tracers.c \
+	record/sources/kernel/wishes.c record/sources/sampler/devtree.c \
+	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
+	record/sources/sampler/groups.h record/sources/sampler/processes.c \
+	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
+	record/sources/sampler/series.c record/sources/sampler/series.h \
+	record/sources/sampler/system.c record/sources/sampler/system.h \
+	record/sources/stacks/kernel_symbols.c record/sources/stacks/kernel_symbols.h \
+	record/sources/stacks/objects.c record/sources/stacks/objects.h \
+	record/sources/stacks/outlets.c record/sources/stacks/sampled.c \
+	record/sources/stacks/shots.c record/sources/stacks/spaces.c \
+	record/sources/stacks/spaces.h record/sources/stacks/stacks.c \
+	record/sources/stacks/stacks.h record/sources/stacks/triggers.c \
+	record/sources/stacks/whereabouts.c record/sources/stacks/whereabouts.h \
+	record/sources/tracefs/instance.c record/sources/tracefs/instance.h \
+	record/sources/tracefs/merge.c record/sources/tracefs/merge.h \
+	record/sources/tracefs/pages.c record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
 record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
@@ -125,13 +126,20 @@ record_libs += $(LIBBPF_LIBS)
 else
 librecord_a_SOURCES += record/sources/engines/no_bpf.c record/sources/kernel/no_host_pids.c
 endif
+if CALL_RINGS
+librecord_a_SOURCES += record/sources/engines/bpf/call_rings.c record/sources/engines/bpf/calls.h
+else
+librecord_a_SOURCES += record/sources/kernel/no_call_rings.c
+endif
 
 # -g is for the types that libbpf matches with the kernel's.
 $(bpf)/librecord_a-programs.$(OBJEXT): $(bpf)/follow.bpf.o
 $(bpf)/librecord_a-host_pids.$(OBJEXT): $(bpf)/host_pids.bpf.o
-bpf_objects = $(bpf)/follow.bpf.o $(bpf)/host_pids.bpf.o
-$(bpf_objects): %.o: %.c $(bpf)/kernel.h $(bpf)/news.h $(bpf)/pids.bpf.h
-	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target $(BPF_TARGET) -O2 -g -Wall $(filter -Werror,$(KERF_CFLAGS)) \
+$(bpf)/librecord_a-call_rings.$(OBJEXT): $(bpf)/calls.bpf.o
+$(bpf)/calls.bpf.o: BPF_CPU = -mcpu=v3
+bpf_objects = $(bpf)/follow.bpf.o $(bpf)/host_pids.bpf.o $(bpf)/calls.bpf.o
+$(bpf_objects): %.o: %.c $(bpf)/calls.h $(bpf)/kernel.h $(bpf)/news.h $(bpf)/pids.bpf.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) -target $(BPF_TARGET) $(BPF_CPU) -O2 -g -Wall $(filter -Werror,$(KERF_CFLAGS)) \
 		-ffile-prefix-map=$(srcdir)=. -fdebug-compilation-dir=. -I$(srcdir) $(LIBBPF_CFLAGS) \
 		$(BPF_INCLUDES) -c $(srcdir)/$*.c -o $@
 MOSTLYCLEANFILES = $(bpf_objects)

@@ -107,6 +107,7 @@ AC_SUBST([PC_RPATH])
 
 AM_CONDITIONAL([ANALYZER], [test "$enable_analyzer" = yes])
 AM_CONDITIONAL([BPF], [test "$have_bpf" = yes])
+AM_CONDITIONAL([CALL_RINGS], [test "$have_bpf" = yes && test "$host_cpu" = x86_64])
 AM_CONDITIONAL([CODE], [test "$have_code" = yes])
 AM_CONDITIONAL([DASHBOARD], [test "$have_dashboard" = yes])
 AM_CONDITIONAL([FUZZERS], [test "$enable_sanitizers" = fuzzer])

@@ -36,6 +36,19 @@ needs_paths() {
 	gives .count '[12500,12500,12500,12500]' kerf stats trace.kerf 'duration(syscall where name == getppid)' --by tid
 }
 
+@test "BPF and tracefs give the same calls, with the same arguments and results" {
+	needs_events syscall
+	needs_engine ptrace
+	kerf record -v -e syscall -- true 2>&1 | grep -q 'go through BPF' || skip "system calls do not go through BPF here"
+	head -c 3000 /dev/zero >zeros
+	for engine in bpf ptrace; do
+		setarch -R kerf record -q --no-app -e syscall --engine $engine -- dd if=zeros of=/dev/null bs=700 skip=1 status=none
+		kerf dump trace.kerf --type 'sys_*' --json | jq -c 'select(.type | test("exit_set_tid") | not) | [.type, .fields]' >$engine
+	done
+	diff bpf ptrace
+	mentions "$(cat bpf)" '["syscalls:sys_exit_read",{"ret":200}]'
+}
+
 @test "dump shows who opened which file, as strace would" {
 	needs_events syscall
 	needs_paths
@@ -96,9 +109,10 @@ needs_paths() {
 	mentions "$(kerf explain - <trace.kerf | tr -s '\n ' ' ')" "of that, in read on "
 }
 
-@test "a tiny ring loses events by CPU, and no pair is made across the gap" {
+# loses_by_cpu OPTION...
+loses_by_cpu() {
 	needs_events syscall
-	run -0 kerf record -e syscall --buffer 4K -- dd if=/dev/zero of=/dev/null bs=1 count=1000000 status=none
+	run -0 kerf record -e syscall "$@" --buffer 4K -- dd if=/dev/zero of=/dev/null bs=1 count=1000000 status=none
 	mentions "$output" "the kernel has dropped events"
 	# A busy machine can also cost the sampler a tick.
 	losses=(kerf dump trace.kerf --type kerf:loss --where 'source != sampler')
@@ -108,6 +122,15 @@ needs_paths() {
 	# What is kept and what is counted as lost are all that there was.
 	kept=$(kerf stats trace.kerf 'count(/sys_e/)' --value)
 	holds "map(.fields.count) | add + $kept | . >= 4000000 and . < 4001000" "${losses[@]}"
+}
+
+@test "a tiny ring loses events by CPU, and no pair is made across the gap" {
+	loses_by_cpu
+}
+
+@test "so it does where all calls go through tracefs" {
+	needs_engine perf
+	loses_by_cpu --engine perf
 }
 
 @test "in a PID namespace, events and their fields have the pids that are seen there" {

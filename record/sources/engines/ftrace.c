@@ -8,7 +8,7 @@
 
 #include "format/cleanup.h"
 #include "record/sources/engines/sightings.h"
-#include "record/sources/tracefs/merge.h"
+#include "record/sources/tracefs/instance.h"
 
 #define RING_BYTES (1 << 20)
 
@@ -73,7 +73,7 @@ static int on_event(void *context, struct tep_record *record, struct kerf_err *e
 	return sightings_add(&l->sightings, &saw, err);
 }
 
-static int on_lost(void *context, const struct tracefs_ring *ring UNUSED, int64_t count,
+static int on_lost(void *context, const struct merged_ring *ring UNUSED, int64_t count,
 		   uint64_t from UNUSED, uint64_t until UNUSED, struct kerf_err *err)
 {
 	return life_lose(((struct listener *)context)->sightings.recorder, count, 0, err);
@@ -120,7 +120,7 @@ static int start(struct listener *l, struct recorder *r, struct kerf_err *err)
 				 "tracepoints give the host's pids" ENGINE_REMEDY
 				 "to run in the host's PID namespace, with /proc");
 	TRY(instance_open(RING_BYTES, &l->instance, err));
-	TRY(merge_add(&l->merge, l->instance, err));
+	TRY(instance_join(l->instance, &l->merge, err));
 
 	/* First, as an empty list would let all threads through. */
 	TRY(listener_attach(l, 0, r->launcher.pid ?: r->scope.pids.list[0], err));

@@ -178,6 +178,20 @@ int calls_turn_on(struct kernel *k, struct tap *tap, const char *filter, struct 
 	return tap_turn_on(k, tap, event, filter, err);
 }
 
+/* Who has chosen another engine gets no BPF here either. */
+static int open_rings(struct kernel *k, struct kerf_err *err)
+{
+	if (k->recorder->engine != &bpf_engine)
+		return 0;
+	int result = call_rings_open(k->instance, k->calls.exits->event,
+				     threads_are_all(&k->threads), &k->calls.rings, err);
+	if (result == -ENOTSUP)
+		message_detail("system calls go through tracefs, and not BPF: %s", err->message);
+	else if (result == 0)
+		message_detail("common system calls go through BPF");
+	return result == -ENOTSUP ? 0 : result;
+}
+
 int calls_want_all(struct kernel *k, const char *what UNUSED, const char *filter,
 		   struct kerf_err *err)
 {
@@ -188,6 +202,7 @@ int calls_want_all(struct kernel *k, const char *what UNUSED, const char *filter
 		if (!(c->exits = tap_new(k, "raw_syscalls", "sys_exit", err)))
 			return -EINVAL;
 		c->exits->take = take_exit;
+		TRY(filter ? 0 : open_rings(k, err));
 		TRY(tap_turn_on(k, c->exits, c->exits->event, filter, err));
 	}
 	int count = wishes_grant_glob(k, "syscalls:" ENTER "*", filter, err);

@@ -73,7 +73,7 @@ static int on_event(void *context, struct tep_record *record, struct kerf_err *e
 	return is_kept > 0 ? kernel_write(k, &hit, err) : is_kept;
 }
 
-static int on_lost(void *context, const struct tracefs_ring *ring, int64_t count, uint64_t from,
+static int on_lost(void *context, const struct merged_ring *ring, int64_t count, uint64_t from,
 		   uint64_t until, struct kerf_err *err)
 {
 	struct kernel *k = context;
@@ -84,10 +84,10 @@ static int on_lost(void *context, const struct tracefs_ring *ring, int64_t count
 		r, "kernel_rings",
 		"the kernel has dropped events; a larger --buffer, or a --filter, may keep them",
 		err));
-	return writer_add_loss(r->writer,
-			       ring->instance == k->instance ? KERNEL_SOURCE : DISKS_SOURCE, count,
-			       from_ns, MAX(recorder_time_of(r, until), from_ns),
-			       &(struct kerf_origin){ KERF_UNKNOWN, KERF_UNKNOWN, ring->cpu }, err);
+	return writer_add_loss(
+		r->writer, ring->instance == k->instance ? KERNEL_SOURCE : DISKS_SOURCE, count,
+		from_ns, MAX(recorder_time_of(r, until), from_ns),
+		&(struct kerf_origin){ KERF_UNKNOWN, KERF_UNKNOWN, ring->next.cpu }, err);
 }
 
 static int64_t reached_ns(const struct kernel *k)
@@ -96,12 +96,27 @@ static int64_t reached_ns(const struct kernel *k)
 	return k->calls.exec.tap ? MIN(time_ns, k->calls.exec.time_ns) : time_ns;
 }
 
+static int count_missed_calls(struct kernel *k, struct kerf_err *err)
+{
+	struct recorder *r = k->recorder;
+	if (!call_rings_missed(k->calls.rings))
+		return 0;
+	k->losses++;
+	TRY(recorder_warn(
+		r, "missed_calls",
+		"this kernel preempts BPF programs, and has skipped some system calls meanwhile; with --engine ptrace, tracefs takes them",
+		err));
+	return writer_add_loss(r->writer, KERNEL_SOURCE, KERF_UNKNOWN, reached_ns(k),
+			       recorder_now(r), NULL, err);
+}
+
 /* 1 if there is more before that time. */
 static int take_turn(struct kernel *k, int64_t until_ns, struct kerf_err *err)
 {
 	struct recorder *r = k->recorder;
 	arena_reset(&k->scratch);
 	TRY(threads_review(&k->threads, reached_ns(k), err));
+	TRY(count_missed_calls(k, err));
 	int has_more = merge_read(&k->merge, (uint64_t)(until_ns - recorder_time_of(r, 0)),
 				  TURN_EVENTS, err);
 	TRY(has_more);
@@ -128,10 +143,12 @@ static int kernel_drain(void *source, int64_t now_ns, struct settled *settled, s
 	return 0;
 }
 
-static int switch_instances(struct kernel *k, const char *state, struct kerf_err *err)
+static int switch_instances(struct kernel *k, bool is_on, struct kerf_err *err)
 {
+	const char *state = is_on ? "1" : "0";
 	if (k->instance)
 		TRY(instance_write(k->instance, "tracing_on", state, err));
+	call_rings_switch(k->calls.rings, is_on);
 	return k->disks_instance ? instance_write(k->disks_instance, "tracing_on", state, err) : 0;
 }
 
@@ -142,21 +159,23 @@ static int kernel_start(void *source, struct kerf_err *err)
 	k->threads.instance = threads_are_all(&k->threads) ? NULL : k->instance;
 	if (k->threads.instance)
 		TRY(instance_write(k->instance, "options/event-fork", "1", err));
+	k->threads.call_rings = k->calls.rings;
 	k->threads.lists_functions = k->tracer;
 	TRY(threads_start(&k->threads, err));
 	TRY(tracers_start(k, err));
 	if (k->instance)
-		TRY(merge_add(&k->merge, k->instance, err));
+		TRY(instance_join(k->instance, &k->merge, err));
 	if (k->disks_instance)
-		TRY(merge_add(&k->merge, k->disks_instance, err));
-	return switch_instances(k, "1", err);
+		TRY(instance_join(k->disks_instance, &k->merge, err));
+	TRY(call_rings_join(k->calls.rings, &k->merge, err));
+	return switch_instances(k, true, err);
 }
 
 static int kernel_finish(void *source, struct kerf_err *err)
 {
 	struct kernel *k = source;
 	struct recorder *r = k->recorder;
-	TRY(switch_instances(k, "0", err));
+	TRY(switch_instances(k, false, err));
 	int64_t end_ns = recorder_now(r);
 	TRY(engine_catch_up(r, err));
 	for (int has_more = 1; has_more;)
@@ -184,6 +203,7 @@ static int kernel_changed(void *source, struct member *member, enum member_chang
 static void kernel_close(void *source)
 {
 	struct kernel *k = source;
+	call_rings_close(k->calls.rings);
 	instance_close(k->instance);
 	instance_close(k->disks_instance);
 	threads_close(&k->threads);

@@ -4,7 +4,6 @@
 #include "format/catalog.h"
 #include "libtrace/tracepoint/layout.h"
 #include "record/sources/kernel/threads.h"
-#include "record/sources/tracefs/merge.h"
 
 #define KERNEL_SOURCE "kernel"
 #define DISKS_SOURCE "block"
@@ -58,7 +57,8 @@ struct kernel {
 	const char *tracer;
 
 	struct calls {
-		struct tap *exits; /* the one tap that has every call's exit; or NULL */
+		struct tap *exits;	  /* the one tap that has every call's exit; or NULL */
+		struct call_rings *rings; /* or NULL */
 		struct slots by_number;
 		const struct kerf_type *files; /* NULL unless descriptors can be followed */
 		int64_t launched_ns; /* before this, the command's calls are the recorder's */

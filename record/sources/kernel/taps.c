@@ -112,6 +112,8 @@ int tap_turn_on(struct kernel *k, struct tap *tap, const struct tep_event *event
 		layout_add_attribute(&tap->layout, "filter", filter);
 	TRY(tap_declare(k, tap, err));
 	k->taps[(uint16_t)event->id] = tap;
+	if (call_rings_adopt(k->calls.rings, event))
+		return 0;
 	int result = instance_enable(tap->is_apart ? k->disks_instance : k->instance, event, filter,
 				     err);
 	return result == 0 ? 0 : kerf_fail(err, -result, "%s: %s", tap->type->name, err->message);

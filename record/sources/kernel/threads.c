@@ -101,8 +101,10 @@ static int list_unlisted(struct threads *t, bool has_started, struct kerf_err *e
 		pid_t host_tid =
 			t->is_nested ? host_pids_outward(&t->host_pids, first[i]) : first[i];
 		const struct thread *thread = find(t, first[i]);
-		if (host_tid && thread && thread->pid != getpid())
+		if (host_tid && thread && thread->pid != getpid()) {
 			buffer_printf(&list, "%d ", host_tid);
+			call_rings_list(t->call_rings, host_tid);
+		}
 	}
 	if (!list.len && !has_started) /* an empty list would let all threads through */
 		buffer_printf(&list, "%d ",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/recorder.h"
+#include "record/sources/kernel/call_rings.h"
 #include "record/sources/kernel/host_pids.h"
 
 struct thread {
@@ -16,7 +17,8 @@ struct thread {
 
 struct threads {
 	struct recorder *recorder;
-	struct instance *instance; /* NULL where no list is kept */
+	struct instance *instance;     /* NULL where no list is kept */
+	struct call_rings *call_rings; /* they have a list too; may be NULL */
 	bool lists_functions;
 	bool is_nested; /* the recorder's PID namespace is not the host's */
 	struct host_pids host_pids;

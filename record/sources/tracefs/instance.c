@@ -3,7 +3,6 @@
 #include <kbuffer.h>
 #include <stdio.h>
 #include <sys/random.h>
-#include <sys/sysinfo.h>
 #include <utlist.h>
 
 #include "format/cleanup.h"
@@ -68,39 +67,6 @@ static int learn_layout(struct instance *t, struct kerf_err *err)
 	return 0;
 }
 
-int instance_open_rings(struct instance *t, struct kerf_err *err)
-{
-	int cpus = get_nprocs_conf();
-	t->page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-	if (!(t->rings = calloc((size_t)cpus, sizeof(*t->rings))))
-		return kerf_no_memory(err);
-	for (int cpu = 0; cpu < cpus; cpu++) {
-		char path[64];
-		snprintf(path, sizeof(path), "per_cpu/cpu%d/trace_pipe_raw", cpu);
-		int fd = tracefs_instance_file_open(t->files, path,
-						    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (fd < 0 && (errno == ENOENT || errno == ENODEV))
-			continue;
-		if (fd < 0)
-			return kerf_fail(err, errno, "cannot open tracefs's %s: %m", path);
-		struct tracefs_ring *ring = &t->rings[t->ring_count++];
-		*ring = (struct tracefs_ring){
-			.fd = fd,
-			.cpu = cpu,
-			.instance = t,
-			.parser = kbuffer_alloc(
-				tep_get_long_size(t->formats) == 8 ? KBUFFER_LSIZE_8
-								   : KBUFFER_LSIZE_4,
-				tep_is_bigendian() ? KBUFFER_ENDIAN_BIG : KBUFFER_ENDIAN_LITTLE),
-			.page = malloc(t->page_bytes),
-			.next.cpu = cpu,
-		};
-		if (!ring->parser || !ring->page)
-			return kerf_no_memory(err);
-	}
-	return 0;
-}
-
 /* Recorders in other PID namespaces may have the same pid. */
 static int make(struct instance *t, struct kerf_err *err)
 {
@@ -138,7 +104,7 @@ int instance_open(int64_t ring_bytes, struct instance **ret, struct kerf_err *er
 	struct instance *t = malloc(sizeof(*t));
 	if (!t)
 		return kerf_no_memory(err);
-	*t = (struct instance){ .guard = -1 };
+	*t = (struct instance){ .guard = -1, .ring_bytes = ring_bytes };
 	int r = set_up(t, ring_bytes, err);
 	if (r < 0)
 		instance_close(t);

@@ -3,17 +3,15 @@
 
 #include <tracefs.h>
 
-#include "format/buffer.h"
+#include "record/sources/tracefs/merge.h"
 
 /* One CPU's buffer. */
 struct tracefs_ring {
-	int fd, cpu;
-	struct instance *instance;
+	struct merged_ring merged;
+	int fd;
 	struct kbuffer *parser;
 	char *page;
-	struct tep_record next; /* its data is NULL where the page is used up */
-	uint64_t whole_until;	/* no event before this stamp has been lost unseen */
-	int64_t lost;		/* as far as that has been told */
+	int64_t lost; /* as far as that has been told */
 };
 
 struct instance {
@@ -23,13 +21,14 @@ struct instance {
 	struct tep_handle *formats;
 	struct tracefs_ring *rings;
 	size_t ring_count, page_bytes;
+	int64_t ring_bytes;
 	struct instance *next; /* among the open ones */
 };
 
 /* An empty one on CLOCK_MONOTONIC, with so many bytes for each CPU. It is not yet tracing. */
 int instance_open(int64_t ring_bytes, struct instance **ret, struct kerf_err *err);
-/* For merge_add(). The kernel changes no tracer after that. */
-int instance_open_rings(struct instance *instance, struct kerf_err *err);
+/* Opens its rings, and adds them to a merge. The kernel changes no tracer after that. */
+int instance_join(struct instance *instance, struct merge *merge, struct kerf_err *err);
 /* Removes it, with its probes. NULL is allowed. */
 void instance_close(struct instance *instance);
 /* For a recorder that is about to end while another thread is stuck with them. It frees nothing. */

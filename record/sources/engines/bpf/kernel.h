@@ -95,7 +95,17 @@ struct task_io_accounting {
 	__u64 rchar, wchar;
 };
 
+/* These two as on x86-64. */
+struct pt_regs {
+	unsigned long di, si, dx, r10, r8, r9, orig_ax;
+};
+
+struct thread_info {
+	__u32 status;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	int pid, exit_state, exit_code;
 	char comm[16];
 	__u64 utime, stime;

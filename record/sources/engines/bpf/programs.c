@@ -102,15 +102,20 @@ void programs_close(struct programs *p)
 	bpf_object__close(p->object);
 }
 
-uint64_t programs_lost(const struct programs *p)
+uint64_t programs_missed(const struct bpf_object *object)
 {
-	uint64_t lost = __atomic_load_n(&p->shared->lost, __ATOMIC_RELAXED);
+	uint64_t missed = 0;
 	struct bpf_program *program;
-	bpf_object__for_each_program(program, p->object)
+	bpf_object__for_each_program(program, object)
 	{
 		struct bpf_prog_info info = { 0 };
 		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){ sizeof(info) });
-		lost += info.recursion_misses;
+		missed += info.recursion_misses;
 	}
-	return lost;
+	return missed;
+}
+
+uint64_t programs_lost(const struct programs *p)
+{
+	return __atomic_load_n(&p->shared->lost, __ATOMIC_RELAXED) + programs_missed(p->object);
 }

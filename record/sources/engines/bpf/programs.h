@@ -17,6 +17,8 @@
 /* Before the kernel's types are read, which takes a while. */
 int programs_check_access(struct kerf_err *err);
 
+struct bpf_object;
+
 /* Starts as { 0 }. */
 struct programs {
 	struct bpf_object *object;
@@ -29,5 +31,7 @@ struct programs {
 int programs_open(struct programs *programs, struct kerf_err *err);
 void programs_close(struct programs *programs);
 
+/* How often the kernel has not run an object's programs, as they were running on that CPU. */
+uint64_t programs_missed(const struct bpf_object *object);
 /* How many events the programs have had no room for, or the kernel has not run them for. */
 uint64_t programs_lost(const struct programs *programs);
