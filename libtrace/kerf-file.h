@@ -89,7 +89,10 @@ void kerf_reader_select(struct kerf_reader *reader,
 			bool (*wants)(void *context, const struct kerf_type *type, int field),
 			void *context);
 
-/* Passes over blocks that lie wholly outside these times. */
+/*
+ * Passes over blocks that lie wholly outside these times. Of the later ones in a file, only the
+ * headers are read and checked.
+ */
 void kerf_reader_window(struct kerf_reader *reader, int64_t from_ns, int64_t until_ns);
 
 /*

@@ -27,7 +27,7 @@ struct kerf_reader {
 
 	bool (*wants)(void *context, const struct kerf_type *type, int field);
 	void *context;
-	int64_t from_ns, until_ns;
+	int64_t from_ns;
 	bool keep_checkpoints, resuming, has_new_types;
 	struct known *known; /* by type id */
 	size_t known_capacity;
@@ -141,7 +141,8 @@ static int take_rows(struct kerf_reader *r, struct job *job)
 		any &= TAKE(r->resuming, false) || r->keep_checkpoints ||
 		       header->kind == BLOCK_RESUMPTION;
 	else
-		any &= header->last_ns >= r->from_ns && header->first_ns <= r->until_ns;
+		any &= header->last_ns >= r->from_ns && header->first_ns <= r->scanner.until_ns &&
+		       !r->scanner.is_leaping;
 	if (!any)
 		return 0;
 
@@ -236,7 +237,6 @@ int kerf_reader_open_fd(int fd, struct kerf_reader **ret, struct kerf_err *err)
 		return kerf_no_memory(err);
 	r->own_fd = -1;
 	r->from_ns = INT64_MIN;
-	r->until_ns = INT64_MAX;
 
 	/* Reading ahead on a pipe would hold back blocks that have already come. */
 	int result = scanner_open(&r->scanner, fd, err);
@@ -278,7 +278,7 @@ void reader_set_wait(struct kerf_reader *r, int (*wait)(void *context, int fd), 
 void kerf_reader_window(struct kerf_reader *r, int64_t from_ns, int64_t until_ns)
 {
 	r->from_ns = from_ns;
-	r->until_ns = until_ns;
+	r->scanner.until_ns = until_ns;
 }
 
 int kerf_reader_seek(struct kerf_reader *r, int64_t time_ns, struct kerf_err *err UNUSED)

@@ -6,6 +6,7 @@
 #include "format/index.h"
 
 #define READ_BYTES (128u << 10)
+#define HEADER_READ_BYTES 512
 /* How far to look for a block in a file that lacks the magic number. */
 #define SEARCH_BYTES (1u << 20)
 #define MAX_INDEX_BYTES (2u << 20)
@@ -22,7 +23,7 @@ static const uint8_t *here(const struct scanner *s)
 
 static void step(struct scanner *s, size_t len)
 {
-	s->at += len;
+	s->at += MIN(len, available(s));
 	s->offset += len;
 }
 
@@ -35,7 +36,8 @@ static int fill(struct scanner *s, size_t len, struct kerf_err *err)
 			memmove(s->window.data, here(s), s->window.len);
 			s->at = 0;
 		}
-		size_t room = MAX(len - available(s), READ_BYTES);
+		size_t room =
+			MAX(len - available(s), s->is_leaping ? HEADER_READ_BYTES : READ_BYTES);
 		char *end = buffer_reserve(&s->window, room);
 		if (!end)
 			return kerf_no_memory(err);
@@ -72,6 +74,16 @@ enum sight {
 	GOOD_BLOCK
 };
 
+/* Only the block that is due, in a file that has all of it, is taken on its header's word. */
+static bool may_leap(const struct scanner *s)
+{
+	const struct block_header *h = &s->header;
+	return h->kind == BLOCK_EVENTS && h->first_ns > s->until_ns && s->started &&
+	       !s->passed.bytes && h->recording == s->recording &&
+	       h->sequence == s->next_sequence &&
+	       s->offset + h->header_bytes + h->body_bytes <= s->file_bytes;
+}
+
 /* What starts here, or a negative errno. */
 static int look(struct scanner *s, struct kerf_err *err)
 {
@@ -85,6 +97,8 @@ static int look(struct scanner *s, struct kerf_err *err)
 		return r < 0 ? r : CUT_BLOCK;
 	if ((r = block_header_decode(here(s), &s->header, err)) < 0)
 		return r == -EBADMSG ? NO_BLOCK : r;
+	if ((s->is_leaping = may_leap(s)))
+		return GOOD_BLOCK;
 	if ((r = fill(s, len + s->header.body_bytes, err)) <= 0)
 		return r < 0 ? r : CUT_BLOCK;
 	s->body = here(s) + len;
@@ -117,6 +131,8 @@ int scanner_open(struct scanner *s, int fd, struct kerf_err *err)
 	bool regular = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
 	s->fd = fd;
 	s->origin = regular ? lseek(fd, 0, SEEK_CUR) : -1;
+	s->file_bytes = regular ? (uint64_t)MAX(st.st_size - s->origin, 0) : 0;
+	s->until_ns = INT64_MAX;
 	s->floor_ns = -KERF_MAX_TIME_NS;
 	s->header.counts = s->counts;
 

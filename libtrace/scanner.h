@@ -8,11 +8,13 @@ struct scanner {
 	int fd;
 	int (*wait)(void *context, int fd); /* may be NULL; see reader_set_wait() */
 	void *wait_context;
-	int64_t origin; /* where the trace starts in a regular file; -1 in any other */
+	int64_t origin;	     /* where the trace starts in a regular file; -1 in any other */
+	uint64_t file_bytes; /* from there, when it was opened */
+	int64_t until_ns;    /* in a file, the bodies of later events are not read */
 	struct buffer window;
 	size_t at;	 /* in the window */
 	uint64_t offset; /* of that place in the trace */
-	bool at_eof, started, adrift, finished, ended;
+	bool at_eof, started, adrift, finished, ended, is_leaping;
 
 	uint64_t recording, next_sequence, next_event;
 	int64_t floor_ns;

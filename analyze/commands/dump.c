@@ -234,7 +234,7 @@ static int dump_trace(struct dump *d, struct trace *trace)
 	d->replay = d->lines.calls.replay = d->lines.nests.replay = selection->replay;
 	d->replay->needs_processes = d->who_is_stale = true;
 	d->replay->until_ns = selection->to_ns;
-	selection_allow_seek(selection);
+	selection_allow_seek(selection, INT64_MAX);
 	replay_add(d->replay, &consumer);
 	TRY(replay_run(d->replay));
 	call_lines_break(&d->lines, &d->out);

@@ -298,6 +298,14 @@ int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *e
 	return wall_start(&trace->wall, kerf_reader_fact(*ret, "wall_ns"), err);
 }
 
+uint64_t trace_bytes(const struct trace *trace)
+{
+	struct stat st;
+	return (trace->fd < 0 ? stat(trace->path, &st) : fstat(trace->fd, &st)) < 0
+		       ? 0
+		       : (uint64_t)st.st_size;
+}
+
 int trace_miss(const struct trace *trace, const char *option, int64_t time_ns, struct kerf_err *err)
 {
 	bool is_after = time_ns > trace->end_ns;

@@ -72,6 +72,8 @@ int trace_needs_one_host(const struct trace *trace, const char *what, struct ker
 
 /* A reader at the trace's start. Messages name the trace. */
 int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *err);
+/* 0 for a stream. */
+uint64_t trace_bytes(const struct trace *trace);
 
 /* Describes how far a time that an option gave lies outside a surveyed trace. Returns -ERANGE. */
 int trace_miss(const struct trace *trace, const char *option, int64_t time_ns,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "analyze/model/hosts.h"
 #include "analyze/model/resumption.h"
@@ -392,6 +391,8 @@ static int take_batch(struct replay *r, const struct kerf_batch *batch)
 		return 0;
 
 	int steady = 0;
+	r->floor_ns = batch->floor_ns;
+	r->batch_is_late = batch->late;
 	if (r->needs_variables) {
 		TRY(assigner_start(&r->assigner, batch, r->err));
 		TRY(steady = take_steady(r, batch));
@@ -440,12 +441,12 @@ static int skip_ahead(struct replay *r)
 	TRY(trace_open(r->trace, &probe, r->err));
 	bool whole = kerf_reader_seek(probe, r->start_ns, NULL) > 0 &&
 		     kerf_reader_next_batch(probe, &batch, NULL) > 0 && stands_in(r, batch);
-	return whole ? kerf_reader_seek(r->reader, r->start_ns, r->err) : 0;
+	r->has_leapt = whole && kerf_reader_seek(r->reader, r->start_ns, NULL) > 0;
+	return 0;
 }
 
 int replay_start(struct replay *r)
 {
-	struct stat st = { 0 };
 	r->needs_processes |= r->scopes.each_process;
 	r->scopes.each_host = trace_mixes_hosts(r->trace) && !r->scopes.each_process;
 	r->processes.changed = on_process;
@@ -454,11 +455,7 @@ int replay_start(struct replay *r)
 	TRY(skip_ahead(r));
 	kerf_reader_select(r->reader, wants, r);
 	kerf_reader_window(r->reader, INT64_MIN, r->until_ns);
-	if (r->trace->fd < 0)
-		stat(r->trace->path, &st);
-	else
-		fstat(r->trace->fd, &st);
-	r->file_bytes = (uint64_t)st.st_size;
+	r->file_bytes = trace_bytes(r->trace);
 	return 0;
 }
 

@@ -63,10 +63,13 @@ struct replay {
 	struct scopes scopes;
 	struct assigner assigner;
 	const struct run
-		*heir;	/* the assignment that makes its process take over what it inherited */
-	bool assigning; /* what changes is the work of the event assigner.now */
-	int64_t now_ns; /* the time of what changes otherwise */
-	bool resuming;	/* or a checkpoint's that the events before do not lead to */
+		*heir;	    /* the assignment that makes its process take over what it inherited */
+	bool assigning;	    /* what changes is the work of the event assigner.now */
+	int64_t now_ns;	    /* the time of what changes otherwise */
+	bool resuming;	    /* or a checkpoint's that the events before do not lead to */
+	int64_t floor_ns;   /* of the present batch */
+	bool batch_is_late; /* it has such rows */
+	bool has_leapt;	    /* to a checkpoint, for start_ns */
 
 	struct consumer *consumers, **last_consumer;
 	struct process *just_ended; /* held */

@@ -173,7 +173,7 @@ int profile_read(struct profile *profile, struct selection *selection, struct gr
 	code_start(profile->code, replay->reader);
 	replay->until_ns = selection->to_ns < KERF_MAX_TIME_NS ? selection->to_ns + SLEEP_LAG_NS
 							       : selection->to_ns;
-	selection_allow_seek(selection);
+	selection_allow_seek(selection, INT64_MAX);
 	replay_add(replay, &consumer);
 	int result = replay_run(replay);
 	free(c->types);

@@ -4,6 +4,9 @@
 
 #include "analyze/query/live.h"
 
+/* What is the same for all values of a variable. */
+#define LASTING_NAMES (1 << MEANS_KEY | 1 << MEANS_FILE | 1 << MEANS_HOST | 1 << MEANS_NAME)
+
 static size_t measure_count_of(const struct query *q)
 {
 	return q->measures ? q->selection.syntax.measure_count : 0;
@@ -48,9 +51,7 @@ static int prepare(struct query *q, struct input *input, struct kerf_err *err)
 		return kerf_no_memory(err);
 
 	s->each_process = grouping_key(&q->grouping, &s->syntax.names, MEANS_PID) >= 0;
-	q->by_trail = !s->during &&
-		      !names_go_beyond(&s->syntax.names, 1 << MEANS_KEY | 1 << MEANS_FILE |
-								 1 << MEANS_HOST | 1 << MEANS_NAME);
+	q->by_trail = !s->during && !names_go_beyond(&s->syntax.names, LASTING_NAMES);
 	for (size_t i = 0; i < s->syntax.measure_count; i++) {
 		q->measures[i].spec = s->syntax.measures[i];
 		q->measures[i].query = q;
@@ -84,9 +85,11 @@ static int on_batch_end(void *context)
 {
 	struct query *q = context;
 	for (size_t i = 0; i < measure_count_of(q); i++)
-		if (!q->measures[i].from_variables && !q->measures[i].from_fields)
+		if (!q->measures[i].from_variables && !q->measures[i].from_fields &&
+		    !q->measures[i].spec->pair)
 			return 0;
-	kerf_reader_window(q->selection.replay->reader, INT64_MIN, q->selection.to_ns);
+	kerf_reader_window(q->selection.replay->reader, INT64_MIN,
+			   MAX(q->selection.to_ns, q->pair_window.until_ns));
 	return 0;
 }
 
@@ -98,7 +101,9 @@ static int on_waiting(void *context, int64_t floor_ns)
 static int attach(struct query *q)
 {
 	struct selection *s = &q->selection;
-	bool has_pairs = s->during, has_history = !q->by_trail;
+	bool has_history = false,
+	     asks_who_assigned =
+		     names_go_beyond(&s->syntax.names, LASTING_NAMES | 1 << MEANS_VALUE);
 	for (size_t i = 0; i < measure_count_of(q); i++) {
 		struct measure *m = &q->measures[i];
 		const struct measure_spec *spec = m->spec;
@@ -108,15 +113,15 @@ static int attach(struct query *q)
 			TRY(variable_feed_attach(m));
 		if (spec->has_field || spec->has_events)
 			TRY(field_feed_attach(m));
-		has_pairs |= spec->pair != NULL;
-		has_history |= spec->change || (spec->has_field && !spec->only_counted);
+		has_history |= (asks_who_assigned && !spec->pair) || spec->change ||
+			       (spec->has_field && !spec->only_counted);
 	}
 
-	/* A checkpoint has the variables, but no open pair and no field's last value. */
-	if (!has_pairs && !has_history)
-		selection_allow_seek(s);
+	/* A checkpoint has the variables, but neither who set them nor a field's last value. */
+	if (!has_history)
+		selection_allow_seek(s, q->pair_window.start_ns);
 	q->consumer = (struct consumer){ .end = on_end,
-					 .batch_end = has_pairs ? NULL : on_batch_end,
+					 .batch_end = s->during ? NULL : on_batch_end,
 					 .waiting = q->answer_live ? on_waiting : NULL,
 					 .context = q };
 	replay_add(s->replay, &q->consumer);
@@ -129,9 +134,12 @@ int query_open(struct query *q, struct input *input, size_t which, struct kerf_e
 	if (!q->measures)
 		TRY(prepare(q, input, err));
 	struct trace *trace = &q->input->traces[which];
-	for (size_t i = 0; i < measure_count_of(q); i++)
-		if (q->measures[i].spec->pair)
-			TRY(pairing_foresee(&q->measures[i].pairing, q->input, trace, err));
+	q->pair_window = (struct pair_window){ INT64_MAX, INT64_MIN };
+	for (struct measure *m = q->measures; m < q->measures + measure_count_of(q); m++)
+		if (m->spec->pair) {
+			TRY(pair_window_widen(&q->pair_window, &m->pairing, q->input, trace, err));
+			TRY(pairing_foresee(&m->pairing, q->input, trace, err));
+		}
 	TRY(selection_open(s, q->input, trace, err));
 	if (q->origins_ns)
 		q->origin_ns = q->origins_ns[which];

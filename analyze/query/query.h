@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model/survey.h"
+#include "analyze/query/pair_window.h"
 #include "analyze/query/pairing.h"
 #include "analyze/query/summary.h"
 
@@ -92,8 +93,9 @@ struct query {
 
 	struct input *input;
 	struct measure *measures;
-	bool tallied;	   /* a further run only observes */
-	bool by_trail;	   /* a variable's group and selection never change */
+	bool tallied;			/* a further run only observes */
+	struct pair_window pair_window; /* of the present trace */
+	bool by_trail;			/* a variable's group and selection never change */
 	int64_t origin_ns; /* of interval 0, in the trace that is being read or was last */
 	struct window {
 		int64_t from_ns, to_ns, origin_ns;

@@ -281,10 +281,10 @@ int selection_review(const struct selection *s, bool about_processes)
 	return 0;
 }
 
-void selection_allow_seek(struct selection *s)
+void selection_allow_seek(struct selection *s, int64_t start_ns)
 {
 	if (!s->during && !s->unders && !s->each_process && !s->wall)
-		s->replay->start_ns = s->from_ns;
+		s->replay->start_ns = MIN(start_ns, s->from_ns);
 }
 
 bool selection_has_type(struct selection *s, const struct kerf_type *type)

@@ -53,8 +53,9 @@ void selection_close(struct selection *selection);
  */
 int selection_review(const struct selection *selection, bool about_processes);
 
-/* Lets the replay start at a checkpoint, if the selection needs nothing older. */
-void selection_allow_seek(struct selection *selection);
+/* Lets the replay start at a checkpoint before --from and start_ns, if the selection needs nothing
+ * older. */
+void selection_allow_seek(struct selection *selection, int64_t start_ns);
 
 static inline bool selection_has_time(const struct selection *selection, int64_t time_ns)
 {

@@ -255,7 +255,7 @@ static int open_trace(struct script *s, struct trace *trace)
 	if (!s->pairs) {
 		replay->until_ns = selection->to_ns;
 		replay->stop_ns = selection->to_ns - 1;
-		selection_allow_seek(selection);
+		selection_allow_seek(selection, INT64_MAX);
 	}
 	return 0;
 }

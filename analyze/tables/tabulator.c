@@ -80,7 +80,7 @@ static void narrow(struct tabulator *t)
 	struct selection *s = &t->query.selection;
 	s->from_ns = MAX(s->from_ns, t->from_ns);
 	s->replay->until_ns = s->to_ns = MIN(s->to_ns, t->to_ns);
-	selection_allow_seek(s);
+	selection_allow_seek(s, INT64_MAX);
 }
 
 int tabulator_open(struct tabulator *t, size_t which)

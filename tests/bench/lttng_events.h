@@ -16,6 +16,10 @@ TRACEPOINT_EVENT_CLASS(bench, number, TP_ARGS(void *, object, int, number),
 TRACEPOINT_EVENT_INSTANCE(bench, number, value, TP_ARGS(void *, object, int, number))
 TRACEPOINT_EVENT_INSTANCE(bench, number, start, TP_ARGS(void *, object, int, number))
 TRACEPOINT_EVENT_INSTANCE(bench, number, done, TP_ARGS(void *, object, int, number))
+TRACEPOINT_EVENT(bench, request, TP_ARGS(const char *, method, const char *, path, int, bytes),
+	TP_FIELDS(ctf_string(method, method) ctf_string(path, path) ctf_integer(int, bytes, bytes)))
+#define BENCH_TYPE(n) TRACEPOINT_EVENT_INSTANCE(bench, number, type##n, TP_ARGS(void *, object, int, number))
+ALL_TYPES(BENCH_TYPE)
 /* clang-format on */
 
 #endif

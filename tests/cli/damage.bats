@@ -89,3 +89,27 @@ block_at() {
 	gives '[.count, .max, .lost]' '[[1,42,0]]' kerf stats bad.kerf 'q[name]' --from 3.5s
 	gives .comm '["worker"]' kerf dump bad.kerf --from 4.5s
 }
+
+@test "a window reads neither end of a long trace, also for pairs, and has the answers of one that does" {
+	awk 'BEGIN {
+		print "type do emit:statement text:string"
+		for (i = 1; i <= 60; i++) {
+			printf "%dms 1 do \"#io = Start %d\"\n%dms 1 do \"#q = %d\"\n", 100 * i, i, 100 * i, i
+			if (i > 3) printf "%dms 1 do \"#io = Done %d\"\n", 100 * i + i, i - 3
+			print i % 2 ? "flush" : "checkpoint\nflush"
+		}
+	}' | write_trace long.kerf
+	cp long.kerf bad.kerf
+	mapfile -t ends < <(LC_ALL=C grep -obUaP '\xd7KB\x9e.\x02' long.kerf | cut -d: -f1)
+	for block in 2 57; do
+		flip bad.kerf $((ends[block] + 60))
+	done
+	run -1 kerf check bad.kerf
+	same "$(grep -c 'events are lost' <<<"$output")" 2
+	for measure in q 'duration(io, Start, Done)'; do
+		kerf stats bad.kerf "$measure" --from 3s --to 3.5s --json >window
+		# With --fifo, a pair depends on all earlier ones.
+		same "$(<window)" "$(kerf stats long.kerf "$measure" --from 3s --to 3.5s --json --fifo)"
+	done
+	same "$(jq -c '[.count, .min, .max, .unmatched_end]' window)" '[5,333000000,337000000,0]'
+}

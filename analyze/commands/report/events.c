@@ -82,7 +82,7 @@ static int read_trace(struct call *call, struct listing *l)
 	TRY(selection_open(l->selection, &call->input, call->input.traces, &call->err));
 	l->selection->replay->needs_processes |= l->share != 0;
 	l->selection->replay->until_ns = l->selection->to_ns;
-	selection_allow_seek(l->selection);
+	selection_allow_seek(l->selection, INT64_MAX);
 	replay_add(l->selection->replay, &consumer);
 	return replay_run(l->selection->replay);
 }
