@@ -38,12 +38,19 @@ bool text_is_control(uint32_t code)
 
 void text_escape(struct buffer *out, const char *text, size_t len, const char *also)
 {
+	bool is_special[128] = { 0 };
 	size_t plain = 0;
+	while (*also)
+		is_special[*also++ & 127] = true;
 	for (size_t at = 0; at < len;) {
-		uint32_t code;
+		uint32_t code = (uint8_t)text[at];
+		if (code >= ' ' && code < 0x7f && !is_special[code]) {
+			at++;
+			continue;
+		}
 		size_t size = text_character(text + at, len - at, &code);
 		bool control = !size || text_is_control(code);
-		if (!control && !(size == 1 && *also && strchr(also, (int)code))) {
+		if (!control && size > 1) {
 			at += size;
 			continue;
 		}

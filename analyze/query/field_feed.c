@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analyze/model/hosts.h"
-#include "analyze/query/query.h"
+#include "analyze/query/field_columns.h"
 #include "format/cleanup.h"
 
 struct field_plan {
@@ -339,6 +339,22 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+static int on_batch(void *context, const struct kerf_batch *batch)
+{
+	struct field_feed *feed = context;
+	int fields[BLOCK_MAX_TYPES];
+	for (uint32_t g = 0; g < batch->group_count; g++) {
+		uint32_t id = batch->groups[g].type->id;
+		const struct field_plan *plan = id < feed->plan_capacity && feed->plans[id].pattern
+							? &feed->plans[id]
+							: NULL;
+		if (plan && plan->has_trails)
+			return 0;
+		fields[g] = plan ? plan->field : LEAVE_GROUP;
+	}
+	return field_columns_take(feed->measure, batch, fields);
+}
+
 static int on_process(void *context, struct process *process, enum process_change change,
 		      const struct run *event UNUSED)
 {
@@ -393,12 +409,14 @@ int field_feed_attach(struct measure *m)
 	if (!feed)
 		return kerf_no_memory(replay->err);
 	feed->measure = m;
-	feed->consumer = (struct consumer){ .bind = on_bind,
-					    .run = m->spec->counter ? on_counts : on_run,
-					    .recall = m->spec->counter ? on_counts : on_run,
-					    .process = on_process,
-					    .end = on_end,
-					    .context = feed };
+	feed->consumer =
+		(struct consumer){ .bind = on_bind,
+				   .run = m->spec->counter ? on_counts : on_run,
+				   .recall = m->spec->counter ? on_counts : on_run,
+				   .batch = m->spec->counter || m->spec->change ? NULL : on_batch,
+				   .process = on_process,
+				   .end = on_end,
+				   .context = feed };
 	replay->needs_processes |= m->spec->has_field;
 	replay_add(replay, &feed->consumer);
 	feed->sweeps = (struct consumer){

@@ -136,8 +136,9 @@ static struct kerf_value new_value(struct assigner *a, const struct statement *s
 static int carry_out(struct assigner *a, struct variables *variables,
 		     const struct statement *statement, struct variable **ret, struct kerf_err *err)
 {
-	struct kerf_value keys[PATH_MAX_STEPS], items[1 + STATEMENT_MAX_ARGUMENTS] = { 0 };
+	struct kerf_value keys[PATH_MAX_STEPS], items[1 + STATEMENT_MAX_ARGUMENTS];
 	const struct path *target = &statement->target;
+	items[0] = VALUE_ABSENT;
 	*ret = NULL;
 	if (!resolve(a, variables, target, keys))
 		return skip(a, "a key has no value");
@@ -150,6 +151,12 @@ static int carry_out(struct assigner *a, struct variables *variables,
 	TRY(a->witness ? a->witness(a->context, keys, target->count, value) : 0);
 	if (value.kind == KERF_ABSENT)
 		return old ? variables_remove(variables, old) : 0;
+
+	if (old && old->held.value.kind != KERF_ABSENT) {
+		old->by_pointer |= keys_have_pointer(keys, target->count);
+		return variables_update(variables, *ret = old, &value, run_origin(&a->now)->pid,
+					err);
+	}
 
 	/* A key may be the value of a variable that this very assignment replaces. */
 	for (uint32_t i = 0; i < target->count; i++)

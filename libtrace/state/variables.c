@@ -40,13 +40,25 @@ struct variable *variables_child(const struct variables *variables, const struct
 	return NULL;
 }
 
+static bool has_path(const struct variable *node, const struct kerf_value *keys, size_t count)
+{
+	if (node->depth != count)
+		return false;
+	while (count && !value_compare(&node->key, &keys[count - 1]))
+		node = node->parent, count--;
+	return !count;
+}
+
 struct variable *variables_find(struct variables *variables, const struct kerf_value *keys,
 				size_t count)
 {
-	struct variable *node = &variables->root;
-	for (size_t i = 0; node && i < count; i++)
-		node = variables_child(variables, node, &keys[i]);
-	return node;
+	uint64_t hash = variables->root.hash;
+	for (size_t i = 0; i < count; i++)
+		hash = value_hash(hash, &keys[i]);
+	SLOTS_FOR_EACH (slot, &variables->nodes, hash)
+		if (has_path(slot->item, keys, count))
+			return slot->item;
+	return count ? NULL : &variables->root;
 }
 
 static struct variable *add_child(struct variables *variables, struct variable *parent,
@@ -57,7 +69,6 @@ static struct variable *add_child(struct variables *variables, struct variable *
 		return NULL;
 	char *key_memory = (char *)(node + 1);
 	*node = (struct variable){
-
 		.depth = (uint8_t)(parent->depth + 1),
 		.parent = parent,
 		.previous = parent->last,
