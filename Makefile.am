@@ -56,22 +56,22 @@ librecord_a_SOURCES = \
 	record/figures.h record/follow.c record/follow.h record/image.c record/image.h \
 	record/inspect.c record/inspect.h record/launcher.c record/launcher.h record/life.c \
 	record/life.h record/loop.c record/loop.h record/messages.c record/messages.h \
-	record/mounts.c record/mounts.h record/options.c record/options.h record/procfs.c \
-	record/procfs.h record/recorder.c record/recorder.h record/scope.c record/scope.h \
-	record/signals.c record/signals.h record/source.c record/source.h record/taskstats.c \
-	record/taskstats.h record/usage.c record/usage.h record/users.c record/users.h \
-	record/workload.c record/workload.h record/outputs/flight.c record/outputs/hatch.c \
-	record/outputs/hatch.h record/outputs/keeping.c record/outputs/keeping.h \
-	record/outputs/outlet.h record/outputs/rotation.c record/outputs/sender.c \
-	record/outputs/shelf.c record/outputs/shelf.h record/outputs/slow_spans.c \
-	record/outputs/slow_spans.h record/outputs/store.c record/outputs/store.h \
-	record/sources/host.c record/sources/perf_ring.c record/sources/perf_ring.h \
-	record/sources/app/app.c record/sources/app/control.c record/sources/app/control.h \
-	record/sources/app/discard.c record/sources/app/discard.h record/sources/app/door.c \
-	record/sources/app/door.h record/sources/app/porch.c record/sources/app/porch.h \
-	record/sources/app/reach.c record/sources/app/reach.h record/sources/app/ring.c \
-	record/sources/app/ring.h record/sources/app/sites.c record/sources/app/sites.h \
-	record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/mounts.c record/mounts.h record/options.c record/options.h record/paths.c \
+	record/paths.h record/procfs.c record/procfs.h record/recorder.c record/recorder.h \
+	record/scope.c record/scope.h record/signals.c record/signals.h record/source.c \
+	record/source.h record/taskstats.c record/taskstats.h record/usage.c record/usage.h \
+	record/users.c record/users.h record/workload.c record/workload.h record/outputs/flight.c \
+	record/outputs/hatch.c record/outputs/hatch.h record/outputs/keeping.c \
+	record/outputs/keeping.h record/outputs/outlet.h record/outputs/rotation.c \
+	record/outputs/sender.c record/outputs/shelf.c record/outputs/shelf.h \
+	record/outputs/slow_spans.c record/outputs/slow_spans.h record/outputs/store.c \
+	record/outputs/store.h record/sources/host.c record/sources/perf_ring.c \
+	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
+	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
+	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
+	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
+	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
+	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
 	record/sources/counters/choice.c record/sources/counters/cores.c \
 	record/sources/counters/cores.h record/sources/counters/counters.c \
 	record/sources/counters/counters.h record/sources/counters/estates.c \
@@ -424,6 +424,10 @@ libsupport_a_SOURCES = \
 check_PROGRAMS = $(unit_tests)
 LDADD = libsupport.a libanalyze.a $(record_libs) $(CMOCKA_LIBS) $(analyze_libs)
 TESTS += $(unit_tests)
+# Nothing can be preloaded into the static one.
+check_PROGRAMS += tests/faults/kerf-record
+tests_faults_kerf_record_SOURCES = record/main.c
+tests_faults_kerf_record_LDADD = $(record_libs)
 if FUZZERS
 check_PROGRAMS += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = \
@@ -437,18 +441,18 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/completion.bats tests/cli/counters.bats \
 	tests/cli/cut.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats tests/cli/flight.bats \
-	tests/cli/format.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
-	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
-	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
-	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/list_counters.bats \
-	tests/cli/live.bats tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats \
-	tests/cli/options.bats tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats \
-	tests/cli/query.bats tests/cli/record.bats tests/cli/report.bats tests/cli/sampler.bats \
-	tests/cli/script.bats tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats \
-	tests/cli/symbols.bats tests/cli/target.bats tests/cli/top.bats \
-	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
-	tests/cli/tree_view.bats
+	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats tests/cli/faults.bats \
+	tests/cli/flight.bats tests/cli/format.bats tests/cli/import_chrome.bats \
+	tests/cli/import_ctf.bats tests/cli/import_samples.bats tests/cli/import_text.bats \
+	tests/cli/import_tracedat.bats tests/cli/install.bats tests/cli/kernel_calls.bats \
+	tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats \
+	tests/cli/list_counters.bats tests/cli/live.bats tests/cli/metrics.bats \
+	tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats tests/cli/output.bats \
+	tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats \
+	tests/cli/report.bats tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats \
+	tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats \
+	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
+	tests/cli/tree.bats tests/cli/tree_view.bats tests/cli/untrusted.bats
 TESTS += $(cli_tests)
 endif
 
@@ -461,13 +465,17 @@ tests/stage.stamp: $(bin_PROGRAMS) $(lib_LTLIBRARIES) $(include_HEADERS) $(pkgco
 CLEANFILES += tests/stage.stamp tests/stage.log
 
 clean-local:
-	rm -rf tests/stage bench
+	rm -rf tests/stage bench fuzz
 
-BENCH = events storm trees sampler compare kernel import profile footprint scripting report
+BENCH = events shapes window storm trees sampler compare kernel import profile footprint scripting report
 bench: tests/stage.stamp
 	$(AM_TESTS_ENVIRONMENT) for name in $(BENCH); do $(srcdir)/tests/bench/$$name || exit; done
 
-.PHONY: bench
+FUZZ_SECONDS = 600
+fuzz: tests/stage.stamp tests/fuzz/fuzzer
+	$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ)
+
+.PHONY: bench fuzz
 
 workloads = \
 	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/daemon \
@@ -494,6 +502,8 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/compare tests/bench/emit.c tests/bench/events \
 	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \
+	tests/faults/failing.c tests/faults/judge.py tests/faults/mangle.py \
+	tests/bench/rows.bash tests/bench/shapes tests/bench/window tests/fuzz/run tests/fuzz/seeds.py tests/fuzz/seeds \
 	tests/bench/import tests/bench/lttng.bash tests/bench/median.bash \
 	tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \
 	tests/workloads/scenario.h libtrace/kerf-file.sym libtrace/emit/kerf.sym

@@ -26,7 +26,8 @@ AC_ARG_ENABLE([bpf],
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [make warnings errors])], [], [enable_werror=no])
 AC_ARG_ENABLE([sanitizers],
-	[AS_HELP_STRING([--enable-sanitizers@<:@=fuzzer@:>@], [build with ASan and UBSan; and with CC=clang, the fuzzers])],
+	[AS_HELP_STRING([--enable-sanitizers@<:@=fuzzer|thread@:>@],
+		[build with ASan and UBSan; with those and the fuzzers, for CC=clang; or with TSan])],
 	[], [enable_sanitizers=no])
 
 PKG_CHECK_MODULES([DEPS], [libzstd >= 1.4 libxxhash >= 0.8], [],
@@ -93,9 +94,9 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [KERF_CFLAGS="$KERF_CFLAGS $small_clears"
 CFLAGS=$saved_CFLAGS
 
 AS_IF([test "$enable_werror" = yes], [KERF_CFLAGS="$KERF_CFLAGS -Werror"])
-AS_IF([test "$enable_sanitizers" != no], [
-	KERF_CFLAGS="$KERF_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"
-	enable_static_recorder=no])
+AS_IF([test "$enable_sanitizers" != no], [enable_static_recorder=no])
+AS_CASE([$enable_sanitizers], [no], [], [thread], [KERF_CFLAGS="$KERF_CFLAGS -fsanitize=thread"],
+	[KERF_CFLAGS="$KERF_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
 # clang's check of pointers refuses NULL + 0, the end of an empty list, which both compilers define.
 AS_IF([test "$enable_sanitizers" = fuzzer],
 	[KERF_CFLAGS="$KERF_CFLAGS -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow"])

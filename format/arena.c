@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/compiler.h"
+#include "format/error.h"
 
 #define LEAST_CHUNK_BYTES 1024
 
@@ -34,7 +34,8 @@ void *arena_take(struct arena *arena, size_t bytes)
 		return NULL;
 	bytes = roundup(bytes, alignof(max_align_t));
 	if ((!arena->chunks || arena->chunks->size - arena->used < bytes) &&
-	    !add_chunk(arena, MAX(bytes, arena->total / 2 + LEAST_CHUNK_BYTES)))
+	    !add_chunk(arena, MAX(bytes, arena->total / 2 + LEAST_CHUNK_BYTES)) &&
+	    !memory_note_lack())
 		return NULL;
 	arena->used += bytes;
 	return arena->chunks->bytes + arena->used - bytes;

@@ -19,7 +19,7 @@ bool buffer_grow(struct buffer *buffer, size_t more)
 	char *data = buffer->failed || more > SIZE_MAX / 4 ? NULL : realloc(buffer->data, capacity);
 	if (!data) {
 		buffer->failed = true;
-		return false;
+		return memory_note_lack();
 	}
 	buffer->data = data;
 	buffer->capacity = capacity;
@@ -89,7 +89,7 @@ bool array_grow(void *array, size_t *capacity, size_t count, size_t element_byte
 	size_t grown = MAX(count, *capacity * 2);
 	elements = reallocarray(elements, grown, element_bytes);
 	if (!elements)
-		return false;
+		return memory_note_lack();
 	memset(elements + *capacity * element_bytes, 0, (grown - *capacity) * element_bytes);
 	memcpy(array, &elements, sizeof(elements));
 	*capacity = grown;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/error.h"
+
 #define LEAST_SLOTS 16
 
 bool slots_grow(struct slots *slots)
@@ -11,7 +13,7 @@ bool slots_grow(struct slots *slots)
 	size_t size = old.table ? 2 * (old.mask + 1) : LEAST_SLOTS;
 	struct slot *table = calloc(size, sizeof(*table));
 	if (!table)
-		return false;
+		return memory_note_lack();
 
 	slots->table = table;
 	slots->mask = size - 1;

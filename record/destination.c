@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "format/cleanup.h"
+#include "record/paths.h"
 #include "record/recorder.h"
 
 static int take_stdout(struct destination *d, struct kerf_err *err)
@@ -42,10 +43,10 @@ static int set_aside(struct destination *d, struct kerf_err *err)
 	AUTO_FREE char *name = NULL;
 	if (asprintf(&name, "%s.old.%d", d->path, getpid()) < 0)
 		return kerf_no_memory(err);
-	if (rename(d->path, name) < 0)
+	if (paths_rename(d->path, name) < 0)
 		return kerf_fail(err, errno,
-				 "cannot move the earlier %s aside: %m; name another file with -o",
-				 d->path);
+				 "cannot move the earlier %s aside: %s; name another file with -o",
+				 d->path, paths_why());
 	d->set_aside = TAKE_PTR(name);
 	return 0;
 }
@@ -60,11 +61,10 @@ int destination_open(struct destination *d, const char *path, struct kerf_err *e
 	struct stat st;
 	if (!stream && lstat(path, &st) == 0)
 		TRY(set_aside(d, err));
-	d->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (stream ? O_TRUNC : O_CREAT | O_EXCL),
-		     0600);
+	d->fd = paths_open(path, O_WRONLY | O_NOCTTY | (stream ? O_TRUNC : O_CREAT | O_EXCL));
 	if (d->fd < 0)
-		return kerf_fail(err, errno, "cannot write %s: %m; name another file with -o",
-				 path);
+		return kerf_fail(err, errno, "cannot write %s: %s; name another file with -o", path,
+				 paths_why());
 	d->created = !stream;
 	return 0;
 }
@@ -92,7 +92,7 @@ int destination_commit(struct destination *d, struct kerf_err *err)
 	AUTO_FREE char *earlier = TAKE_PTR(d->set_aside), *old = NULL;
 	d->created = false;
 	d->is_committed = true;
-	if (earlier && (asprintf(&old, "%s.old", d->path) < 0 || rename(earlier, old) < 0))
+	if (earlier && (asprintf(&old, "%s.old", d->path) < 0 || paths_rename(earlier, old) < 0))
 		return kerf_fail(err, errno, "cannot make %s.old: %m; the earlier trace is %s",
 				 d->path, earlier);
 	return 0;
@@ -104,8 +104,8 @@ int destination_close(struct destination *d, struct kerf_err *err)
 	struct outlet *outlet = TAKE_PTR(d->outlet);
 	int r = outlet ? outlet->close(outlet, d->is_committed, &d->outlet_bytes, err) : 0;
 	if (d->created)
-		unlink(d->path);
+		paths_unlink(d->path);
 	if (earlier)
-		rename(earlier, d->path);
+		paths_rename(earlier, d->path);
 	return d->fd >= 0 && close(TAKE_FD(d->fd)) < 0 && r == 0 ? kerf_fail(err, errno, "%m") : r;
 }

@@ -6,6 +6,7 @@
 
 #include "format/cleanup.h"
 #include "format/text.h"
+#include "record/paths.h"
 
 static int log_fd = STDERR_FILENO, verbosity;
 
@@ -14,9 +15,10 @@ int messages_open(const struct options *options, struct kerf_err *err)
 	verbosity = options->verbosity;
 	if (!options->log)
 		return 0;
-	int fd = open(options->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	int fd = paths_open(options->log, O_WRONLY | O_CREAT | O_APPEND);
 	if (fd < 0)
-		return kerf_fail(err, errno, "--log: cannot write %s: %m", options->log);
+		return kerf_fail(err, errno, "--log: cannot write %s: %s", options->log,
+				 paths_why());
 	log_fd = fd;
 	return 0;
 }

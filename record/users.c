@@ -1,8 +1,10 @@
 #include "record/users.h"
 
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "format/cleanup.h"
 #include "format/text.h"
@@ -62,13 +64,25 @@ static int take_groups(const struct user *user)
 	return groups.failed ? -1 : setgroups(groups.len / sizeof(gid_t), (gid_t *)groups.data);
 }
 
+/* A change of uid leaves the inheritable ones, and all where the recorder is not root by its uid.
+ */
+static int drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return (int)syscall(SYS_capset, &header, none);
+}
+
 int user_become(const struct user *user, struct kerf_err *err)
 {
-	if (user->uid == getuid() && user->uid == geteuid())
-		return 0;
-	if (take_groups(user) < 0 || setgid(user->gid) < 0 || setuid(user->uid) < 0)
+	bool is_same = user->uid == getuid() && user->uid == geteuid();
+	if ((!is_same && (take_groups(user) < 0 || setresgid(user->gid, user->gid, user->gid) < 0 ||
+			  setresuid(user->uid, user->uid, user->uid) < 0)) ||
+	    (user->uid && drop_capabilities() < 0))
 		return kerf_fail(err, errno, "--run-as: cannot become user %u: %m%s", user->uid,
 				 errno == EPERM ? "; that takes root" : "");
+	if (is_same)
+		return 0;
 	/* Whoever has no entry must not be left with the recorder's home and name. */
 	unsetenv("USER");
 	unsetenv("LOGNAME");

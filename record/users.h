@@ -16,5 +16,5 @@ struct user {
 bool user_by_id(uid_t uid, struct user *ret);
 /* A name, or a number, which needs no entry. option is for the message. */
 int user_by_word(const char *word, const char *option, struct user *ret, struct kerf_err *err);
-/* Takes on the user's ids, groups, name and home, for good. */
+/* Takes on the user's ids, groups, name and home, and gives up all others and every capability. */
 int user_become(const struct user *user, struct kerf_err *err);

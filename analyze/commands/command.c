@@ -172,6 +172,7 @@ int command_main(const struct command *command, int argc, char **argv)
 	call.arguments = argv + 1;
 	call.argument_count = argc - 1;
 	int status = command->help ? parse_and_run(&call, argc, argv) : command->run(&call);
+	status = status < 0 ? status : memory_check(&call.err) ?: status;
 	if (status < 0)
 		terminal_note("%s", call.err.message);
 

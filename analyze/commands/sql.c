@@ -81,7 +81,8 @@ static int start_table(struct inquiry *s, sqlite3_stmt *statement, bool has_row)
 		const char *name = sqlite3_column_name(statement, i) ?: "",
 			   *type = sqlite3_column_decltype(statement, i);
 		buffer_text(&s->shown, name);
-		for (unsigned n = 2; has_key(table, buffer_string(&s->shown)); n++) {
+		for (unsigned n = 2; !s->shown.failed && has_key(table, buffer_string(&s->shown));
+		     n++) {
 			s->shown.len = 0;
 			buffer_printf(&s->shown, "%s_%u", name, n);
 		}

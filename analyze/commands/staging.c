@@ -101,6 +101,7 @@ int staging_open_folder(struct staging *s, const char *path, struct kerf_err *er
 
 int staging_commit(struct staging *s, struct kerf_err *err)
 {
+	TRY(memory_check(err));
 	if ((s->fd >= 0 && close(TAKE_FD(s->fd)) < 0) || (*s->part && rename(s->part, s->path) < 0))
 		return kerf_fail(err, errno, "cannot write %s: %m", s->path);
 	*doomed = '\0';

@@ -52,7 +52,7 @@ int import_convert(const struct importer *importer, const struct foreign *source
 	TRY(sink_open(&sink, importer, output_fd, ret, err));
 	TRY(sink_set_fact(&sink, "imported_from", value_string(source->name)));
 	TRY(importer->read(source, &sink, err));
-	return sink_finish(&sink);
+	return sink_finish(&sink) ?: memory_check(err);
 }
 
 static int conclude(const struct importer *importer, const struct foreign *source, int status,

@@ -29,6 +29,10 @@ void text_source_close(struct text_source *t)
 bool text_source_turn(struct text_source *t)
 {
 	int got = gzread(t->file, t->memory, TURN_BYTES);
+	int code;
+	gzerror(t->file, &code);
+	if (code == Z_MEM_ERROR)
+		memory_note_lack();
 	t->at = t->memory;
 	t->end = t->memory + MAX(got, 0);
 	if (!TAKE(t->has_begun, true) && got >= 3 && !memcmp(t->at, ORDER_MARK, 3))

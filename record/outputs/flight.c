@@ -13,6 +13,7 @@
 #include "record/outputs/shelf.h"
 #include "record/outputs/slow_spans.h"
 #include "record/outputs/store.h"
+#include "record/paths.h"
 #include "record/recorder.h"
 
 /* A snapshot waits this long for the events up to its request, and then goes without. */
@@ -97,9 +98,10 @@ static int write_file(struct flight *f, const char *path, const char *reason, st
 		return kerf_no_memory(err);
 	int fd = shelf_create(hidden);
 	if (fd < 0)
-		return kerf_fail(err, errno, "%m");
+		return kerf_fail(err, errno, "%s", paths_why());
 	int r = store_write(&f->store, 0, reason, fd, &bytes, err);
-	if ((close(fd) < 0 || (bytes ? rename(hidden, path) : unlink(hidden)) < 0) && r == 0)
+	if ((close(fd) < 0 || (bytes ? paths_rename(hidden, path) : paths_unlink(hidden)) < 0) &&
+	    r == 0)
 		return kerf_fail(err, errno, "%m");
 	if (r < 0 && bytes)
 		return kerf_fail(err, -r, "%s; what was written before can be read", err->message);
@@ -212,7 +214,7 @@ static int close_flight(struct outlet *outlet, bool has_run, uint64_t *ret_bytes
 	if (f->has_thread)
 		pthread_join(f->thread, NULL);
 	if (f->hatch >= 0)
-		unlink(f->options->socket);
+		paths_unlink(f->options->socket);
 	serve_pending(f);
 
 	*ret_bytes = f->store.bytes;

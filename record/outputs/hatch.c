@@ -6,6 +6,7 @@
 
 #include "format/cleanup.h"
 #include "libtrace/stream/snapshot.h"
+#include "record/paths.h"
 
 /* A caller that is slower than this costs the next one no more time. */
 #define REQUEST_S 1
@@ -17,6 +18,9 @@ static int clear_path(const struct sockaddr_un *address, struct kerf_err *err)
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	const char *path = address->sun_path;
 	struct stat st;
+	if (paths_check(path) < 0)
+		return kerf_fail(err, errno, "--socket: cannot listen at %s: %s", path,
+				 paths_why());
 	if (lstat(path, &st) < 0)
 		return 0;
 	if (!S_ISSOCK(st.st_mode))
@@ -24,7 +28,7 @@ static int clear_path(const struct sockaddr_un *address, struct kerf_err *err)
 	if (connect(probe, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
 	    errno != ECONNREFUSED)
 		return kerf_fail(err, EADDRINUSE, "--socket: %s is in use; name another", path);
-	unlink(path);
+	paths_unlink(path);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "libtrace/tape.h"
 #include "record/outputs/outlet.h"
 #include "record/outputs/shelf.h"
+#include "record/paths.h"
 #include "record/recorder.h"
 
 struct rotation {
@@ -22,7 +23,7 @@ static int next_file(struct rotation *o, int64_t wall_ns, struct kerf_err *err)
 		return kerf_fail(err, errno, "%m");
 	TRY(shelf_name(&o->shelf, wall_ns, &o->path, err));
 	o->fd = shelf_create(o->path);
-	return o->fd < 0 ? kerf_fail(err, errno, "cannot create %s: %m", o->path) : 0;
+	return o->fd < 0 ? kerf_fail(err, errno, "cannot create %s: %s", o->path, paths_why()) : 0;
 }
 
 /* However large its state is, a part gets as many bytes of events. */
@@ -60,7 +61,7 @@ static int close_rotation(struct outlet *outlet, bool has_run, uint64_t *ret_byt
 	if (has_run)
 		shelf_tidy(&o->shelf);
 	else if (o->fd >= 0)
-		unlink(o->path);
+		paths_unlink(o->path);
 	*ret_bytes = outlet->sink.bytes + o->tape.offset;
 	tape_free(&o->tape);
 	shelf_close(&o->shelf);

@@ -9,6 +9,7 @@
 #include "format/cleanup.h"
 #include "libtrace/stream/snapshot.h"
 #include "record/messages.h"
+#include "record/paths.h"
 
 #define SUFFIX ".kerf"
 #define THREE "[0-9][0-9][0-9]"
@@ -35,10 +36,12 @@ static int list_earlier(struct shelf *s, struct kerf_err *err)
 	const char *slash = strrchr(s->stem, '/'), *name = slash ? slash + 1 : s->stem;
 	AUTO_FREE char *folder = slash ? strndup(s->stem, (size_t)(name - s->stem)) : strdup(".");
 	AUTO_FREE struct dirent **entries = NULL;
-	int r = 0, count = folder ? scandir(folder, &entries, NULL, alphasort) : -1;
+	int r = 0, count = folder && paths_check(s->stem) == 0
+				   ? scandir(folder, &entries, NULL, alphasort)
+				   : -1;
 	if (count < 0)
-		return kerf_fail(err, errno, "cannot write to %s: %m; name another place with -o",
-				 folder ?: s->stem);
+		return kerf_fail(err, errno, "cannot write to %s: %s; name another place with -o",
+				 folder ?: s->stem, paths_why());
 	for (int i = 0; i < count; i++) {
 		const char *entry = entries[i]->d_name;
 		if (r == 0 && !strncmp(entry, name, strlen(name)) &&
@@ -58,12 +61,12 @@ int shelf_open(struct shelf *s, const char *output, size_t keep, struct kerf_err
 	*s = (struct shelf){ .keep = keep };
 	if (!len || len > sizeof(s->stem) - 64)
 		return kerf_fail(err, EINVAL, "-o: the path is empty, or too long");
-	if (is_folder)
-		mkdir(output, 0700);
-	else if (!strcmp(strrchr(output, '.') ?: "", SUFFIX))
+	if (!is_folder && !strcmp(strrchr(output, '.') ?: "", SUFFIX))
 		len -= strlen(SUFFIX);
-	snprintf(s->stem, sizeof(s->stem), "%.*s%s", (int)len - (output[len - !!len] == '/'),
-		 output, is_folder ? "/trace-" : "-");
+	snprintf(s->stem, sizeof(s->stem), "%.*s", (int)len - (output[len - !!len] == '/'), output);
+	if (is_folder)
+		paths_mkdir(s->stem);
+	stpcpy(strchr(s->stem, '\0'), is_folder ? "/trace-" : "-");
 	return list_earlier(s, err);
 }
 
@@ -88,8 +91,8 @@ void shelf_tidy(struct shelf *s)
 		char *path = s->paths[i];
 		bool stays = s->keep ? access(path, F_OK) == 0 : !kept;
 		if (stays && s->keep && kept == s->keep) {
-			if (unlink(path) < 0)
-				message_say("cannot remove %s: %m", path);
+			if (paths_unlink(path) < 0)
+				message_say("cannot remove %s: %s", path, paths_why());
 			stays = false;
 		}
 		if (stays)
@@ -104,5 +107,5 @@ void shelf_tidy(struct shelf *s)
 
 int shelf_create(const char *path)
 {
-	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	return paths_open(path, O_WRONLY | O_CREAT | O_EXCL);
 }

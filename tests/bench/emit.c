@@ -6,6 +6,7 @@
  *	emit strings N	N events of two strings and a number: a method, one of 4,096 paths, and a
  *size emit types N	as the first, over 256 types of event
  *	emit threads N	as the first, from 16 threads with objects of their own
+ *	emit spans N	N events that begin and end spans, three deep
  *	emit loop N	the first, but with no event in it
  *
  * It prints its CPU time an event, in ns. A third argument holds it to so many events a second.
@@ -33,6 +34,8 @@
 #define DONE(object, request) tracepoint(bench, done, object, request)
 #define REQUEST(method, path, bytes) tracepoint(bench, request, method, path, bytes)
 #define TYPED(n, object, number) tracepoint(bench, type##n, object, number)
+#define BEGIN(name, number) tracepoint(bench, start, name, number)
+#define END(name, number) tracepoint(bench, done, name, number)
 #else
 #include <kerf.h>
 #define VALUE(object, value) KERF("#objects[%p].value = %d", (void *)(object), value)
@@ -40,6 +43,8 @@
 #define DONE(object, request) KERF("#objects[%p].io = Done %d", (void *)(object), request)
 #define REQUEST(method, path, bytes) KERF("request method=%s path=%s size=%d", method, path, bytes)
 #define TYPED(n, object, number) KERF("#objects[%p].value" #n " = %d", (void *)(object), number)
+#define BEGIN(name, number) KERF_BEGIN(name " id=%d", number)
+#define END(name, number) KERF_END(name " id=%d", number)
 #endif
 
 #define OBJECTS 64
@@ -139,6 +144,20 @@ static void run_types(long count)
 	}
 }
 
+static void run_spans(long count)
+{
+	for (int id = 0; count >= 8; count -= 8, id++) {
+		BEGIN("request", id);
+		BEGIN("parse", id);
+		END("parse", id);
+		BEGIN("answer", id);
+		BEGIN("query", id);
+		END("query", id);
+		END("answer", id);
+		END("request", id);
+	}
+}
+
 static void *run_share(void *count)
 {
 	state = (uintptr_t)&state;
@@ -174,7 +193,8 @@ int main(int argc, char **argv)
 		void (*run)(long count);
 	} modes[] = { { "values", run_values },	  { "pairs", run_pairs },
 		      { "strings", run_strings }, { "types", run_types },
-		      { "threads", run_threads }, { "loop", run_loop } };
+		      { "threads", run_threads }, { "spans", run_spans },
+		      { "loop", run_loop } };
 	long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	for (size_t i = 0; count > 0 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (strcmp(argv[1], modes[i].name) != 0)
@@ -189,6 +209,6 @@ int main(int argc, char **argv)
 		printf("%.3f\n", (read_ns(clock) - before_ns) / (double)count);
 		return 0;
 	}
-	fputs("usage: emit values|pairs|strings|types|threads|loop COUNT [RATE]\n", stderr);
+	fputs("usage: emit values|pairs|strings|types|threads|spans|loop COUNT [RATE]\n", stderr);
 	return 2;
 }

@@ -26,7 +26,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
 export LTTNG_HOME=$work
 
-cc -O2 -DWITH_LTTNG -I"$here" "$here/emit.c" -o emit-lttng -llttng-ust -ldl
+cc -O2 -pthread -DWITH_LTTNG -I"$here" "$here/emit.c" -o emit-lttng -llttng-ust -ldl
 lttng-sessiond --no-kernel --daemonize
 
 # record_lttng FIGURES MODE EVENTS: into MODE.ctf. It appends the time of an event to FIGURES.

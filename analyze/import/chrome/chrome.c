@@ -92,9 +92,13 @@ static int read_value(struct scanning *s, size_t most_bytes, struct json_object 
 	TRY(buffer_check(&s->value, s->events.sink->err));
 	s->is_cut |= !end;
 	json_tokener_reset(s->tokener);
+	errno = 0;
 	if (end && s->value.len <= most_bytes)
 		*ret = json_tokener_parse_ex(s->tokener, buffer_string(&s->value),
 					     (int)s->value.len + 1);
+	/* json-c goes on without what it has found no memory for, and mostly leaves this behind. */
+	if (errno == ENOMEM)
+		memory_note_lack();
 	return 0;
 }
 

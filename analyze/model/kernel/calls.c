@@ -148,7 +148,11 @@ static char *name_of_number(struct kerf_value arch UNUSED, int number UNUSED)
 		seccomp_arch_resolve_name(!strncmp(machine, "armv", 4)		     ? "arm"
 					  : *machine == 'i' && strstr(machine, "86") ? "x86"
 										     : machine);
-	return token ? seccomp_syscall_resolve_num_arch(token, number) : NULL;
+	errno = 0;
+	char *name = token ? seccomp_syscall_resolve_num_arch(token, number) : NULL;
+	if (errno == ENOMEM)
+		memory_note_lack();
+	return name;
 #else
 	return NULL;
 #endif
