@@ -409,7 +409,7 @@ BATS_LOG_DRIVER = $(LOG_DRIVER)
 BATS_LOG_COMPILER = $(srcdir)/tests/cli/run
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_builddir)' \
 	KERF_SOURCE='$(abs_srcdir)' KERF_STAGE='$(abs_builddir)/tests/stage' KERF_PREFIX='$(prefix)' \
-	KERF_CFLAGS='$(filter -fsanitize=% -fno-sanitize%,$(KERF_CFLAGS))';
+	KERF_CC='$(CC)' KERF_CFLAGS='$(filter-out %fuzzer-no-link,$(filter -fsanitize=% -fno-sanitize%,$(KERF_CFLAGS)))';
 
 if ANALYZER
 if UNIT_TESTS
@@ -442,13 +442,14 @@ cli_tests = \
 	tests/cli/compare_rows.bats tests/cli/completion.bats tests/cli/counters.bats \
 	tests/cli/cut.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
 	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats tests/cli/faults.bats \
-	tests/cli/flight.bats tests/cli/format.bats tests/cli/import_chrome.bats \
-	tests/cli/import_ctf.bats tests/cli/import_samples.bats tests/cli/import_text.bats \
-	tests/cli/import_tracedat.bats tests/cli/install.bats tests/cli/kernel_calls.bats \
-	tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats \
-	tests/cli/list_counters.bats tests/cli/live.bats tests/cli/metrics.bats \
-	tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats tests/cli/output.bats \
-	tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/record.bats \
+	tests/cli/flight.bats tests/cli/format.bats tests/cli/fuzz.bats \
+	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
+	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
+	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
+	tests/cli/kernel_probes.bats tests/cli/limits.bats tests/cli/list_counters.bats \
+	tests/cli/live.bats tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats \
+	tests/cli/options.bats tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats \
+	tests/cli/query.bats tests/cli/races.bats tests/cli/record.bats tests/cli/released.bats \
 	tests/cli/report.bats tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats \
 	tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats \
 	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
@@ -480,8 +481,8 @@ fuzz: tests/stage.stamp tests/fuzz/fuzzer
 workloads = \
 	tests/workloads/app tests/workloads/asker tests/workloads/busy tests/workloads/daemon \
 	tests/workloads/effort tests/workloads/family tests/workloads/hot tests/workloads/plugin \
-	tests/workloads/processes tests/workloads/service tests/workloads/stress \
-	tests/workloads/toucher tests/workloads/write_trace
+	tests/workloads/processes tests/workloads/relay tests/workloads/service \
+	tests/workloads/stress tests/workloads/toucher tests/workloads/write_trace
 EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	$(pages:=.scd) $(cli_tests) $(workloads:=.c) \
 	.ci/run .clang-format .clang-tidy autogen.sh scripts/build scripts/build-static scripts/demo \
@@ -502,7 +503,7 @@ EXTRA_DIST = README $(bpf_objects:.o=.c) $(bpf)/kernel.h $(bpf)/pids.bpf.h \
 	tests/model/selection.py tests/model/top.py tests/model/traces.py \
 	tests/model/variables.py tests/cli/run tests/bench/compare tests/bench/emit.c tests/bench/events \
 	tests/bench/lttng_events.h tests/bench/probe.c tests/bench/sampler tests/bench/storm \
-	tests/faults/failing.c tests/faults/judge.py tests/faults/mangle.py \
+	tests/released scripts/test-release tests/faults/failing.c tests/faults/judge.py tests/faults/mangle.py \
 	tests/bench/rows.bash tests/bench/shapes tests/bench/window tests/fuzz/run tests/fuzz/seeds.py tests/fuzz/seeds \
 	tests/bench/import tests/bench/lttng.bash tests/bench/median.bash \
 	tests/bench/trees tests/bench/trees.c tests/workloads/scopes.cc \

@@ -97,7 +97,10 @@ int block_header_decode(const uint8_t *bytes, struct block_header *ret, struct k
 	struct cursor c = cursor_over(bytes, len);
 	cursor_bytes(&c, BLOCK_SYNC_BYTES);
 	unsigned version = (unsigned)cursor_fixed(&c, 1);
-	if (version != KERF_FORMAT_VERSION)
+	if (!version)
+		return kerf_fail(err, ENOTSUP,
+				 "is from before the first release of Kerf, whose format it lacks");
+	if (version > KERF_FORMAT_VERSION)
 		return kerf_fail(
 			err, ENOTSUP,
 			"has format version %u, and this Kerf reads up to %d: use a newer Kerf",

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERF_FORMAT_VERSION 0
+#define KERF_FORMAT_VERSION 1
 
 /* The limits that a caller can meet. The format's specification lists them all. */
 #define KERF_MAX_TYPES 65536

@@ -148,9 +148,10 @@ static bool close_trace(struct following *f)
 	struct closing c = { .following = f, .end_ns = f->end_ns };
 	struct kerf_err err;
 	pthread_t thread;
+	int output = f->destination->fd; /* the thread closes it */
 	if (thread_start(&thread, close_output, &c) != 0) {
 		close_output(&c);
-	} else if (!signals_join(f->signals, thread, f->destination->fd)) {
+	} else if (!signals_join(f->signals, thread, output)) {
 		give_up(f);
 	}
 

@@ -186,12 +186,3 @@ t() {
 			"$(t "${words[@]}" --json | jq -c 'del(.file)')"
 	done
 }
-
-@test "input past a limit is refused with the limit" {
-	refuses 2 "at most 4096 bytes" t stats "$(printf 'q+%.0s' {1..3000})q"
-	run -2 t stats q --every 1us
-	mentions "$output" "more than 1048576 rows"
-	awk 'BEGIN { print "type b begin n:signed"; print "type e end n:signed"; for (i = 0; i <= 1048576; i++) print i, 1, "b", i }' | write_trace open.kerf
-	refuses 2 "more than 1048576 of these pairs are open" kerf stats open.kerf 'duration(begin, end, n)'
-	refuses 2 "more than 1048576 groups" kerf stats open.kerf 'count(begin)' --by n
-}

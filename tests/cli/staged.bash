@@ -6,11 +6,12 @@ export PKG_CONFIG_PATH=$installed/lib/pkgconfig
 
 # build_with PACKAGE OUTPUT ARGUMENT...: compiles as a user would, through pkg-config.
 build_with() {
-	local package=$1 output=$2 flags extra
+	local package=$1 output=$2 flags extra compiler
 	shift 2
 	read -ra flags < <(pkg-config --define-variable=prefix="$installed" --cflags --libs "$package")
 	read -ra extra <<<"${KERF_CFLAGS:-}"
-	"${COMPILER:-cc}" -D_GNU_SOURCE -pthread -Wall -Wextra -Werror "${extra[@]}" "$@" -o "$output" "${flags[@]}"
+	read -ra compiler <<<"${COMPILER:-${KERF_CC:-cc}}"
+	"${compiler[@]}" -D_GNU_SOURCE -pthread -Wall -Wextra -Werror "${extra[@]}" "$@" -o "$output" "${flags[@]}"
 }
 
 build_with_kerf() {

@@ -188,7 +188,7 @@ class Reader:
         sequence = events = kind = 0
         while kind != INDEX:
             start = trace.at
-            assert trace.take(4) == bytes.fromhex("d74b429e") and trace.fixed(1) == 0
+            assert trace.take(4) == bytes.fromhex("d74b429e") and trace.fixed(1) == 1
             kind, header_length, body_length = trace.fixed(1), trace.fixed(2), trace.fixed(4)
             header = Bytes(trace.take(header_length - 16))
             assert xxhash.xxh32_intdigest(trace.data[start:trace.at]) == trace.fixed(4)

@@ -213,6 +213,8 @@ static void what_needs_a_newer_reader_is_refused_by_name(void **state UNUSED)
 	struct outcome o = read_with_header_byte(blocks, VERSION_AT, "\x09", 1);
 	assert_int_equal(o.failure, -ENOTSUP);
 	assert_mentions(o.message.message, "format version 9");
+	o = read_with_header_byte(blocks, VERSION_AT, "\x00", 1);
+	assert_mentions(o.message.message, "before the first release");
 
 	o = read_with_header_byte(nth_of_events(1), FEATURES_AT, "\x01\x06sparse", 8);
 	assert_int_equal(o.failure, -ENOTSUP);
