@@ -380,11 +380,12 @@ record/kerf-flight.service: record/kerf-flight.service.in Makefile
 # The manual.
 dist_doc_DATA = README.md \
 	doc/architecture.md doc/commands.md doc/comparing.md doc/counters.md doc/editing.md \
-	doc/engines.md doc/fleet.md doc/format.md doc/from-other-tools.md doc/importing.md \
+	doc/engines.md doc/fleet.md doc/format.md doc/from-other-tools.md doc/guide-build.md \
+	doc/guide-ci.md doc/guide-instrumenting.md doc/guide-target.md doc/importing.md \
 	doc/instrumenting.md doc/kernel.md doc/library.md doc/limits.md doc/performance.md \
-	doc/processes.md doc/profiling.md doc/queries.md doc/recording.md doc/report.md \
-	doc/sampling.md doc/scripting.md doc/sql.md doc/statistics.md doc/targets.md doc/top.md \
-	doc/tutorial.md
+	doc/processes.md doc/profiling.md doc/queries.md doc/recording.md doc/releases.md \
+	doc/report.md doc/sampling.md doc/scripting.md doc/sql.md doc/statistics.md doc/targets.md \
+	doc/top.md
 picturesdir = $(docdir)
 dist_pictures_DATA = doc/report.png
 examplesdir = $(docdir)/examples
@@ -441,19 +442,20 @@ cli_tests = \
 	tests/cli/attach.bats tests/cli/bench.bats tests/cli/compare.bats \
 	tests/cli/compare_rows.bats tests/cli/completion.bats tests/cli/counters.bats \
 	tests/cli/cut.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
-	tests/cli/engines.bats tests/cli/explain.bats tests/cli/export.bats tests/cli/faults.bats \
-	tests/cli/flight.bats tests/cli/format.bats tests/cli/fuzz.bats \
-	tests/cli/import_chrome.bats tests/cli/import_ctf.bats tests/cli/import_samples.bats \
-	tests/cli/import_text.bats tests/cli/import_tracedat.bats tests/cli/install.bats \
-	tests/cli/kernel_calls.bats tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats \
-	tests/cli/kernel_probes.bats tests/cli/limits.bats tests/cli/list_counters.bats \
-	tests/cli/live.bats tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats \
-	tests/cli/options.bats tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats \
-	tests/cli/query.bats tests/cli/races.bats tests/cli/record.bats tests/cli/released.bats \
-	tests/cli/report.bats tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats \
-	tests/cli/sql.bats tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats \
-	tests/cli/top.bats tests/cli/top_dashboard.bats tests/cli/top_live.bats \
-	tests/cli/tree.bats tests/cli/tree_view.bats tests/cli/untrusted.bats
+	tests/cli/engines.bats tests/cli/examples.bats tests/cli/explain.bats \
+	tests/cli/export.bats tests/cli/faults.bats tests/cli/flight.bats tests/cli/format.bats \
+	tests/cli/fuzz.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
+	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
+	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
+	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/limits.bats \
+	tests/cli/list_counters.bats tests/cli/live.bats tests/cli/metrics.bats \
+	tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats tests/cli/output.bats \
+	tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/races.bats \
+	tests/cli/record.bats tests/cli/released.bats tests/cli/report.bats tests/cli/sampler.bats \
+	tests/cli/script.bats tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats \
+	tests/cli/symbols.bats tests/cli/target.bats tests/cli/top.bats \
+	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
+	tests/cli/tree_view.bats tests/cli/untrusted.bats
 TESTS += $(cli_tests)
 endif
 

@@ -1,4 +1,4 @@
-/* A worker pool whose queue backs up now and then. The tutorial finds out why. */
+/* A worker pool whose queue backs up now and then. guide-instrumenting.md finds out why. */
 #include <kerf.h>
 #include <pthread.h>
 #include <stdbool.h>

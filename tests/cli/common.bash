@@ -109,12 +109,12 @@ needs_root() {
 	((EUID == 0)) || skip "it takes root"
 }
 
-# in_own_system SCRIPT: as the first process of a PID namespace, with these functions at hand.
+# in_own_system SCRIPT [OPTION OF unshare]...: as the first process of a PID namespace, with these functions at hand.
 in_own_system() {
 	local as_root=()
 	needs_namespaces --pid --fork --mount-proc
 	((EUID == 0)) || as_root=(--map-root-user)
-	unshare "${as_root[@]}" --pid --fork --mount-proc --kill-child bash -ec "$(declare -f wait_until has_begun); $1"
+	unshare "${as_root[@]}" --pid --fork --mount-proc --kill-child "${@:2}" bash -ec "$(declare -f wait_until has_begun); $1"
 }
 
 # has_begun [FILE]: the recorder has taken in what was running.

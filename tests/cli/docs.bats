@@ -40,8 +40,21 @@ run_page() {
 	mentions "$(<page.out)" "1. \`sleep 0.5\`"
 }
 
-@test "the page on comparing, with its recipe for CI" {
+@test "the guide to a slow build" {
+	unset MAKEFLAGS MAKELEVEL
+	run_page doc/guide-build.md
+	mentions "$(<page.out)" "1. \`sleep 0.5\`"
+	grep -o '| `kerf [^`]*`' "$KERF_SOURCE/doc/guide-build.md" | tr -d '|`' | bash -ex >/dev/null
+}
+
+@test "the page on top" {
+	in_own_system "$(declare -f run_page); installed=$installed; run_page doc/top.md"
+	kerf check busy.kerf
+}
+
+@test "the page on comparing, and the guide to a gate" {
 	run_page doc/comparing.md
+	run_page doc/guide-ci.md
 	mentions "$(<report.md)" "- The gate \`cpu>25%\` passed"
 }
 
@@ -110,8 +123,8 @@ run_page() {
 	mentions "$(<page.out)" "sleep has run for"
 }
 
-@test "the tutorial finds its fault" {
-	run_page doc/tutorial.md
+@test "the guide to instrumenting finds its fault" {
+	run_page doc/guide-instrumenting.md
 	holds '.[0].max > 20' kerf stats pool.kerf pool.queue
 	gives .count '[4]' kerf stats pool.kerf 'duration(span where name == flush)' --during 'span where name == request && duration > 50ms'
 }

@@ -41,7 +41,8 @@ list() {
 	is_past "at most 4096" stats t.kerf 'count(/((a{99}){99}){99}/)'
 	is_past "100000" stats t.kerf q --slowest 100001
 	is_past "200" hist t.kerf q --bins 201
-	is_past "16" profile t.kerf $(list 17 '--debug-dir=/%g' ' ')
+	mkdir {1..17}
+	is_past "16" profile t.kerf $(list 17 '--debug-dir=%g' ' ')
 	is_past "256" sql t.kerf "select $(list 257 %g ,)"
 	is_past "10000" bench -n 10001 true
 }

@@ -103,9 +103,3 @@ crowd() {
 	rows_hold 'map(select(.pid))[-10] | .pid == 100 and .mean == 10'
 	(($(<3000.kib) < $(<200.kib) + 2048))
 }
-
-@test "the page on top" {
-	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$KERF_SOURCE/doc/top.md" >page.sh
-	in_own_system 'bash -e -o pipefail page.sh >page.out'
-	mentions "$(<page.out)" "(unexplained)"
-}
