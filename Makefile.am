@@ -28,9 +28,10 @@ libcore_la_SOURCES = \
 	libtrace/decoders.c libtrace/decoders.h libtrace/kerf-file.h libtrace/output.c \
 	libtrace/output.h libtrace/reader.c libtrace/reader.h libtrace/rows.c libtrace/rows.h \
 	libtrace/scanner.c libtrace/scanner.h libtrace/spill.c libtrace/spill.h libtrace/tape.c \
-	libtrace/tape.h libtrace/thread.c libtrace/thread.h libtrace/transpose.c \
-	libtrace/transpose.h libtrace/writer.c libtrace/writer.h libtrace/state/assigner.c \
-	libtrace/state/assigner.h libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
+	libtrace/tape.h libtrace/text_file.c libtrace/text_file.h libtrace/thread.c \
+	libtrace/thread.h libtrace/transpose.c libtrace/transpose.h libtrace/writer.c \
+	libtrace/writer.h libtrace/state/assigner.c libtrace/state/assigner.h \
+	libtrace/state/checkpoint.h libtrace/state/checkpoint_read.c \
 	libtrace/state/checkpoint_write.c libtrace/state/keeper.c libtrace/state/keeper.h \
 	libtrace/state/levels.c libtrace/state/levels.h libtrace/state/processes.c \
 	libtrace/state/processes.h libtrace/state/scan.c libtrace/state/scan.h \
@@ -53,64 +54,65 @@ librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
 	record/doctor.c record/doctor.h record/engine.c record/engine.h record/figures.c \
-	record/figures.h record/follow.c record/follow.h record/image.c record/image.h \
-	record/inspect.c record/inspect.h record/launcher.c record/launcher.h record/life.c \
-	record/life.h record/loop.c record/loop.h record/messages.c record/messages.h \
-	record/mounts.c record/mounts.h record/options.c record/options.h record/paths.c \
-	record/paths.h record/procfs.c record/procfs.h record/recorder.c record/recorder.h \
-	record/scope.c record/scope.h record/signals.c record/signals.h record/source.c \
-	record/source.h record/taskstats.c record/taskstats.h record/usage.c record/usage.h \
-	record/users.c record/users.h record/workload.c record/workload.h record/outputs/flight.c \
-	record/outputs/hatch.c record/outputs/hatch.h record/outputs/keeping.c \
-	record/outputs/keeping.h record/outputs/outlet.h record/outputs/rotation.c \
-	record/outputs/sender.c record/outputs/shelf.c record/outputs/shelf.h \
-	record/outputs/slow_spans.c record/outputs/slow_spans.h record/outputs/store.c \
-	record/outputs/store.h record/sources/host.c record/sources/perf_ring.c \
-	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
-	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
-	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
-	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
-	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
-	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
-	record/sources/counters/choice.c record/sources/counters/cores.c \
-	record/sources/counters/cores.h record/sources/counters/counters.c \
-	record/sources/counters/counters.h record/sources/counters/estates.c \
-	record/sources/counters/estates.h record/sources/counters/heirs.c \
-	record/sources/counters/heirs.h record/sources/counters/holdings.c \
-	record/sources/counters/holdings.h record/sources/counters/lines.c \
-	record/sources/counters/lines.h record/sources/counters/rows.c \
-	record/sources/counters/spec.c record/sources/counters/spec.h \
-	record/sources/counters/switches.c record/sources/counters/switches.h \
-	record/sources/engines/badge.c record/sources/engines/badge.h \
-	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
-	record/sources/engines/hindrances.h record/sources/engines/none.c \
-	record/sources/engines/perf.c record/sources/engines/ptrace.c \
-	record/sources/engines/reports.c record/sources/engines/reports.h \
-	record/sources/engines/sightings.c record/sources/engines/sightings.h \
-	record/sources/kernel/call_labels.c record/sources/kernel/call_rings.h \
-	record/sources/kernel/calls.c record/sources/kernel/disks.c \
-	record/sources/kernel/host_pids.h record/sources/kernel/inventory.c \
-	record/sources/kernel/inventory.h record/sources/kernel/kernel.c \
-	record/sources/kernel/kernel.h record/sources/kernel/markers.c \
-	record/sources/kernel/open_files.c record/sources/kernel/probes.c \
-	record/sources/kernel/taps.c record/sources/kernel/threads.c \
-	record/sources/kernel/threads.h record/sources/kernel/tracers.c \
-	record/sources/kernel/wishes.c record/sources/sampler/devtree.c \
-	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
-	record/sources/sampler/groups.h record/sources/sampler/processes.c \
-	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
-	record/sources/sampler/series.c record/sources/sampler/series.h \
-	record/sources/sampler/system.c record/sources/sampler/system.h \
-	record/sources/stacks/kernel_symbols.c record/sources/stacks/kernel_symbols.h \
-	record/sources/stacks/objects.c record/sources/stacks/objects.h \
-	record/sources/stacks/outlets.c record/sources/stacks/sampled.c \
-	record/sources/stacks/shots.c record/sources/stacks/spaces.c \
-	record/sources/stacks/spaces.h record/sources/stacks/stacks.c \
-	record/sources/stacks/stacks.h record/sources/stacks/triggers.c \
-	record/sources/stacks/whereabouts.c record/sources/stacks/whereabouts.h \
-	record/sources/tracefs/instance.c record/sources/tracefs/instance.h \
-	record/sources/tracefs/merge.c record/sources/tracefs/merge.h \
-	record/sources/tracefs/pages.c record/sources/tracefs/root.c record/sources/tracefs/root.h
+	record/figures.h record/follow.c record/follow.h record/help.c record/image.c \
+	record/image.h record/inspect.c record/inspect.h record/launcher.c record/launcher.h \
+	record/life.c record/life.h record/loop.c record/loop.h record/messages.c \
+	record/messages.h record/mounts.c record/mounts.h record/options.c record/options.h \
+	record/paths.c record/paths.h record/procfs.c record/procfs.h record/recorder.c \
+	record/recorder.h record/scope.c record/scope.h record/signals.c record/signals.h \
+	record/source.c record/source.h record/taskstats.c record/taskstats.h record/usage.c \
+	record/usage.h record/users.c record/users.h record/workload.c record/workload.h \
+	record/outputs/flight.c record/outputs/hatch.c record/outputs/hatch.h \
+	record/outputs/keeping.c record/outputs/keeping.h record/outputs/outlet.h \
+	record/outputs/rotation.c record/outputs/sender.c record/outputs/shelf.c \
+	record/outputs/shelf.h record/outputs/slow_spans.c record/outputs/slow_spans.h \
+	record/outputs/store.c record/outputs/store.h record/sources/host.c \
+	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/app/app.c \
+	record/sources/app/control.c record/sources/app/control.h record/sources/app/discard.c \
+	record/sources/app/discard.h record/sources/app/door.c record/sources/app/door.h \
+	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
+	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
+	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
+	record/sources/app/timebase.h record/sources/counters/choice.c \
+	record/sources/counters/cores.c record/sources/counters/cores.h \
+	record/sources/counters/counters.c record/sources/counters/counters.h \
+	record/sources/counters/estates.c record/sources/counters/estates.h \
+	record/sources/counters/heirs.c record/sources/counters/heirs.h \
+	record/sources/counters/holdings.c record/sources/counters/holdings.h \
+	record/sources/counters/lines.c record/sources/counters/lines.h \
+	record/sources/counters/rows.c record/sources/counters/spec.c \
+	record/sources/counters/spec.h record/sources/counters/switches.c \
+	record/sources/counters/switches.h record/sources/engines/badge.c \
+	record/sources/engines/badge.h record/sources/engines/ftrace.c \
+	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
+	record/sources/engines/none.c record/sources/engines/perf.c \
+	record/sources/engines/ptrace.c record/sources/engines/reports.c \
+	record/sources/engines/reports.h record/sources/engines/sightings.c \
+	record/sources/engines/sightings.h record/sources/kernel/call_labels.c \
+	record/sources/kernel/call_rings.h record/sources/kernel/calls.c \
+	record/sources/kernel/disks.c record/sources/kernel/host_pids.h \
+	record/sources/kernel/inventory.c record/sources/kernel/inventory.h \
+	record/sources/kernel/kernel.c record/sources/kernel/kernel.h \
+	record/sources/kernel/markers.c record/sources/kernel/open_files.c \
+	record/sources/kernel/probes.c record/sources/kernel/taps.c \
+	record/sources/kernel/threads.c record/sources/kernel/threads.h \
+	record/sources/kernel/tracers.c record/sources/kernel/wishes.c \
+	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
+	record/sources/sampler/groups.c record/sources/sampler/groups.h \
+	record/sources/sampler/processes.c record/sources/sampler/processes.h \
+	record/sources/sampler/sampler.c record/sources/sampler/series.c \
+	record/sources/sampler/series.h record/sources/sampler/system.c \
+	record/sources/sampler/system.h record/sources/stacks/kernel_symbols.c \
+	record/sources/stacks/kernel_symbols.h record/sources/stacks/objects.c \
+	record/sources/stacks/objects.h record/sources/stacks/outlets.c \
+	record/sources/stacks/sampled.c record/sources/stacks/shots.c \
+	record/sources/stacks/spaces.c record/sources/stacks/spaces.h \
+	record/sources/stacks/stacks.c record/sources/stacks/stacks.h \
+	record/sources/stacks/triggers.c record/sources/stacks/whereabouts.c \
+	record/sources/stacks/whereabouts.h record/sources/tracefs/instance.c \
+	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
+	record/sources/tracefs/merge.h record/sources/tracefs/pages.c \
+	record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
 record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
@@ -224,65 +226,66 @@ libanalyze_a_SOURCES = \
 	analyze/import/threads.c analyze/import/tracedat.c analyze/model/activity.c \
 	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
 	analyze/model/bulk.h analyze/model/counter_reads.c analyze/model/counter_reads.h \
-	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/derived.c \
-	analyze/model/derived.h analyze/model/digest.c analyze/model/digest.h \
-	analyze/model/explanation.c analyze/model/explanation.h analyze/model/explanation_groups.c \
-	analyze/model/findings.c analyze/model/fold.c analyze/model/fold.h analyze/model/history.c \
-	analyze/model/history.h analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c \
-	analyze/model/input.h analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
+	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/delivery.c \
+	analyze/model/delivery.h analyze/model/derived.c analyze/model/derived.h \
+	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
+	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
+	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
+	analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c analyze/model/input.h \
+	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
 	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
 	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
 	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
 	analyze/model/pattern.h analyze/model/program_name.c analyze/model/program_name.h \
 	analyze/model/replay.c analyze/model/replay.h analyze/model/resumption.c \
 	analyze/model/resumption.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/serial.c analyze/model/serial.h analyze/model/stream.c \
-	analyze/model/stream.h analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h \
-	analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
-	analyze/model/sweeps.h analyze/model/tree.c analyze/model/tree.h \
-	analyze/model/tree_counters.c analyze/model/tree_events.h analyze/model/tree_images.c \
-	analyze/model/tree_order.c analyze/model/tree_usage.c analyze/model/vitals.c \
-	analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c \
-	analyze/model/watch.h analyze/model/watch_lanes.c analyze/query/answer.c \
-	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
-	analyze/query/condition.h analyze/query/counter_book.c analyze/query/counter_book.h \
-	analyze/query/diagnose.c analyze/query/field_columns.c analyze/query/field_columns.h \
-	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
-	analyze/query/grouping.h analyze/query/hotspots.c analyze/query/hotspots.h \
-	analyze/query/live.c analyze/query/live.h analyze/query/lives.c analyze/query/lives.h \
-	analyze/query/measure.c analyze/query/metrics.c analyze/query/metrics.h \
-	analyze/query/names.c analyze/query/names.h analyze/query/pair_feed.c \
-	analyze/query/pair_window.c analyze/query/pair_window.h analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_counter.c \
-	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
-	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
-	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
-	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
-	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/query/whole_pair.c \
-	analyze/query/whole_pair.h analyze/script/dispatch.c analyze/script/figures.c \
-	analyze/script/handlers.c analyze/script/printer.c analyze/script/record.c \
-	analyze/script/record.h analyze/script/script.c analyze/script/script.h \
-	analyze/script/shelf.c analyze/script/shelf.h analyze/script/starter.c \
-	analyze/script/starter.h analyze/script/state.c analyze/script/tools.c \
-	analyze/script/values.c analyze/sql/functions.c analyze/sql/plan.c analyze/sql/plan.h \
-	analyze/sql/source.c analyze/sql/source.h analyze/sql/store.c analyze/sql/store.h \
-	analyze/sql/stream.c analyze/sql/stream.h analyze/sql/values.c analyze/sql/values.h \
-	analyze/sql/virtual.c analyze/sql/virtual.h analyze/tables/assignment_rows.c \
-	analyze/tables/event_rows.c analyze/tables/measure_rows.c analyze/tables/pair_rows.c \
-	analyze/tables/process_rows.c analyze/tables/schema.c analyze/tables/schema.h \
-	analyze/tables/spelling.c analyze/tables/spelling.h analyze/tables/stack_rows.c \
-	analyze/tables/tabulator.c analyze/tables/tabulator.h analyze/tables/trace_rows.c \
-	analyze/view/call_lines.c analyze/view/call_lines.h analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
-	analyze/view/finding_text.h analyze/view/flame.c analyze/view/flame.h \
-	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
-	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
-	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
-	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c analyze/view/terminal.h \
-	analyze/view/timeline.c analyze/view/timeline.h analyze/view/top_cells.c \
-	analyze/view/top_cells.h analyze/commands/compare/align.c \
+	analyze/model/serial.c analyze/model/serial.h analyze/model/spelling.c \
+	analyze/model/spelling.h analyze/model/stream.c analyze/model/stream.h \
+	analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c \
+	analyze/model/survey.h analyze/model/sweeps.c analyze/model/sweeps.h analyze/model/tree.c \
+	analyze/model/tree.h analyze/model/tree_counters.c analyze/model/tree_events.h \
+	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
+	analyze/model/vitals.c analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h \
+	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
+	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
+	analyze/query/condition.c analyze/query/condition.h analyze/query/counter_book.c \
+	analyze/query/counter_book.h analyze/query/diagnose.c analyze/query/field_columns.c \
+	analyze/query/field_columns.h analyze/query/field_feed.c analyze/query/formula.h \
+	analyze/query/grouping.c analyze/query/grouping.h analyze/query/hotspots.c \
+	analyze/query/hotspots.h analyze/query/live.c analyze/query/live.h analyze/query/lives.c \
+	analyze/query/lives.h analyze/query/measure.c analyze/query/metrics.c \
+	analyze/query/metrics.h analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pair_window.c analyze/query/pair_window.h \
+	analyze/query/pairing.c analyze/query/pairing.h analyze/query/parse_condition.c \
+	analyze/query/parse_counter.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/profile.c \
+	analyze/query/profile.h analyze/query/query.c analyze/query/query.h \
+	analyze/query/selection.c analyze/query/selection.h analyze/query/sketch.c \
+	analyze/query/sketch.h analyze/query/slowest.c analyze/query/slowest.h \
+	analyze/query/summary.c analyze/query/summary.h analyze/query/variable_feed.c \
+	analyze/query/whole_pair.c analyze/query/whole_pair.h analyze/script/dispatch.c \
+	analyze/script/figures.c analyze/script/handlers.c analyze/script/printer.c \
+	analyze/script/record.c analyze/script/record.h analyze/script/script.c \
+	analyze/script/script.h analyze/script/shelf.c analyze/script/shelf.h \
+	analyze/script/starter.c analyze/script/starter.h analyze/script/state.c \
+	analyze/script/tools.c analyze/script/values.c analyze/sql/functions.c analyze/sql/plan.c \
+	analyze/sql/plan.h analyze/sql/source.c analyze/sql/source.h analyze/sql/store.c \
+	analyze/sql/store.h analyze/sql/stream.c analyze/sql/stream.h analyze/sql/values.c \
+	analyze/sql/values.h analyze/sql/virtual.c analyze/sql/virtual.h \
+	analyze/tables/assignment_rows.c analyze/tables/event_rows.c analyze/tables/measure_rows.c \
+	analyze/tables/pair_rows.c analyze/tables/process_rows.c analyze/tables/schema.c \
+	analyze/tables/schema.h analyze/tables/spelling.c analyze/tables/spelling.h \
+	analyze/tables/stack_rows.c analyze/tables/tabulator.c analyze/tables/tabulator.h \
+	analyze/tables/trace_rows.c analyze/view/call_lines.c analyze/view/call_lines.h \
+	analyze/view/chart.c analyze/view/chart.h analyze/view/chart_svg.c \
+	analyze/view/chart_terminal.c analyze/view/event_line.c analyze/view/event_line.h \
+	analyze/view/finding_text.c analyze/view/finding_text.h analyze/view/flame.c \
+	analyze/view/flame.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
+	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
+	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
 	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
 	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
 	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \

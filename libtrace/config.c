@@ -5,10 +5,10 @@
 
 #include "format/cleanup.h"
 #include "format/text.h"
+#include "libtrace/text_file.h"
 
-#define MAX_BYTES (64u << 10)
+#define MOST_KIB 64
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 const char *config_find_default(struct arena *arena)
 {
@@ -87,34 +87,14 @@ static int read_line(char *line, const struct option *table, config_taker *take,
 	return take(context, option, value, err);
 }
 
-static int read_text(const char *path, struct arena *arena, char **ret, struct kerf_err *err)
-{
-	char *text = arena_take(arena, MAX_BYTES + 1);
-	if (!text)
-		return kerf_no_memory(err);
-	FILE *file = fopen(path, "re");
-	size_t len = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
-	int code = !file || ferror(file) ? errno : 0;
-	if (file)
-		fclose(file);
-
-	if (code)
-		return kerf_fail(err, code, "cannot read %s: %m", path);
-	if (len > MAX_BYTES)
-		return kerf_fail(err, E2BIG, "%s is larger than a configuration's 64 KiB", path);
-	if (memchr(text, '\0', len))
-		return kerf_fail(err, EILSEQ,
-				 "%s has NUL bytes, as UTF-16 does; save it as UTF-8 text", path);
-	text[len] = '\0';
-	*ret = text + (strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3);
-	return 0;
-}
-
 int config_read(const char *path, const struct option *table, config_taker *take, void *context,
 		struct arena *arena, struct kerf_err *err)
 {
-	char *line;
-	TRY(read_text(path, arena, &line, err));
+	AUTO(buffer_free) struct buffer text = { 0 };
+	TRY(text_file_read(path, MOST_KIB, &text, err));
+	char *line = arena_text(arena, text.data, text.len);
+	if (!line)
+		return kerf_no_memory(err);
 	for (unsigned number = 1; *line; number++) {
 		char *end = line + strcspn(line, "\r\n");
 		char *next = end + (strncmp(end, "\r\n", 2) ? *end != '\0' : 2);

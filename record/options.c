@@ -20,90 +20,9 @@
 #define MOST_TAG_KEY_BYTES 100
 #define MOST_TAG_BYTES 4096
 
-static const char help[] =
-	"Usage: kerf record [OPTIONS] -- COMMAND [ARGUMENTS]\n"
-	"       kerf record [OPTIONS] -p PIDS | -a | -u USERS | --cgroup PATH [-- COMMAND]\n"
-	"Writes processes, samples, counters, KERF() events and kernel events to a trace.\n"
-	"\n"
-	"Whom, and for how long:\n"
-	"  -p, --pid LIST       running processes, with their threads and descendants\n"
-	"  -a, --all            the whole system\n"
-	"  -u, --user LIST      these users' processes\n"
-	"      --cgroup PATH    a service's or a container's processes\n"
-	"  -d, --duration TIME  stop recording after this long\n"
-	"      --wait-all       go on until the last descendant has ended\n"
-	"      --run-as USER    run the command as this user\n"
-	"      --cpus LIST      run the command on these CPUs, as in 0-3,8\n"
-	"What:\n"
-	"      --engine NAME    how processes are followed: auto, bpf, ptrace, perf, ftrace or none\n"
-	"      --no-stop        auto passes over ptrace, which stops processes and keeps debuggers out\n"
-	"      --no-argv        leave command lines out, as they can hold secrets\n"
-	"  -i, --interval TIME  between samples (100ms); 0 for none\n"
-	"      --sample LIST    of cpu,mem,disk,net,pressure,cgroup,proc,thread, or none. Unasked,\n"
-	"                       all but thread, and cgroup only with -a, -u or --cgroup\n"
-	"      --proc DIR, --sys DIR   where procfs and sysfs are, as of a container's host\n"
-	"  -c, --counters LIST  counters as perf writes them: cycles:u, {a,b}, cpu/event=0xc4/; the sets\n"
-	"                       ipc, cache, branch, topdown, memory and default; or none. LIST@CPUS\n"
-	"                       counts on those CPUs. 'kerf list counters WORD' searches them\n"
-	"      --counter-model process|core   whether counters follow processes (the default) or CPUs\n"
-	"      --counter-info PATH   more counters: a folder in sysfs's layout, or a vendor's JSON\n"
-	"      --counter-set NAME=LIST, --counter-alias NAME=EVENT   names of your own for -c\n"
-	"  -e, --events LIST    kernel events: tracepoints or globs (sched:*); the sets sched, syscall,\n"
-	"                       block, irq, irqsoff and markers; uprobe:PATH:SYMBOL, kprobe:SYMBOL,\n"
-	"                       usdt:PATH:PROVIDER:NAME, function:GLOB, calls:GLOB; or none.\n"
-	"                       'kerf list events WORD' searches them\n"
-	"      --filter TEST    the kernel's filter for the -e before it, as in 'prev_state == 2'\n"
-	"  -g, --profile        sample stacks, on the CPU clock or on the counters of -c. The next\n"
-	"                       five imply it\n"
-	"  -F, --frequency HZ   so often a second (999), or with --period N at every Nth count\n"
-	"      --stacks HOW     fp follows frame pointers; dwarf[,SIZE] copies 16K of each stack, for\n"
-	"                       programs built without them; none undoes -g\n"
-	"      --stacks-on LIST the counters and tracepoints to sample on\n"
-	"      --off-cpu        also take the stacks in which threads sleep\n"
-	"      --buffer SIZE    each thread's ring for KERF() events (4M), and each CPU's for -e and -g\n"
-	"      --on-full WHAT   drop events and count them (the default), or wait\n"
-	"      --no-app         leave KERF() events out, and running programs as they are\n"
-	"      --tag KEY=VALUE  a label to store in the trace\n"
-	"Where:\n"
-	"  -o, --output FILE    the trace (trace.kerf); an existing file becomes FILE.old.\n"
-	"                       With -, the command's own output goes to standard error\n"
-	"      --ring SIZE      keep only the newest SIZE, in memory. SIGUSR1, kerf_snapshot() and a\n"
-	"                       process that crashes write it to FILE-TIME.kerf, or into -o's folder\n"
-	"      --snapshot-on 'SPAN>TIME'   and so does a span that lasts longer\n"
-	"      --snapshot-gap TIME         but not sooner than this after the last (10s)\n"
-	"      --socket PATH    where 'kerf snapshot' and 'kerf top --socket' reach the ring\n"
-	"      --snapshot       write what the recorder at --socket holds to FILE, and end; with\n"
-	"                       --last TIME, from its last checkpoint before then\n"
-	"      --rotate SIZE|TIME   write a row of files, each of which stands alone\n"
-	"      --keep N         only the newest N parts (all) or snapshots (10)\n"
-	"      --send HOST:PORT to 'kerf listen', unencrypted. While that is out of reach, up to\n"
-	"                       --send-buffer SIZE (8M) waits, and the rest is counted as lost\n"
-	"      --flush TIME     write events out this often, and not every 750ms\n"
-	"  -q, --quiet          print errors only\n"
-	"  -v, --verbose        also tell what was chosen, and why\n"
-	"      --log FILE       add these messages to a file; only errors are printed too\n"
-	"      --config FILE    long options, one a line. They win over those of\n"
-	"                       $XDG_CONFIG_HOME/kerf/record.conf, and the command line over both\n"
-	"      --no-config, --argv, --app, --no-wait-all   undo what that file says\n"
-	"      --doctor         show what can be recorded here, as 'kerf doctor' does\n"
-	"      --list-events    show what -e can take here, as 'kerf list events' does\n"
-	"  -h, --help           show this\n"
-	"      --version        show the version\n"
-	"\n"
-	"Exits as the command did, or without one with 0; with 125 if the recording failed, 126 if\n"
-	"the command cannot be run, and 127 if it is not found.\n"
-	"\n"
-	"Examples:\n"
-	"  kerf record -- make -j2 && kerf explain trace.kerf\n"
-	"  kerf record -o app.kerf -i 10ms --on-full wait -- ./server\n"
-	"  kerf record -e syscall,sched -- ./job && kerf stats trace.kerf 'duration(syscall)' --by name\n"
-	"  kerf record --stacks dwarf -- ./job && kerf profile trace.kerf\n"
-	"  kerf record -p \"$(pidof nginx)\" -d 30s\n"
-	"  kerf record -a --ring 16M --socket /run/kerf.sock -o /var/tmp/kerf/\n"
-	"  kerf record --cgroup /system.slice/cron.service --no-argv\n";
-
-int options_parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,
-			struct kerf_err *err)
+/* Reads a list such as "cpu,mem" as a bit for each name's place. names ends with NULL. */
+static int parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,
+		       struct kerf_err *err)
 {
 	AUTO_FREE char *copy = strdup(list);
 	if (!copy)
@@ -313,7 +232,7 @@ static int take_option(int option, const char *value, struct options *o, struct 
 		return take_interval(value, o, err);
 	case RECORD_SAMPLE:
 		o->sample_named = true;
-		return options_parse_names(value, parts, "sample", &o->sample, err);
+		return parse_names(value, parts, "sample", &o->sample, err);
 	case 'e':
 		return take_events(value, o, err);
 	case RECORD_FILTER:
@@ -357,7 +276,8 @@ static int look_ahead(int argc, char **argv, struct options *o, struct kerf_err 
 	for (int option; (option = flags_next(argc, argv, true, recorder_flags, err));) {
 		TRY(option);
 		if (option == 'h' || option == RECORD_VERSION) {
-			fputs(option == 'h' ? help : "kerf-record " PACKAGE_VERSION "\n", stdout);
+			fputs(option == 'h' ? options_help : "kerf-record " PACKAGE_VERSION "\n",
+			      stdout);
 			o->purpose = TO_DO_NOTHING;
 			return 0;
 		}

@@ -101,6 +101,4 @@ struct options {
 int options_parse(int argc, char **argv, struct options *ret, struct kerf_err *err);
 void options_free(struct options *options);
 
-/* Reads a list such as "cpu,mem" as a bit for each name's place. names ends with NULL. */
-int options_parse_names(const char *list, const char *const *names, const char *what, unsigned *ret,
-			struct kerf_err *err);
+extern const char options_help[];

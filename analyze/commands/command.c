@@ -44,6 +44,12 @@ static const struct shared_option {
 	{ TAKES_FORMAT, "csv", NULL, "CSV, in ns and bytes", OPT_CSV },
 };
 
+/* NULL for any other option. */
+static const struct shared_option *of_selection(int option)
+{
+	return option >= OPT_SELECTION ? &shared[option - OPT_SELECTION] : NULL;
+}
+
 static bool is_taken(const struct command *command, const struct shared_option *option)
 {
 	for (const struct option *other = command->passed_on; other && other->name; other++)
@@ -87,9 +93,8 @@ static int take_option(struct call *call, int option, const char *value)
 {
 	struct query *query = &call->query;
 	struct kerf_err *err = &call->err;
-	if (option >= OPT_SELECTION)
-		return selection_option(&query->selection, shared[option - OPT_SELECTION].name,
-					value, err);
+	if (of_selection(option))
+		return selection_option(&query->selection, of_selection(option)->name, value, err);
 	if (option == OPT_BY)
 		return grouping_option(&query->grouping, &query->selection.syntax, value, err);
 	if (option == OPT_EVERY) {
@@ -206,9 +211,9 @@ int call_select(const void *context, struct selection *ret, struct kerf_err *err
 	const struct call *call = context;
 	for (const struct given *given = call->given; given < call->given + call->given_count;
 	     given++)
-		if (given->option >= OPT_SELECTION)
-			TRY(selection_option(ret, shared[given->option - OPT_SELECTION].name,
-					     given->value, err));
+		if (of_selection(given->option))
+			TRY(selection_option(ret, of_selection(given->option)->name, given->value,
+					     err));
 	return selection_complete(ret, err);
 }
 
@@ -221,9 +226,7 @@ void call_describe_selection(const struct call *call, struct buffer *out)
 {
 	for (const struct given *given = call->given; given < call->given + call->given_count;
 	     given++) {
-		const struct shared_option *option =
-			given->option >= OPT_SELECTION ? &shared[given->option - OPT_SELECTION]
-						       : NULL;
+		const struct shared_option *option = of_selection(given->option);
 		if (option && option->value && strcmp(option->value, "TIME") != 0)
 			buffer_printf(out, "%s--%s '%s'", out->len ? " " : "", option->name,
 				      given->value);
@@ -235,9 +238,7 @@ size_t call_list_selection(const struct call *call, struct arena *arena, const c
 	size_t count = 0;
 	for (const struct given *given = call->given; given < call->given + call->given_count;
 	     given++) {
-		const struct shared_option *option =
-			given->option >= OPT_SELECTION ? &shared[given->option - OPT_SELECTION]
-						       : NULL;
+		const struct shared_option *option = of_selection(given->option);
 		char word[32];
 		if (given->option == OPT_HOST)
 			ret[count++] = "--host";

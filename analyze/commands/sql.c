@@ -1,12 +1,12 @@
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "analyze/commands/tabling.h"
 #include "analyze/sql/source.h"
 #include "analyze/sql/virtual.h"
 #include "format/text.h"
+#include "libtrace/text_file.h"
 
-#define MOST_QUERY_BYTES (1u << 20)
+#define MOST_QUERY_KIB 1024
 
 enum {
 	OPT_SCHEMA = OWN_OPTION
@@ -34,21 +34,9 @@ static void inquiry_free(struct inquiry *s)
 
 static int read_query(struct inquiry *s, const char *path)
 {
-	struct kerf_err *err = &s->call->err;
-	AUTO_FREE char *text = calloc(1, MOST_QUERY_BYTES + 2);
-	AUTO_CLOSE int fd =
-		strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	size_t len = 0;
-	ssize_t got = -1;
-	while (text && fd >= 0 && (got = read(fd, text + len, MOST_QUERY_BYTES + 1 - len)) > 0)
-		len += (size_t)got;
-	if (got < 0)
-		return kerf_fail(err, errno, "-f: %s cannot be read: %m", path);
-	if (len > MOST_QUERY_BYTES)
-		return kerf_fail(err, E2BIG, "-f: %s has more than 1 MiB", path);
-	if (strlen(text) < len)
-		return kerf_fail(err, EILSEQ, "-f: %s has NUL bytes; save it as UTF-8, not UTF-16",
-				 path);
+	AUTO(buffer_free) struct buffer file = { 0 };
+	TRY(text_file_read(strcmp(path, "-") ? path : NULL, MOST_QUERY_KIB, &file, &s->call->err));
+	char *text = file.data;
 	for (char *at = strchr(text, '\n') ? NULL : text; at && (at = strchr(at, '\r'));)
 		*at = '\n';
 	sql_source_prepare(&s->text, text);

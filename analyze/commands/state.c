@@ -1,6 +1,7 @@
 #include "analyze/commands/rows.h"
 #include "analyze/model/hosts.h"
 #include "analyze/model/lookup.h"
+#include "analyze/model/spelling.h"
 
 enum {
 	OPT_AT = OWN_OPTION

@@ -12,7 +12,8 @@
 #define EXACT_ONCE 5000
 #define EXACT_EACH 200
 
-double normal_above(double z)
+/* The chance that a standard normal value is above z. */
+static double normal_above(double z)
 {
 	return erfc(z / M_SQRT2) / 2;
 }

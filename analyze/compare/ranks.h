@@ -43,6 +43,5 @@ static inline double ranks_least_p(size_t one, size_t other)
 	return 2 / ranks_splits(one, other);
 }
 
-/* The chance that a standard normal value is above z, and the z that has such a chance. */
-double normal_above(double z);
+/* The z that a standard normal value is above with this chance. */
 double normal_bound(double chance);

@@ -9,9 +9,9 @@
 
 #include "format/cleanup.h"
 #include "libtrace/counters/terms.h"
+#include "libtrace/text_file.h"
 
-#define MOST_BYTES (64u << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MOST_KIB (64 << 10)
 
 enum {
 	CODE,
@@ -168,27 +168,6 @@ static int add_event(struct counter_catalog *catalog, struct json_object *event,
 	return buffer_check(&list, err) ?: counter_catalog_add(catalog, entry, err);
 }
 
-static int read_file(const char *path, struct buffer *text, struct kerf_err *err)
-{
-	FILE *file = fopen(path, "re");
-	char bytes[1 << 16];
-	for (size_t got;
-	     file && text->len <= MOST_BYTES && (got = fread(bytes, 1, sizeof(bytes), file));)
-		buffer_add(text, bytes, got);
-	int code = !file || ferror(file) ? errno : 0;
-	if (file)
-		fclose(file);
-	if (code)
-		return kerf_fail(err, code, "cannot read %s: %m", path);
-	if (text->len > MOST_BYTES)
-		return kerf_fail(err, E2BIG, "%s is larger than a list of events may be, 64 MiB",
-				 path);
-	if (text->len && memchr(text->data, '\0', text->len))
-		return kerf_fail(err, EILSEQ,
-				 "%s has NUL bytes, as UTF-16 does; save it as UTF-8 text", path);
-	return buffer_check(text, err);
-}
-
 static int add_events(struct counter_catalog *catalog, struct json_object *root, const char *path,
 		      struct kerf_err *err)
 {
@@ -210,10 +189,8 @@ int vendor_file_read(struct counter_catalog *catalog, const char *path, struct k
 {
 	AUTO(buffer_free) struct buffer text = { 0 };
 	enum json_tokener_error error;
-	TRY(read_file(path, &text, err));
-	const char *start = buffer_string(&text);
-	struct json_object *root = json_tokener_parse_verbose(
-		start + (strncmp(start, BYTE_ORDER_MARK, 3) ? 0 : 3), &error);
+	TRY(text_file_read(path, MOST_KIB, &text, err));
+	struct json_object *root = json_tokener_parse_verbose(buffer_string(&text), &error);
 	int r = error == json_tokener_success
 			? add_events(catalog, root, path, err)
 			: kerf_fail(err, EBADMSG, "%s is neither a folder nor whole JSON: %s", path,

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/export/chrome.h"
+#include "analyze/model/spelling.h"
 
 struct level {
 	struct kerf_value shown, total;

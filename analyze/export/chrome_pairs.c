@@ -4,6 +4,7 @@
 #include "analyze/export/chrome.h"
 #include "analyze/model/kernel/calls.h"
 #include "analyze/model/kernel/nests.h"
+#include "analyze/model/spelling.h"
 
 #define MOST_PAIRS 64
 

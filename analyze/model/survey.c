@@ -4,6 +4,7 @@
 
 #include "analyze/model/counter_reads.h"
 #include "analyze/model/pairs.h"
+#include "analyze/model/spelling.h"
 #include "format/cleanup.h"
 #include "format/code.h"
 #include "format/text.h"
@@ -37,53 +38,6 @@ void survey_free(struct survey *survey)
 	free(survey->offers);
 	slots_free(&survey->by_text);
 	arena_free(&survey->arena);
-}
-
-static bool is_name(const struct kerf_value *key)
-{
-	bool name = key->kind == KERF_STRING && key->size &&
-		    !(key->text[0] >= '0' && key->text[0] <= '9');
-	for (uint32_t i = 0; name && i < key->size; i++)
-		name = scan_is_name_char(key->text[i]) && !(key->text[i] & 0x80);
-	return name;
-}
-
-void key_spell(struct buffer *out, const struct kerf_value *key, bool first)
-{
-	if (first || is_name(key)) {
-		buffer_text(out, first ? "" : ".");
-		text_escape(out, key->text, kind_is_text(key->kind) ? key->size : 0, "");
-	} else if (kind_is_text(key->kind)) {
-		buffer_text(out, "[\"");
-		text_escape(out, key->text, key->size, "\"\\");
-		buffer_text(out, "\"]");
-	} else if (key->kind == KERF_ARRAY && key->size && key->items[0].kind == KERF_STRING) {
-		key_spell(out, &key->items[0], false);
-	} else if (key->kind == KERF_FLOAT) {
-		buffer_printf(out, "[%.17g]", key->f);
-	} else {
-		buffer_printf(out,
-			      key->kind == KERF_POINTER	 ? "[0x%" PRIx64 "]"
-			      : key->kind == KERF_SIGNED ? "[%" PRId64 "]"
-							 : "[%" PRIu64 "]",
-			      key->u);
-	}
-}
-
-void path_spell(struct buffer *out, const struct path *path, bool as_shape)
-{
-	for (uint32_t i = 0; i < path->count; i++) {
-		const struct term *step = &path->steps[i];
-		if (step->kind == TERM_LITERAL && (!as_shape || !i || is_name(&step->literal))) {
-			key_spell(out, &step->literal, !i);
-		} else if (step->kind == TERM_PATH && !as_shape) {
-			buffer_text(out, "[");
-			path_spell(out, &step->path, false);
-			buffer_text(out, "]");
-		} else {
-			buffer_text(out, "[*]");
-		}
-	}
 }
 
 /* Adds a word to a list of words, once. */
@@ -144,7 +98,7 @@ static bool is_also_field(struct surveying *s, const struct path *path)
 	const struct kerf_reader *reader = s->replay->reader;
 	const char *words[2] = { 0 };
 	for (uint32_t i = 0; path->count == 2 && i < 2; i++)
-		if (path->steps[i].kind == TERM_LITERAL && is_name(&path->steps[i].literal))
+		if (path->steps[i].kind == TERM_LITERAL && key_is_name(&path->steps[i].literal))
 			words[i] = arena_text(&s->scratch, path->steps[i].literal.text,
 					      path->steps[i].literal.size);
 	if (words[0] && words[1] && builtin_pair_with(words[0], words[1]))

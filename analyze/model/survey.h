@@ -57,7 +57,3 @@ int survey_glance(struct survey *survey, struct replay *replay);
 /* Appends "; the nearest are ..." from the offers whose kinds have a bit in kinds. */
 void survey_suggest(const struct survey *survey, unsigned kinds, const char *wanted,
 		    struct buffer *out);
-
-/* A path as a query writes it. With as_shape, keys other than names become *. */
-void path_spell(struct buffer *out, const struct path *path, bool as_shape);
-void key_spell(struct buffer *out, const struct kerf_value *key, bool first);

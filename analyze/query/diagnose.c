@@ -1,6 +1,7 @@
 /* Saying why a measure has no answer, or could mean two things. */
 #include <inttypes.h>
 
+#include "analyze/model/spelling.h"
 #include "analyze/query/query.h"
 #include "format/cleanup.h"
 #include "format/text.h"

@@ -5,8 +5,9 @@
 #include "analyze/query/summary.h"
 #include "analyze/script/record.h"
 #include "analyze/view/terminal.h"
+#include "libtrace/text_file.h"
 
-#define MOST_SCRIPT_BYTES (16u << 20)
+#define MOST_SCRIPT_KIB (16 << 10)
 /* Lua's status for a script that cannot go on; it is the command's too. */
 #define EXIT_PANIC 2
 
@@ -165,16 +166,9 @@ static void offer_library(struct script *s)
 /* Assignments are decoded only for a script that speaks of variables. */
 static int read_source(struct script *s, const char *path)
 {
-	AUTO_FREE char *text = calloc(1, MOST_SCRIPT_BYTES + 2);
-	FILE *file = text ? fopen(path, "re") : NULL;
-	size_t len = file ? fread(text, 1, MOST_SCRIPT_BYTES + 1, file) : 0;
-	if (!file || (ferror(file) | fclose(file)))
-		return kerf_fail(s->err, errno, "%s cannot be read: %m", path);
-	if (len > MOST_SCRIPT_BYTES || strlen(text) < len)
-		return kerf_fail(s->err, EINVAL,
-				 "%s is no script: that is text in UTF-8, of at most 16 MiB", path);
-
-	char *start = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3);
+	AUTO(buffer_free) struct buffer text = { 0 };
+	TRY(text_file_read(path, MOST_SCRIPT_KIB, &text, s->err));
+	const char *start = text.data;
 	start += *start == '#' ? strcspn(start, "\n") : 0;
 	s->keeps_variables = strstr(start, "variable");
 	s->text.len = 0;

@@ -1,5 +1,6 @@
 /* What a script can ask of the trace as it stands: variables, processes, facts and the time. */
 #include "analyze/model/lookup.h"
+#include "analyze/model/spelling.h"
 #include "analyze/script/record.h"
 
 static const char *const process_names[] = { "id",   "pid",	 "ppid", "start_ns", "user",

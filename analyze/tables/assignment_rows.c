@@ -1,5 +1,6 @@
 /* The table assignments. */
 #include "analyze/model/hosts.h"
+#include "analyze/model/spelling.h"
 #include "analyze/tables/tabulator.h"
 
 static int put_assignment(void *context, const struct kerf_value *keys, size_t count,

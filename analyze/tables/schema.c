@@ -236,8 +236,9 @@ static struct relation *add_full(struct schema *s, const struct kerf_type *type,
 	return r && slots_add(&s->by_key, hash_string(true, type->name), r) ? r : NULL;
 }
 
-int schema_add_type(struct schema *s, const struct kerf_type *type, uint64_t events,
-		    struct kerf_err *err)
+/* Names that have been given never change, so the order of the types matters. */
+static int schema_add_type(struct schema *s, const struct kerf_type *type, uint64_t events,
+			   struct kerf_err *err)
 {
 	uint64_t changes = s->changes;
 	struct relation *brief = schema_of_type(s, type, false) ?: add_short(s, type);

@@ -65,9 +65,6 @@ void schema_free(struct schema *schema);
 
 /* Adds the types of a trace that has been read to its end. */
 int schema_learn(struct schema *schema, const struct kerf_reader *reader, struct kerf_err *err);
-/* Names that have been given never change, so the order of the types matters. */
-int schema_add_type(struct schema *schema, const struct kerf_type *type, uint64_t events,
-		    struct kerf_err *err);
 
 /* NULL for a type that has not been added. */
 struct relation *schema_of_type(const struct schema *schema, const struct kerf_type *type,

@@ -49,7 +49,7 @@ run_page() {
 
 @test "the page on top" {
 	in_own_system "$(declare -f run_page); installed=$installed; run_page doc/top.md"
-	kerf check busy.kerf
+	mentions "$(<page.out)" "(unexplained)"
 }
 
 @test "the page on comparing, and the guide to a gate" {

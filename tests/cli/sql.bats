@@ -189,7 +189,7 @@ odd_trace() {
 	refuses 2 'give a query' kerf sql t.kerf
 	refuses 2 "no event has a field 'm'" kerf sql t.kerf 'select 1' --where 'm > 1'
 	iconv -t UTF-16 <<<'select 1' >wide.sql
-	refuses 2 'not UTF-16' kerf sql t.kerf -f wide.sql
+	refuses 2 'as UTF-16 does' kerf sql t.kerf -f wide.sql
 }
 
 @test "losses and damage are told, and Ctrl-C stops a query" {

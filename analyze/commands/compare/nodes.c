@@ -20,7 +20,7 @@ const char *node_program(const struct population *p, uint32_t node)
 	return p->names.texts[last_member(p, node)->name].text;
 }
 
-const char *node_label(const struct population *p, uint32_t node)
+static const char *node_label(const struct population *p, uint32_t node)
 {
 	return p->names.texts[last_member(p, node)->label].text;
 }

@@ -68,4 +68,3 @@ static inline bool population_is_one(const struct population *p)
 }
 
 const char *node_program(const struct population *population, uint32_t node);
-const char *node_label(const struct population *population, uint32_t node);

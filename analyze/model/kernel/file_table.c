@@ -12,7 +12,7 @@ struct path_text *path_text_new(const char *text, size_t size)
 	return path;
 }
 
-struct path_text *path_text_hold(struct path_text *path)
+static struct path_text *path_text_hold(struct path_text *path)
 {
 	if (path)
 		path->refs++;

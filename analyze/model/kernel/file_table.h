@@ -15,8 +15,7 @@ struct path_text {
 
 /* NULL when memory ran out. */
 struct path_text *path_text_new(const char *text, size_t size);
-/* Both take NULL. */
-struct path_text *path_text_hold(struct path_text *path);
+/* NULL is allowed. */
 void path_text_release(struct path_text *path);
 
 struct file_entry {
