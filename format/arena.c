@@ -34,9 +34,10 @@ void *arena_take(struct arena *arena, size_t bytes)
 		return NULL;
 	bytes = roundup(bytes, alignof(max_align_t));
 	if ((!arena->chunks || arena->chunks->size - arena->used < bytes) &&
-	    !add_chunk(arena, MAX(bytes, arena->total / 2 + LEAST_CHUNK_BYTES)) &&
-	    !memory_note_lack())
+	    !add_chunk(arena, MAX(bytes, arena->total / 2 + LEAST_CHUNK_BYTES))) {
+		memory_note_lack();
 		return NULL;
+	}
 	arena->used += bytes;
 	return arena->chunks->bytes + arena->used - bytes;
 }

@@ -75,8 +75,15 @@ struct thread_usage figures_usage(struct recorder *r, struct member *member)
 	struct thread_usage told = taskstats_ask(&r->taskstats, member->pid, false);
 	take_delays(r, &told, &sum);
 	told.iowait_ns = told.swap_ns = -1;
-	if (r->engine->lacks) /* else the ended threads' are in the sum, and as their exits tell */
-		usage_update(&sum, &told);
+	if (!r->engine->lacks) /* the ended threads' are in the sum, and as their exits tell */
+		return sum;
+	/* Only the newest kernels keep the switches of threads that have ended. */
+	told.voluntary_switches = member->switches[0] = MAX(
+		member->switches[0] ?: -1, MAX(told.voluntary_switches, sum.voluntary_switches));
+	told.involuntary_switches = member->switches[1] =
+		MAX(member->switches[1] ?: -1,
+		    MAX(told.involuntary_switches, sum.involuntary_switches));
+	usage_update(&sum, &told);
 	return sum;
 }
 

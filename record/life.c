@@ -133,11 +133,34 @@ int life_thread_ended(struct recorder *r, struct when when, struct task *task, s
 	return 0;
 }
 
+static bool has_grown_to(const struct thread_usage *before, const struct thread_usage *now)
+{
+	return before->cpu_ns <= now->cpu_ns && before->read_bytes <= now->read_bytes &&
+	       before->write_bytes <= now->write_bytes &&
+	       before->voluntary_switches <= now->voluntary_switches;
+}
+
+/* Without an engine, no thread is seen to exit. The caller's figures now go by the process's id. */
+static void guess_caller(struct recorder *r, struct member *member)
+{
+	struct thread_usage now = usage_of_thread(&r->procfs, member->pid, member->pid);
+	const struct task *caller = NULL;
+	for (const struct task *task = member->tasks; task; task = task->next)
+		if (has_grown_to(&task->sampled, &now) &&
+		    (!caller || task->sampled.cpu_ns > caller->sampled.cpu_ns))
+			caller = task;
+	for (struct task *task = member->tasks; task && caller; task = task->next)
+		if (task != caller && task->stage == TASK_LIVING)
+			task->stage = TASK_EXITING;
+}
+
 /* After an exec by a later thread, the first one's entry stands for it. */
 static int retire_threads(struct recorder *r, struct when when, struct member *member,
 			  struct kerf_err *err)
 {
 	struct task *first = member->tasks;
+	if (r->engine->is_blind && first->next)
+		guess_caller(r, member);
 	if (first->stage != TASK_LIVING)
 		workload_retire(first);
 

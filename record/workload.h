@@ -48,6 +48,7 @@ struct member {
 	int64_t start_ticks;		      /* as /proc has it; 0 until that is read */
 	struct process_stat found;	      /* just before its proc:present; else with no state */
 	struct thread_usage sampled_of_ended; /* its threads', as far as it is known */
+	int64_t switches[2];		      /* the most that have been seen: voluntary, and not */
 
 	/* What its exit will tell. */
 	struct thread_usage of_ended_threads; /* of all, once it has ended */

@@ -36,29 +36,37 @@ bool ctf_add_member(bt_field_class *structure, const char *name, bt_field_class 
 	return is_added;
 }
 
-static bool add_label(bt_field_class *class, bool is_signed, const struct kerf_label *label)
+static int compare_labels(const void *a, const void *b)
+{
+	const struct kerf_label *one = a, *other = b;
+	return strcmp(one->name, other->name) ?: COMPARE(one->value, other->value);
+}
+
+/* All the values of one name. */
+static bool add_label(bt_field_class *class, bool is_signed, const struct kerf_label *labels,
+		      size_t count)
 {
 	bool is_added;
-	if (!spelling_is_plain(label->name) || !*label->name)
+	if (!spelling_is_plain(labels->name) || !*labels->name)
 		return true;
 	if (is_signed) {
 		bt_integer_range_set_signed *set = bt_integer_range_set_signed_create();
-		is_added =
-			set &&
-			!bt_integer_range_set_signed_add_range(set, (int64_t)label->value,
-							       (int64_t)label->value) &&
-			(bt_field_class_enumeration_signed_borrow_mapping_by_label_const(
-				 class, label->name) ||
-			 !bt_field_class_enumeration_signed_add_mapping(class, label->name, set));
+		is_added = set;
+		for (size_t i = 0; is_added && i < count; i++)
+			is_added = !bt_integer_range_set_signed_add_range(
+				set, (int64_t)labels[i].value, (int64_t)labels[i].value);
+		is_added = is_added &&
+			   !bt_field_class_enumeration_signed_add_mapping(class, labels->name, set);
 		bt_integer_range_set_signed_put_ref(set);
 		return is_added;
 	}
 	bt_integer_range_set_unsigned *set = bt_integer_range_set_unsigned_create();
-	is_added =
-		set && !bt_integer_range_set_unsigned_add_range(set, label->value, label->value) &&
-		(bt_field_class_enumeration_unsigned_borrow_mapping_by_label_const(class,
-										   label->name) ||
-		 !bt_field_class_enumeration_unsigned_add_mapping(class, label->name, set));
+	is_added = set;
+	for (size_t i = 0; is_added && i < count; i++)
+		is_added = !bt_integer_range_set_unsigned_add_range(set, labels[i].value,
+								    labels[i].value);
+	is_added = is_added &&
+		   !bt_field_class_enumeration_unsigned_add_mapping(class, labels->name, set);
 	bt_integer_range_set_unsigned_put_ref(set);
 	return is_added;
 }
@@ -66,11 +74,21 @@ static bool add_label(bt_field_class *class, bool is_signed, const struct kerf_l
 static bt_field_class *make_enumeration(struct ctf_classes *c, const struct kerf_field *field)
 {
 	bool is_signed = field->kind == KERF_SIGNED;
+	size_t count = field->label_count;
+	AUTO_FREE struct kerf_label *labels = calloc(count, sizeof(*labels));
+	if (!labels)
+		return NULL;
+	qsort(memcpy(labels, field->labels, count * sizeof(*labels)), count, sizeof(*labels),
+	      compare_labels);
+
 	bt_field_class *class = is_signed ? bt_field_class_enumeration_signed_create(c->trace)
 					  : bt_field_class_enumeration_unsigned_create(c->trace);
-	for (uint32_t i = 0; class && i < field->label_count; i++)
-		if (!add_label(class, is_signed, &field->labels[i]))
+	for (size_t first = 0, end = 0; class && first < count; first = end) {
+		while (end < count && !strcmp(labels[end].name, labels[first].name))
+			end++;
+		if (!add_label(class, is_signed, labels + first, end - first))
 			BT_FIELD_CLASS_PUT_REF_AND_RESET(class);
+	}
 	return class;
 }
 

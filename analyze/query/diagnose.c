@@ -218,8 +218,11 @@ static void warn(const struct measure *m)
 			"%s: several processes assign this under one pointer, which may mean a different thing in each; "
 			"--by pid keeps them apart",
 			text);
-	if (m->spec->needs_no_values && !m->tallies && !m->has_answered &&
-	    (m->changes || m->pairing.matches))
+	bool is_emptied = m->spec->needs_no_values && !m->tallies && !m->has_answered;
+	/* What lies outside the times may not have been read. */
+	if (is_emptied && (m->query->selection.from.kind || m->query->selection.to.kind))
+		voice->note("%s: the selection keeps none", text);
+	else if (is_emptied && (m->changes || m->pairing.matches))
 		voice->note("%s: the selection keeps none of the %" PRIu64 " that there are", text,
 			    m->changes + m->pairing.matches);
 	if (m->spec->needs_no_values && m->absent && !m->values)

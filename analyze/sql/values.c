@@ -89,8 +89,10 @@ void sql_result(sqlite3_context *context, const struct kerf_value *value, struct
 static struct kerf_value text_or_large(sqlite3_value *value, const char *type)
 {
 	const char *text = (const char *)sqlite3_value_text(value);
-	if (!text && !memory_note_lack())
+	if (!text) {
+		memory_note_lack();
 		return VALUE_ABSENT;
+	}
 	size_t len = (size_t)sqlite3_value_bytes(value);
 	bool is_large = len == LARGE_DIGITS && strspn(text, "0123456789") == len &&
 			strcmp(type, "TEXT") != 0 && strcmp(text, "09223372036854775808") >= 0 &&

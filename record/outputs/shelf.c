@@ -63,7 +63,9 @@ int shelf_open(struct shelf *s, const char *output, size_t keep, struct kerf_err
 		return kerf_fail(err, EINVAL, "-o: the path is empty, or too long");
 	if (!is_folder && !strcmp(strrchr(output, '.') ?: "", SUFFIX))
 		len -= strlen(SUFFIX);
-	snprintf(s->stem, sizeof(s->stem), "%.*s", (int)len - (output[len - !!len] == '/'), output);
+	while (len && output[len - 1] == '/')
+		len--;
+	snprintf(s->stem, sizeof(s->stem), "%.*s", (int)len, output);
 	if (is_folder)
 		paths_mkdir(s->stem);
 	stpcpy(strchr(s->stem, '\0'), is_folder ? "/trace-" : "-");

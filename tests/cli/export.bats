@@ -195,3 +195,17 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 	refuses 2 "--format takes chrome, ctf, csv, sqlite or tables" kerf export "$recording" -o t.txt
 	refuses 2 "--pair is for --format chrome" kerf export "$recording" --format csv --pair span -o t
 }
+
+@test "a label of several values keeps them all in CTF" {
+	needs_format libbabeltrace2
+	needs babeltrace2
+	mkdir source
+	printf '\0\2\4\7' >source/stream
+	cat >source/metadata <<-'EOF'
+		/* CTF 1.8 */
+		trace { major = 1; minor = 8; byte_order = le; };
+		event { name = e; fields := struct { enum : integer { size = 8; } { low = 0 ... 3, high = 4 ... 9 } level; }; };
+	EOF
+	kerf export source --format ctf -o copy
+	same "$(babeltrace2 copy | grep -o '"low"\|"high"' | xargs)" "low low high high"
+}

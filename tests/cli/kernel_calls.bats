@@ -112,8 +112,8 @@ needs_paths() {
 # loses_by_cpu OPTION...
 loses_by_cpu() {
 	needs_events syscall
-	run -0 kerf record -e syscall "$@" --buffer 4K -- dd if=/dev/zero of=/dev/null bs=1 count=1000000 status=none
-	mentions "$output" "the kernel has dropped events"
+	kerf record -e syscall "$@" --buffer 4K -- dd if=/dev/zero of=/dev/null bs=1 count=1000000 status=none 2>said
+	mentions "$(<said)" "the kernel has dropped events"
 	# A busy machine can also cost the sampler a tick.
 	losses=(kerf dump trace.kerf --type kerf:loss --where 'source != sampler')
 	holds 'length > 0 and all(.cpu != null and .fields.source == "kernel")' "${losses[@]}"

@@ -244,3 +244,18 @@ changes() {
 	gives .type '["proc:present","proc:vanished","proc:present"]' kerf dump trace.kerf --pid 9009 --type proc:present --type proc:vanished
 	gives .fields.argv[0] '["/usr/lib64/firefox/firefox"]' kerf dump trace.kerf --pid 8741 --type proc:present
 }
+
+@test "without an engine, a thread that execs counts once" {
+	needs python3
+	python3 -c 'import os, threading, time
+def work():
+    os.write(os.open("/dev/null", os.O_WRONLY), bytes(10000000))
+    sum(range(5000000))
+    time.sleep(0.3)
+    os.execvp("sleep", ["sleep", "0.4"])
+threading.Thread(target=work).start()
+open("ready", "w")' &
+	wait_until test -e ready
+	record -p $! --engine none -i 20ms
+	holds '.[0].max | . >= 10000000 and . < 10100000' kerf stats trace.kerf proc:sample.write_bytes
+}

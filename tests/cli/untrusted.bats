@@ -42,7 +42,9 @@ vault_is_untouched() {
 	refuses 125 "another user's link" kerf record -o indirect/t.kerf -- true
 	record -o "$PWD/own/../own//t.kerf" --log own/log -- true
 	record -o /dev/stdout -- true | kerf check -
+	record --rotate 1M -o own/parts// -- true
 	kerf check real/t.kerf
+	kerf check real/parts
 	vault_is_untouched
 }
 

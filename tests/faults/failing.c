@@ -89,7 +89,8 @@ static int run_all(int argc, char **argv, char **environment)
 	for (long n = 0; n <= step || *left <= 0; n += step) {
 		char folder[32];
 		int status;
-		snprintf(folder, sizeof(folder), "%ld", *left = n);
+		snprintf(folder, sizeof(folder), "%ld", n);
+		*left = n;
 		if (mkdir(folder, 0700) < 0 || chdir(folder) < 0)
 			abort();
 		if (!fork()) {

@@ -24,7 +24,11 @@ static void call(struct depot *depot, const struct buffer *said, size_t piece, b
 	AUTO(caller_close) struct caller caller = { .fd = ends[1], .file = -1 };
 	for (size_t at = 0; at < said->len && !caller.is_finished; at += piece) {
 		REQUIRE(write(sender, said->data + at, MIN(piece, said->len - at)) > 0);
-		if (serve(&caller, depot) < 0 || serve(&caller, depot) < 0)
+		/* A piece may hold the hello's end and a block's start. */
+		int result = 0;
+		for (int turn = 0; turn < 2 && result == 0; turn++)
+			result = serve(&caller, depot);
+		if (result < 0)
 			break;
 		recv(sender, answers, sizeof(answers), 0);
 	}

@@ -64,8 +64,8 @@ def interface():
         yield from (f"symbol {library} {line.split()[-1]}" for line in symbols.splitlines())
     for header in ("kerf.h", "kerf-types.h", "kerf-file.h"):
         yield from declarations(header)
-    for name in re.findall(r"#define (KERF(?:\w*[^_\W])?)\(", (prefix / "include/kerf.h").read_text()):
-        yield f"macro {name}"
+    emitter = (prefix / "include/kerf.h").read_text()
+    yield from (f"macro {name}" for name in re.findall(r"#define (KERF(?:\w*[^_\W])?)\(", emitter))
     types = (prefix / "share/kerf/scripts/kerf/types.lua").read_text()
     yield from (f"lua {name}" for name in re.findall(r"(?m)^function ([\w.:]+)", types))
     for question in OF_THIS_MACHINE:

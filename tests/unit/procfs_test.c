@@ -74,6 +74,12 @@ static const struct {
 	{ SYSTEM_PRESSURE,
 	  { "some avg10=0.10 avg60=2.00 avg300=3.85 total=15\n" },
 	  "sys:pressure name=\"cpu\" some_ns=15000\n" },
+	{ SYSTEM_PRESSURE,
+	  { "some total=3000000000\n", "some total=5\n" },
+	  "sys:pressure name=\"cpu\" some_ns=3000000000000\nsys:pressure name=\"cpu\"\nsys:pressure name=\"cpu\" some_ns=5000\n" },
+	{ SYSTEM_PAGING,
+	  { "pgscan_kswapd 1\npgscan_direct 2\npgscan_khugepaged 4\npgscan_proactive 8\npgsteal_proactive 1\n" },
+	  "sys:paging scanned=15\n" },
 	{ SYSTEM_DISK, { "" }, "" },
 	{ SYSTEM_CPU, { "cpu" }, "" },
 };

@@ -11,6 +11,7 @@
 #define STOPPING_LAG_NS (20 * NS_PER_MS)
 #define POLL_NS (10 * NS_PER_MS)
 #define RETRY_NS NS_PER_MS
+#define LAST_WAIT_NS NS_PER_S
 /* Then the rest of the recorder has its turn. */
 #define TURN_EVENTS 32768
 
@@ -171,6 +172,14 @@ static int kernel_start(void *source, struct kerf_err *err)
 	return switch_instances(k, true, err);
 }
 
+/* One that has been preempted in the middle of an event holds all rings back. */
+static bool waits_for_writer(const struct kernel *k, int64_t end_ns)
+{
+	return recorder_time_of(k->recorder, k->merge.reached) < end_ns &&
+	       recorder_now(k->recorder) < end_ns + LAST_WAIT_NS &&
+	       usleep(RETRY_NS / NS_PER_US) == 0;
+}
+
 static int kernel_finish(void *source, struct kerf_err *err)
 {
 	struct kernel *k = source;
@@ -178,8 +187,11 @@ static int kernel_finish(void *source, struct kerf_err *err)
 	TRY(switch_instances(k, false, err));
 	int64_t end_ns = recorder_now(r);
 	TRY(engine_catch_up(r, err));
-	for (int has_more = 1; has_more;)
+	for (int has_more = 1; has_more || waits_for_writer(k, end_ns);)
 		TRY(has_more = take_turn(k, end_ns, err));
+	if (recorder_time_of(r, k->merge.reached) < end_ns)
+		TRY(writer_add_loss(r->writer, KERNEL_SOURCE, KERF_UNKNOWN, reached_ns(k), end_ns,
+				    NULL, err));
 	TRY(probes_count_misses(k, err));
 	return merge_finish(&k->merge, err);
 }

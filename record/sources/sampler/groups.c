@@ -42,7 +42,7 @@ int groups_open(struct groups *g, struct recorder *r, struct procfs *sysfs, stru
 {
 	g->sysfs = sysfs;
 	g->recorder = r;
-	g->series = (struct series_table){ .writer = r->writer, .scales = scales };
+	g->series = (struct series_table){ .writer = r->writer, .scales = scales, .is_wide = true };
 	if ((g->files.fd = find_top(g, r, sysfs)) < 0)
 		return kerf_fail(err, ENOENT, "sysfs has no cgroup2 in fs/cgroup");
 	g->top_len = g->name.len;

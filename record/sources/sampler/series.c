@@ -62,7 +62,7 @@ static bool count_wraps(const struct series_table *s, struct kept *kept, const i
 		if (s->type->fields[1 + i].role != KERF_CUMULATIVE || numbers[i] < 0 ||
 		    numbers[i] >= before)
 			continue;
-		if (before >= WRAP || numbers[i] + WRAP - before >= WRAP / 2)
+		if (s->is_wide || before >= WRAP || numbers[i] + WRAP - before >= WRAP / 2)
 			return false;
 		kept->wraps[i]++;
 	}

@@ -14,6 +14,7 @@ struct series_table {
 	struct kerf_writer *writer;
 	const struct kerf_type *type; /* its name, then numbers, and perhaps a flag */
 	const int64_t *scales;	      /* from the file's units, for each number; 0 for 1 */
+	bool is_wide; /* its totals have 64 bits on every machine, so one that falls is new */
 	struct slots rows;
 	uint64_t round;
 };

@@ -138,6 +138,19 @@ static const struct kerf_field paging_fields[] = {
 	TOTAL("oom_kills", NULL),
 };
 
+static int64_t sum_reclaimers(const char *text, const char *what)
+{
+	/* Older kernels count the last two among the first two. */
+	static const char *const reclaimers[] = { "kswapd", "direct", "khugepaged", "proactive" };
+	int64_t sum = 0;
+	for (size_t i = 0; i < COUNT_OF(reclaimers); i++) {
+		char key[32];
+		snprintf(key, sizeof(key), "%s_%s ", what, reclaimers[i]);
+		sum = known_plus(sum, MAX(procfs_value(text, key), i < 2 ? -1 : 0));
+	}
+	return sum;
+}
+
 static int parse_paging(struct sampling *s, const char *text)
 {
 	int64_t page_bytes = sysconf(_SC_PAGESIZE);
@@ -148,10 +161,8 @@ static int parse_paging(struct sampling *s, const char *text)
 		known_times(procfs_value(text, "pswpout "), page_bytes),
 		procfs_value(text, "pgfault "),
 		procfs_value(text, "pgmajfault "),
-		known_plus(procfs_value(text, "pgscan_kswapd "),
-			   procfs_value(text, "pgscan_direct ")),
-		known_plus(procfs_value(text, "pgsteal_kswapd "),
-			   procfs_value(text, "pgsteal_direct ")),
+		sum_reclaimers(text, "pgscan"),
+		sum_reclaimers(text, "pgsteal"),
 		procfs_value(text, "oom_kill "),
 	};
 	struct kerf_value values[COUNT_OF(n)];
@@ -263,6 +274,7 @@ static int parse_pressure(struct sampling *s, const char *text)
 {
 	static const char *const files[] = { "pressure/cpu", "pressure/memory", "pressure/io",
 					     "pressure/irq" };
+	s->series.is_wide = true;
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		text = i ? procfs_read(s->procfs, files[i]) : text;
 		struct series_row row = { .name = value_string(basename(files[i])),

@@ -8,6 +8,10 @@
 #include "record/procfs.h"
 #include "record/sources/tracefs/instance.h"
 
+/* A page starts with its stamp, and a word with its length and these flags. */
+#define COMMIT_AT 8
+#define MISSED_EVENTS (UINT32_C(1) << 31)
+
 static char *read_stats(const struct merged_ring *ring)
 {
 	char path[64];
@@ -20,13 +24,23 @@ static int tell_loss(struct merge *m, struct tracefs_ring *ring, struct kerf_err
 {
 	AUTO_FREE char *stats = read_stats(&ring->merged);
 	int64_t total = procfs_value(stats, "overrun:"), own = kbuffer_missed_events(ring->parser);
-	int64_t count = total < 0 ? own
-			: own < 0 ? total - ring->lost
-				  : MIN(own, total - ring->lost);
+	int64_t count = total < 0  ? own ?: -1
+			: own <= 0 ? total - ring->lost
+				   : MIN(own, total - ring->lost);
 	uint64_t from = ring->merged.whole_until;
 	ring->lost += MAX(count, 0);
 	return m->lost(m->context, &ring->merged, count, from,
 		       MAX(kbuffer_subbuf_timestamp(ring->parser, ring->page), from), err);
+}
+
+/* The library overlooks this where a page starts with a stamp or with padding. */
+static bool follows_loss(const struct tracefs_ring *ring)
+{
+	uint32_t low_half;
+	int end = kbuffer_start_of_data(ring->parser);
+	memcpy(&low_half, ring->page + (tep_is_bigendian() ? end - 4 : COMMIT_AT),
+	       sizeof(low_half));
+	return low_half & MISSED_EVENTS;
 }
 
 static int step(struct merged_ring *merged, struct merge *m, struct kerf_err *err)
@@ -40,7 +54,7 @@ static int step(struct merged_ring *merged, struct merge *m, struct kerf_err *er
 			return 0;
 		if (kbuffer_load_subbuffer(ring->parser, ring->page) < 0)
 			return kerf_fail(err, EPROTO, "cannot understand a page of tracefs");
-		if (kbuffer_missed_events(ring->parser))
+		if (follows_loss(ring))
 			TRY(tell_loss(m, ring, err));
 		next->data = kbuffer_read_event(ring->parser, &next->ts);
 	}
