@@ -168,6 +168,8 @@ static int read_source(struct script *s, const char *path)
 {
 	AUTO(buffer_free) struct buffer text = { 0 };
 	TRY(text_file_read(path, MOST_SCRIPT_KIB, &text, s->err));
+	if (!text.len)
+		return kerf_fail(s->err, ENODATA, "%s is empty", path);
 	const char *start = text.data;
 	start += *start == '#' ? strcspn(start, "\n") : 0;
 	s->keeps_variables = strstr(start, "variable");

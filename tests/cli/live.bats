@@ -71,7 +71,8 @@ setup() {
 }
 
 @test "a closed pipe does not stop the command, and the recorder says so" {
-	run bash -c 'kerf record -q --flush 20ms -o - -- app ticks 30 | head -c 100 >/dev/null; echo "${PIPESTATUS[0]}"'
+	run bash -c 'kerf record -q --flush 20ms -o - -- sh -c "app ticks 5 >/dev/null; touch begun; app ticks 30" |
+		until [ -e begun ]; do sleep 0.01; done; echo "${PIPESTATUS[0]}"'
 	mentions "$output" "Broken pipe"
 	mentions "$output" "done"
 	same "${lines[-1]}" 125

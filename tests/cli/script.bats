@@ -131,6 +131,8 @@ fails() {
 	fails "finite number expected" 'kerf.stats():add("x")'
 	fails "at most 1000 bins" 'local h = kerf.histogram{step = 1} h:add(0) h:add(1e300)'
 	fails "binary chunk" $'\033Lua'
+	: >empty.lua
+	refuses 2 "empty.lua is empty" kerf script t.kerf empty.lua
 	refuses 2 "unknown script 'wait'; the nearest is waits" kerf script t.kerf wait
 	lua 'kerf.on("tick", function(e) return e.wrd end)'
 	mentions "$(<err)" "s.lua:1: nothing has a field 'wrd'; the nearest"
