@@ -104,7 +104,7 @@ figure() {
 }
 
 @test "the schedule does not drift, and the ticks that are missed are a loss" {
-	record -i 10ms --sample mem -c none -- sh -c 'sleep 0.5; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID; sleep 0.5'
+	record --no-stop -i 10ms --sample mem -c none -- sh -c 'sleep 0.5; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID; sleep 0.5'
 	read -r sweeps lost duration_ns < <(kerf info trace.kerf --json | jq -r '[.types["kerf:sweep"], .losses.sampler, .duration_ns] | @tsv')
 	((lost >= 25 && sweeps + lost - duration_ns / 10000000 >= -2 && sweeps + lost - duration_ns / 10000000 <= 2))
 }
@@ -205,7 +205,7 @@ EOF
 }
 
 needs_samples() {
-	[[ -d ${KERF_SAMPLES:-}/proc ]] || skip "KERF_SAMPLES does not name a folder of samples"
+	[[ -d ${KERF_SAMPLES:-/nonexistent}/proc ]] || skip "KERF_SAMPLES does not name a folder of samples"
 }
 
 @test "every copy of /proc from sysstat, node_exporter and procfs reads" {

@@ -125,7 +125,7 @@ setup_file() {
 
 @test "what the kernel drops is shown as lost" {
 	needs_stacks --stacks dwarf
-	record --stacks dwarf --buffer 128K -- sh -c 'kill -STOP $PPID; hot split 100; kill -CONT $PPID; hot split 50'
+	record --no-stop --stacks dwarf --buffer 128K -- sh -c 'kill -STOP $PPID; hot split 100; kill -CONT $PPID; hot split 50'
 	holds 'all(.lost == null or .lost > 50)' kerf profile trace.kerf
 	mentions "$(kerf profile trace.kerf | head -n 1)" " lost"
 	mentions "$(notes_of kerf profile trace.kerf --folded)" "samples are lost"

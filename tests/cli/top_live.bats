@@ -30,6 +30,7 @@ rows_hold() {
 		kerf top -i 1s -s 1 -c 1 --json --engine none >rows
 		kerf top -i 1s -s 1 -c 1 --json -p $! >followed'
 	rows_hold 'any(.kind == "unexplained" and .mean > 1)'
+	needs_engine bpf
 	mv followed rows
 	rows_hold 'any(.kind == "brief" and .name == "true" and .processes > 20 and .mean > 0.5)'
 }
