@@ -2,6 +2,9 @@
 # shellcheck source=tests/cli/common.bash disable=SC2154,SC2016
 source "$BATS_TEST_DIRNAME/common.bash"
 
+# Without root the engine is ptrace, under which the leak check cannot work.
+((EUID == 0)) || export LSAN_OPTIONS=detect_leaks=0
+
 measures=('devices[devnames.ad5].queue' served 'duration(span)' 'depth(span)' 'duration(process)'
 	'delta(proc:sample.cpu_ns)' 'rate(cpu.idle_ns)' proc:sample.rss_bytes proc:exit.cpu_ns)
 

@@ -9,7 +9,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 	mkdir -p root/proc
 	cp "$installed/bin/kerf-record" root
 	build_with_kerf root/app -static "$workloads/app.c"
-	unshare --map-root-user --mount --pid --fork --mount-proc=root/proc chroot root /kerf-record -q -- /app workers >/dev/null
+	PATH=$PATH:/usr/sbin unshare --map-root-user --mount --pid --fork --mount-proc=root/proc chroot root /kerf-record -q -- /app workers >/dev/null
 	holds 'length == 5 and all(.exit_code == 0 and .argv == ["/app", "workers"] and .cpu_ns > 0)' kerf tree root/trace.kerf
 	gives .sum '[10]' kerf stats root/trace.kerf 'devices[devnames.ad5].queue'
 	holds '.[0].count > 1' kerf stats root/trace.kerf mem.total_bytes
