@@ -313,8 +313,9 @@ libanalyze_a_SOURCES = \
 	analyze/import/ftrace/graph.c analyze/import/ftrace/line.c analyze/import/ftrace/line.h \
 	analyze/import/ftrace/reading.h analyze/model/binary/operands.c \
 	analyze/model/binary/operands.h analyze/model/binary/probe_sites.c \
-	analyze/model/binary/probe_sites.h analyze/model/code/binary.h analyze/model/code/code.c \
-	analyze/model/code/code.h analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
+	analyze/model/binary/probe_sites.h analyze/model/binary/sections.h \
+	analyze/model/code/binary.h analyze/model/code/code.c analyze/model/code/code.h \
+	analyze/model/code/code_facts.c analyze/model/code/jit_maps.c \
 	analyze/model/code/stack_copy.c analyze/model/code/stack_copy.h \
 	analyze/model/code/symbols.c analyze/model/code/symbols.h \
 	analyze/model/kernel/block_pairs.c analyze/model/kernel/call_columns.c \

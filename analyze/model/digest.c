@@ -229,9 +229,7 @@ static struct sample join_samples(const struct history *h, int64_t first, int64_
 	for (int64_t n = first; n < end; n++) {
 		const struct sample *sample = history_sample(h, n);
 		figure_add(&whole.unexplained_ns, sample->unexplained_ns);
-		whole.lost.more |= sample->lost.more |
-				   __builtin_add_overflow(whole.lost.count, sample->lost.count,
-							  &whole.lost.count);
+		lost_join(&whole.lost, sample->lost);
 	}
 	return whole;
 }

@@ -156,6 +156,7 @@ static int mark_process(struct pairs *p, struct process *process, enum process_c
 static const struct builtin_pair span_pair = {
 	.name = "span",
 	.absence = "a program makes them with KERF_SCOPE, or KERF_BEGIN and KERF_END",
+	.stands_alone = true,
 	.bind = bind_span,
 	.event = mark_span,
 };

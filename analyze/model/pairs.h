@@ -129,7 +129,10 @@ struct builtin_pair {
 	bool is_process; /* it is of all threads, and is named and described as it is at its end */
 	bool is_of_one_host; /* its keys mean other things on another */
 	uint32_t fields;     /* a bit for each derived one */
-	size_t state_bytes;  /* which start as 0 */
+	/* Earlier events than its begin matter to a pair only for these of those fields. */
+	bool stands_alone;
+	uint32_t lasting_fields;
+	size_t state_bytes; /* which start as 0 */
 
 	/* These may be NULL. */
 	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,

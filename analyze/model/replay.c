@@ -135,6 +135,20 @@ static bool stands_in(const struct replay *r, const struct kerf_batch *checkpoin
 	       !(r->needs_processes && omitted.processes);
 }
 
+/* 1 if a consumer does. */
+static int needs_past(const struct replay *r, const struct kerf_reader *probe,
+		      const struct kerf_batch *checkpoint)
+{
+	AUTO(variables_free) struct variables set;
+	variables_init(&set, SCOPES_MAX_VARIABLES);
+	if (r->needs_variables)
+		TRY(checkpoint_restore_variables(checkpoint, ALL_PIDS, &set, r->err));
+	for (const struct consumer *c = r->consumers; c; c = c->next)
+		if (c->needs_past && c->needs_past(c->context, probe, &set))
+			return 1;
+	return 0;
+}
+
 /* Seeks, if the checkpoint there lacks nothing that is needed, and hides no loss that matters. */
 static int skip_ahead(struct replay *r)
 {
@@ -143,10 +157,12 @@ static int skip_ahead(struct replay *r)
 	if (r->start_ns <= 0 || r->trace->offset < 0)
 		return 0;
 	TRY(trace_open(r->trace, &probe, r->err));
-	bool whole = kerf_reader_seek(probe, r->start_ns, NULL) > 0 &&
-		     kerf_reader_next_batch(probe, &batch, NULL) > 0 && stands_in(r, batch);
-	r->has_leapt = whole && kerf_reader_seek(r->reader, r->start_ns, NULL) > 0;
-	return 0;
+	if (kerf_reader_seek(probe, r->start_ns, NULL) <= 0 ||
+	    kerf_reader_next_batch(probe, &batch, NULL) <= 0 || !stands_in(r, batch))
+		return 0;
+	int is_needed = needs_past(r, probe, batch);
+	r->has_leapt = !is_needed && kerf_reader_seek(r->reader, r->start_ns, NULL) > 0;
+	return MIN(is_needed, 0);
 }
 
 int replay_start(struct replay *r)

@@ -28,6 +28,12 @@ struct consumer {
 	 * consumer that needs processes.
 	 */
 	int (*recall)(void *context, const struct run *run);
+	/*
+	 * Whether it needs what came before a checkpoint that the replay could start from. The
+	 * reader has the types up to there, and the set has the variables, if any are needed.
+	 */
+	bool (*needs_past)(void *context, const struct kerf_reader *reader,
+			   const struct variables *set);
 	/* The state has been set from a checkpoint, and all has been recalled. */
 	int (*resumed)(void *context, const struct kerf_batch *checkpoint);
 	/* The next event is the first at or after mark_ns, or there is none. It may set another. */

@@ -17,7 +17,7 @@ static bool origin_decides(const struct names *names)
 	return true;
 }
 
-static bool holds_integers(const struct group *group, int field)
+bool column_fits_int64(const struct group *group, int field)
 {
 	const struct kerf_column *column = &group->columns[field];
 	enum kerf_kind kind = group->type->fields[field].kind;
@@ -40,7 +40,7 @@ static bool can_take(const struct measure *m, const struct kerf_batch *batch, co
 	    query_interval(q, first_ns) != query_interval(q, last_ns))
 		return false;
 	for (uint32_t g = 0; g < batch->group_count; g++)
-		if (fields[g] >= 0 && !holds_integers(&batch->groups[g], fields[g]))
+		if (fields[g] >= 0 && !column_fits_int64(&batch->groups[g], fields[g]))
 			return false;
 	return true;
 }

@@ -9,6 +9,8 @@ enum {
 	LEAVE_GROUP = -2
 };
 
-/* None of the values is a level or a change. 1 if it has taken them, and 0 if they must go one by
- * one. */
+/* Whether each event of the group has the field, and its cell is an integer that int64_t holds. */
+bool column_fits_int64(const struct group *group, int field);
+
+/* For values that are no levels or changes. 1 if it has taken them, and 0 if it cannot. */
 int field_columns_take(struct measure *measure, const struct kerf_batch *batch, const int *fields);

@@ -54,12 +54,39 @@ static bool has_app_pointer(const struct kerf_type *type)
 	return false;
 }
 
+static bool is_wanted(const struct measure_spec *spec, const struct kerf_type *type)
+{
+	return spec->has_field ? type_field(type, spec->field) >= 0 &&
+					 pattern_matches(&spec->field_type, type)
+			       : pattern_matches(&spec->event_type, type);
+}
+
+/* Whether a value counts together with its key's one before. */
+static bool has_trails(const struct measure_spec *spec, const struct kerf_field *field)
+{
+	return spec->change || (field->role == KERF_GAUGE && !spec->only_counted);
+}
+
+/* A checkpoint has no field's last value. */
+static bool needs_past(void *context, const struct kerf_reader *reader,
+		       const struct variables *set UNUSED)
+{
+	const struct measure_spec *spec = ((struct field_feed *)context)->measure->spec;
+	for (uint32_t id = 0; spec->has_field && id < kerf_reader_type_count(reader); id++) {
+		const struct kerf_type *type = kerf_reader_type(reader, id);
+		if (type && is_wanted(spec, type) &&
+		    has_trails(spec, &type->fields[type_field(type, spec->field)]))
+			return true;
+	}
+	return false;
+}
+
 static int plan_field(struct measure *m, const struct kerf_type *type, struct field_plan *plan,
 		      bool *fields)
 {
 	const struct kerf_field *field = &type->fields[plan->field];
 	const struct selection *s = &m->query->selection;
-	plan->has_trails = m->spec->change || (field->role == KERF_GAUGE && !m->spec->only_counted);
+	plan->has_trails = has_trails(m->spec, field);
 	plan->is_sparse = m->spec->change && type_attribute(type, "sparse");
 	plan->by_process = type->keyed_by & (KERF_BY_PID | KERF_BY_TID) || s->each_process ||
 			   (has_app_pointer(type) && !s->global);
@@ -82,7 +109,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 		.field = spec->has_field ? type_field(type, spec->field) : -1,
 		.host = host_of_type(type),
 	};
-	if ((spec->has_field && plan.field < 0) || !pattern_matches(plan.pattern, type))
+	if (!is_wanted(spec, type))
 		return 0;
 	if (!ARRAY_RESERVE(feed->plans, feed->plan_capacity, type->id + 1))
 		return kerf_no_memory(m->query->selection.replay->err);
@@ -415,6 +442,7 @@ int field_feed_attach(struct measure *m)
 				   .recall = m->spec->counter ? on_counts : on_run,
 				   .batch = m->spec->counter || m->spec->change ? NULL : on_batch,
 				   .process = on_process,
+				   .needs_past = needs_past,
 				   .end = on_end,
 				   .context = feed };
 	replay->needs_processes |= m->spec->has_field;

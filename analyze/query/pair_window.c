@@ -114,13 +114,13 @@ static int try_from(struct trial *t, struct pair_spec *spec, struct trace *trace
 	return result;
 }
 
-/* An end takes the newest begin, so a later pair never depends on an earlier one. Others have a
- * past. */
+/* An end takes the newest begin, so a later pair never depends on an earlier one. */
 static bool has_no_past(const struct pairing *p)
 {
-	const struct selection *s = p->selection;
+	const struct builtin_pair *kind = p->spec->builtin;
+	struct selection *s = p->selection;
 	return !p->changed && !s->fifo && !s->during &&
-	       (!p->spec->builtin || !strcmp(p->spec->builtin->name, "span"));
+	       (!kind || (kind->stands_alone && !(pairing_wanted(p) & kind->lasting_fields)));
 }
 
 static int64_t longer(int64_t lead_ns)

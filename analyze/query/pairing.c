@@ -228,6 +228,12 @@ static int on_alike(void *context, const struct subject *begin, const int64_t *b
 	return group < 0 ? 0 : p->lasted(p->context, group, begins_ns, durations_ns, count);
 }
 
+uint32_t pairing_wanted(const struct pairing *p)
+{
+	return names_meet_derived(names_of(p), p->spec->builtin ? p->spec->builtin->fields : 0) |
+	       (p->reads_all ? UINT32_MAX : 0);
+}
+
 int pairing_attach(struct pairing *p)
 {
 	struct selection *s = p->selection;
@@ -241,9 +247,7 @@ int pairing_attach(struct pairing *p)
 		.fifo = s->fifo,
 		.global = s->global,
 		.reads_events = p->reads_events,
-		.wanted = names_meet_derived(names_of(p),
-					     p->spec->builtin ? p->spec->builtin->fields : 0) |
-			  (p->reads_all ? UINT32_MAX : 0),
+		.wanted = pairing_wanted(p),
 		.sources = &p->sources,
 		.spellings = &s->syntax.arena,
 	};

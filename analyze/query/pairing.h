@@ -57,6 +57,8 @@ struct pairing {
 /* Before the selection is opened for the trace. It does nothing where nothing need be foreseen. */
 int pairing_foresee(struct pairing *pairing, struct input *input, struct trace *trace,
 		    struct kerf_err *err);
+/* A bit for each derived field that is read. */
+uint32_t pairing_wanted(const struct pairing *pairing);
 /* To the selection's replay. */
 int pairing_attach(struct pairing *pairing);
 void pairing_detach(struct pairing *pairing);

@@ -101,9 +101,7 @@ static int on_waiting(void *context, int64_t floor_ns)
 static int attach(struct query *q)
 {
 	struct selection *s = &q->selection;
-	bool has_history = false,
-	     asks_who_assigned =
-		     names_go_beyond(&s->syntax.names, LASTING_NAMES | 1 << MEANS_VALUE);
+	q->asks_who_assigned = names_go_beyond(&s->syntax.names, LASTING_NAMES | 1 << MEANS_VALUE);
 	for (size_t i = 0; i < measure_count_of(q); i++) {
 		struct measure *m = &q->measures[i];
 		const struct measure_spec *spec = m->spec;
@@ -113,13 +111,8 @@ static int attach(struct query *q)
 			TRY(variable_feed_attach(m));
 		if (spec->has_field || spec->has_events)
 			TRY(field_feed_attach(m));
-		has_history |= (asks_who_assigned && !spec->pair) || spec->change ||
-			       (spec->has_field && !spec->only_counted);
 	}
-
-	/* A checkpoint has the variables, but neither who set them nor a field's last value. */
-	if (!has_history)
-		selection_allow_seek(s, q->pair_window.start_ns);
+	selection_allow_seek(s, q->pair_window.start_ns);
 	q->consumer = (struct consumer){ .end = on_end,
 					 .batch_end = s->during ? NULL : on_batch_end,
 					 .waiting = q->answer_live ? on_waiting : NULL,

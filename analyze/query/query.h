@@ -96,6 +96,7 @@ struct query {
 	bool tallied;			/* a further run only observes */
 	struct pair_window pair_window; /* of the present trace */
 	bool by_trail;			/* a variable's group and selection never change */
+	bool asks_who_assigned;		/* or when; a checkpoint tells neither */
 	int64_t origin_ns; /* of interval 0, in the trace that is being read or was last */
 	struct window {
 		int64_t from_ns, to_ns, origin_ns;

@@ -1,5 +1,5 @@
 /* The values of the variables that a measure's path names. */
-#include "analyze/query/query.h"
+#include "analyze/query/field_columns.h"
 #include "format/cleanup.h"
 #include "format/units.h"
 
@@ -47,25 +47,16 @@ static int on_value(void *context, struct track *track)
 	return summary_add_integer(&tally->summary, value->i, replay->err);
 }
 
-/* The cells of a lane that sets its variables to integers which int64_t holds; else NULL. */
-static const int64_t *integer_cells(const struct group *group, const struct statement *statement)
+static bool sets_integers(const struct group *group, const struct statement *statement)
 {
-	if (statement->action != ASSIGN_SET || statement->values[0].kind != TERM_FIELD)
-		return NULL;
-	const struct kerf_field *field = &group->type->fields[statement->values[0].field];
-	const struct kerf_column *column = &group->columns[statement->values[0].field];
-	uint64_t bits = 0;
-	for (uint32_t i = 0; field->kind == KERF_UNSIGNED && !column->index && i < group->rows; i++)
-		bits |= column->cells[i];
-	return field->kind <= KERF_UNSIGNED && !column->index && !(bits >> 63)
-		       ? (const int64_t *)column->cells
-		       : NULL;
+	return statement->action == ASSIGN_SET && statement->values[0].kind == TERM_FIELD &&
+	       column_fits_int64(group, statement->values[0].field);
 }
 
 static bool can_take(void *context UNUSED, const struct kerf_batch *batch, const struct lane *lanes)
 {
 	for (uint32_t g = 0; g < batch->group_count; g++) {
-		if (lanes[g].tracks && !integer_cells(&batch->groups[g], lanes[g].statement))
+		if (lanes[g].tracks && !sets_integers(&batch->groups[g], lanes[g].statement))
 			return false;
 		for (uint32_t i = 0; lanes[g].tracks && i < lanes[g].series_count; i++) {
 			const struct trail *trail =
@@ -166,11 +157,22 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields UNU
 	return 0;
 }
 
+/* A checkpoint has the variables, but not the events that have set them. */
+static bool needs_past(void *context, const struct kerf_reader *reader UNUSED,
+		       const struct variables *set)
+{
+	const struct measure *m = context;
+	const struct path *path = &m->spec->path;
+	return (m->spec->change || m->query->asks_who_assigned) &&
+	       (path_has_inner_path(path) || path->steps[0].kind != TERM_LITERAL ||
+		variables_child(set, &set->root, &path->steps[0].literal));
+}
+
 int variable_feed_attach(struct measure *m)
 {
 	struct selection *s = &m->query->selection;
 	const struct path *path = &m->spec->path;
-	m->consumer = (struct consumer){ .bind = on_bind, .context = m };
+	m->consumer = (struct consumer){ .bind = on_bind, .needs_past = needs_past, .context = m };
 	replay_add(s->replay, &m->consumer);
 	for (uint32_t i = 0; i < path->count; i++)
 		if (path->steps[i].kind == TERM_PATH)

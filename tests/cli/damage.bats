@@ -92,9 +92,13 @@ block_at() {
 
 @test "a window reads neither end of a long trace, also for pairs, and has the answers of one that does" {
 	awk 'BEGIN {
-		print "type do emit:statement text:string"
+		print "type do emit:statement text:string\ntype sent sent bytes:signed level:signed:gauge"
+		print "type in syscalls:sys_enter_read fd:signed\ntype out syscalls:sys_exit_read ret:signed"
 		for (i = 1; i <= 60; i++) {
 			printf "%dms 1 do \"#io = Start %d\"\n%dms 1 do \"#q = %d\"\n", 100 * i, i, 100 * i, i
+			printf "%dms 1 do \"#pool.size = %d\"\n%dms 1 sent %d %d\n", 100 * i, i, 100 * i, i, i
+			if (i > 2) printf "%dms %d out 0\n", 100 * i, 10 + i % 2
+			printf "%dms %d in 0\n", 100 * i, 10 + i % 2
 			if (i > 3) printf "%dms 1 do \"#io = Done %d\"\n", 100 * i + i, i - 3
 			print i % 2 ? "flush" : "checkpoint\nflush"
 		}
@@ -106,10 +110,16 @@ block_at() {
 	done
 	run -1 kerf check bad.kerf
 	same "$(grep -c 'events are lost' <<<"$output")" 2
-	for measure in q 'duration(io, Start, Done)'; do
-		kerf stats bad.kerf "$measure" --from 3s --to 3.5s --json >window
-		# With --fifo, a pair depends on all earlier ones.
-		same "$(<window)" "$(kerf stats long.kerf "$measure" --from 3s --to 3.5s --json --fifo)"
+	# A pipe is read from its start.
+	for measure in q pool.size 'sent.bytes --by tid' 'duration(syscall) --by name' 'duration(io,Start,Done)'; do
+		read -ra words <<<"$measure --from 3s --to 3.5s --json"
+		kerf stats bad.kerf "${words[@]}" >window
+		same "$(<window)" "$(kerf stats - "${words[@]}" < <(cat long.kerf))"
 	done
 	same "$(jq -c '[.count, .min, .max, .unmatched_end]' window)" '[5,333000000,337000000,0]'
+	for measure in 'delta(q)' 'q --by tid' sent.level 'delta(sent.bytes)' 'duration(syscall) --by path'; do
+		read -ra words <<<"$measure --from 3s --to 3.5s"
+		run -3 kerf stats bad.kerf "${words[@]}"
+		mentions "$output" "between 0.2"
+	done
 }

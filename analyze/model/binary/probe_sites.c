@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "analyze/model/binary/operands.h"
+#include "analyze/model/binary/sections.h"
 #include "format/cleanup.h"
 #include "format/slots.h"
 #include "format/text.h"
@@ -44,18 +45,6 @@ static int open_program(struct search *s, struct kerf_err *err)
 			"%s is no compiled program or library; for a script, name its interpreter",
 			s->path);
 	return 0;
-}
-
-/* NULL if there is none. */
-static Elf_Scn *find_section(const struct search *s, const char *wanted, GElf_Shdr *ret)
-{
-	size_t names = 0;
-	elf_getshdrstrndx(s->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(s->elf, section));)
-		if (gelf_getshdr(section, ret) &&
-		    !strcmp(elf_strptr(s->elf, names, ret->sh_name) ?: "", wanted))
-			return section;
-	return NULL;
 }
 
 /* 0 for an address that is not loaded from the file. */
@@ -103,7 +92,7 @@ static int search_symbols(struct search *s, const char *table, struct kerf_err *
 {
 	GElf_Shdr header = { 0 };
 	GElf_Sym symbol;
-	Elf_Data *data = elf_getdata(find_section(s, table, &header), NULL);
+	Elf_Data *data = elf_getdata(elf_section_named(s->elf, table, &header), NULL);
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(s->elf, header.sh_link, symbol.st_name) ?: "";
 		int kind = GELF_ST_TYPE(symbol.st_info);
@@ -130,7 +119,7 @@ int probe_sites_of_function(const char *path, const char *symbol, struct buffer 
 	AUTO(search_free) struct search s = { path, .nearest.wanted = symbol, .out = out };
 	GElf_Shdr header;
 	TRY(open_program(&s, err));
-	if (find_section(&s, ".go.buildinfo", &header))
+	if (elf_section_named(s.elf, ".go.buildinfo", &header))
 		return kerf_fail(
 			err, ENOTSUP,
 			"%s is written in Go, whose moving stacks a probe on a return would break",
@@ -139,7 +128,7 @@ int probe_sites_of_function(const char *path, const char *symbol, struct buffer 
 	TRY(search_symbols(&s, ".dynsym", err));
 	return conclude(&s, "function",
 			s.is_imported ? "; it calls that in a library, so name the library"
-			: !s.nearest.count && !find_section(&s, ".symtab", &header)
+			: !s.nearest.count && !elf_section_named(s.elf, ".symtab", &header)
 				? "; its symbols have been stripped"
 				: "",
 			err);
@@ -180,8 +169,8 @@ int probe_sites_of_marker(const char *path, const char *marker, struct buffer *o
 	GElf_Shdr header;
 	GElf_Nhdr note;
 	TRY(open_program(&s, err));
-	uint64_t base = find_section(&s, ".stapsdt.base", &header) ? header.sh_addr : 0;
-	Elf_Data *data = elf_getdata(find_section(&s, ".note.stapsdt", &header), NULL);
+	uint64_t base = elf_section_named(s.elf, ".stapsdt.base", &header) ? header.sh_addr : 0;
+	Elf_Data *data = elf_getdata(elf_section_named(s.elf, ".note.stapsdt", &header), NULL);
 	for (size_t at = 0, name, body; data && (at = gelf_getnote(data, at, &note, &name, &body));)
 		if (note.n_type == NOTE_OF_MARKER)
 			take_note(&s, (char *)data->d_buf + body, note.n_descsz, base);

@@ -23,17 +23,6 @@ struct hunt {
 	bool saw_other;
 };
 
-Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *ret)
-{
-	size_t names = 0;
-	elf_getshdrstrndx(elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, ret) && ret->sh_type != SHT_NOBITS &&
-		    !strcmp(elf_strptr(elf, names, ret->sh_name) ?: "", name))
-			return section;
-	return NULL;
-}
-
 static bool has_section(Elf *elf, const char *name)
 {
 	GElf_Shdr header;

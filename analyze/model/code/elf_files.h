@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "analyze/model/binary/sections.h"
 #include "analyze/model/code/binary.h"
 #include "format/slots.h"
 
@@ -30,8 +31,6 @@ struct elf_files {
 
 /* False for an offset that is not loaded. */
 bool elf_address_of(const struct elf_files *files, uint64_t offset, uint64_t *ret);
-/* NULL if there is none. elf may be NULL. */
-Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *ret);
 /* NULL where there is no debugging information. */
 Dwarf *elf_dwarf(struct elf_files *files);
 
