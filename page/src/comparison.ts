@@ -1,74 +1,35 @@
 // Two sides: each change with its interval and its runs, their trees as one, and the difference of their stacks.
 import { colour, el, having, link, prose, searchBox, table, toggle, type Child } from "./dom";
-import { chosenRoot, flameControls, flameGraph, flames, isFound, weigh } from "./flames";
+import { chosenRoot, flameControls, flameGraph, hasFlames, isFound, weigh } from "./flames";
 import { count, quote, show, signed } from "./format";
 import { notes } from "./overview";
-import { groupBy, has, lazy, lines, type Maybe } from "./sections";
+import { groupBy, lazy, lines, type Maybe } from "./sections";
 import { get, go, remember, type View } from "./state";
 
 type Head = [base: string, next: string, baseRuns: number, nextRuns: number, rows: number, lead: string];
-type Line = [
-  string,
-  string,
-  string,
-  string | null,
-  Maybe,
-  Maybe,
-  Maybe,
-  Maybe,
-  Maybe,
-  string,
-  string,
-  string,
-  number,
-  number,
-  number,
-  boolean,
-  Maybe[],
-];
 
 const data = lazy(() => {
   const [[base, next, baseRuns, nextRuns, all, lead], options, ...rest] =
-    lines<[Head, string[], ...Line[]]>("comparison");
-  const rows = rest.map(
-    ([
-      kind,
-      metric,
-      scope,
-      unit,
-      before,
-      after,
-      change,
-      low,
-      high,
-      p,
-      verdict,
-      lost,
-      node,
-      parent,
-      start,
-      isEcho,
-      runs,
-    ]) => ({
-      kind,
-      metric,
-      scope,
-      unit,
-      before,
-      after,
-      change,
-      low,
-      high,
-      p,
-      verdict,
-      lost,
-      node,
-      parent,
-      start,
-      isEcho,
-      runs,
-    }),
-  );
+    lines<[Head, string[], ...unknown[][]]>("comparison");
+  const rows = rest.map((line) => ({
+    kind: line.shift() as string,
+    metric: line.shift() as string,
+    scope: line.shift() as string,
+    unit: line.shift() as string | null,
+    before: line.shift() as Maybe,
+    after: line.shift() as Maybe,
+    change: line.shift() as Maybe,
+    low: line.shift() as Maybe,
+    high: line.shift() as Maybe,
+    p: line.shift() as string,
+    verdict: line.shift() as string,
+    lost: line.shift() as string,
+    node: line.shift() as number,
+    parent: line.shift() as number,
+    start: line.shift() as number,
+    isEcho: line.shift() as boolean,
+    runs: line.shift() as Maybe[],
+  }));
   return { base, next, baseRuns, nextRuns, all, lead, options, rows };
 });
 
@@ -295,7 +256,7 @@ export const comparisonViews: View[] = [
   {
     name: "difference",
     title: "Profile",
-    isOffered: () => has("flames") && flames().roots.length > 0,
+    isOffered: hasFlames,
     draw: drawDifference,
     command: command(),
   },

@@ -33,13 +33,7 @@ export function link(label: Child, act: () => void): HTMLElement {
 
 /** Kerf's sentences have code between backticks. */
 export function prose(text: string): HTMLElement {
-  return el(
-    "span",
-    ...text
-      .replaceAll("**", "")
-      .split("`")
-      .map((part, i) => (i % 2 ? el("code", part) : part)),
-  );
+  return el("span", ...text.split("`").map((part, i) => (i % 2 ? el("code", part) : part)));
 }
 
 export function choice(

@@ -1,6 +1,6 @@
 // The tree of sampled functions, and its flame graph.
 import { choice, colour, el, having, prepare, searchBox, showTip, write, type Child } from "./dom";
-import { lazy, lines } from "./sections";
+import { has, lazy, lines } from "./sections";
 import { get, getNumber, go, remember } from "./state";
 
 export interface Frame {
@@ -44,6 +44,10 @@ export const flames = lazy(() => {
     isCut,
   };
 });
+
+export function hasFlames(): boolean {
+  return has("flames") && flames().roots.length > 0;
+}
 
 export interface Weights {
   self: Float64Array;

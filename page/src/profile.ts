@@ -5,6 +5,7 @@ import {
   flameControls,
   flameGraph,
   flames,
+  hasFlames,
   isFound,
   walk,
   weigh,
@@ -13,7 +14,7 @@ import {
   type Weights,
 } from "./flames";
 import { count, percent, show } from "./format";
-import { abouts, has, lines } from "./sections";
+import { abouts, lines } from "./sections";
 import { command, get, remember, selection, type View } from "./state";
 
 interface Hotspot {
@@ -180,7 +181,7 @@ function draw(into: HTMLElement): undefined {
 export const profile: View = {
   name: "profile",
   title: "Profile",
-  isOffered: () => has("flames") && flames().roots.length > 0,
+  isOffered: hasFlames,
   draw,
   command: () => command("profile", ...(flames().roots.length > 1 ? ["--event", chosenRoot().name] : [])),
 };

@@ -66,6 +66,7 @@ function draw(into: HTMLElement): () => void {
   const [xs, ys] = [0, 1].map((i) => deviations(points.map((point) => point[i])));
   const correlation =
     xs.reduce<number>((sum, x, i) => sum + (x ?? 0) * (ys[i] ?? 0), 0) / (points.length - 1);
+  const bothVary = [0, 1].every((i) => points.some((point) => point[i] !== points[0][i]));
   const chart = el("div.chart"),
     inks = [colour("accent"), colour("path")];
   into.append(
@@ -82,9 +83,9 @@ function draw(into: HTMLElement): () => void {
       facts([
         ...pair.map((s, i): [string, string] => [
           `mean of ${s.label}`,
-          show(moments(raw[i])[0] || 0, s.unit),
+          show(raw[i].some((n) => n !== null) ? moments(raw[i])[0] : null, s.unit),
         ]),
-        ["correlation", pair.length > 1 && points.length > 2 && correlation.toFixed(2)],
+        ["correlation", pair.length > 1 && points.length > 2 && (bothVary ? correlation.toFixed(2) : "–")],
       ]),
       el(
         "p.note",

@@ -225,6 +225,8 @@ class Timeline {
       { passive: false },
     );
     canvas.onpointerdown = (event) => {
+      // A context menu would swallow the end of the drag.
+      if (event.button) return;
       drag = {
         x: event.clientX,
         time: this.timeAt(event),
@@ -244,6 +246,10 @@ class Timeline {
       this.redraw();
     };
     canvas.onpointerleave = (event) => showTip(event, undefined);
+    canvas.onpointercancel = () => {
+      drag = this.brush = undefined;
+      this.redraw();
+    };
     canvas.onpointerup = (event) => {
       const [place, y] = pane?.find(event.offsetY) ?? [0, 0],
         row = drag?.hasMoved ? undefined : pane?.rows.at(place);

@@ -1,5 +1,5 @@
 // What a report knows of its trace.
-import { abouts, has, lazy, lines, type Maybe } from "./sections";
+import { abouts, groupBy, has, lazy, lines, type Maybe } from "./sections";
 
 type Head = [file: string, from: Maybe, to: number, isDamaged: boolean, flaw: string | null];
 export type Loss = [from: number, to: number, source: string | null, count: Maybe];
@@ -110,18 +110,16 @@ function toProcess(row: ProcessRow, place: number, parent: Process | undefined):
 /** Each comes before its descendants. */
 export const processes = lazy(() => {
   const [[count, kept] = [0, 0], ...rows] = lines<[number[], ...unknown[]]>("processes");
-  const list: Process[] = [],
-    byPid = new Map<number, Process[]>();
+  const list: Process[] = [];
   for (const row of rows.slice(0, kept) as ProcessRow[]) {
     const process = toProcess(row, list.length, row[0] === null ? undefined : list[row[0]]);
     process.parent?.children.push(process);
     list.push(process);
-    byPid.set(process.pid, [...(byPid.get(process.pid) ?? []), process]);
   }
   for (const process of list.toReversed())
     if (process.parent) process.parent.end = Math.max(process.parent.end, process.end);
   for (const [place, start, length] of rows.slice(kept) as number[][]) list[place].path.push([start, length]);
-  return { count, list, byPid };
+  return { count, list, byPid: groupBy(list, (process) => process.pid) };
 });
 
 /** A pid may have been used more than once. */
