@@ -1,5 +1,4 @@
-/* Two made-up disks that serve overlapping requests. Build: cc devices.c $(pkg-config --cflags
- * --libs kerf) */
+/* Two made-up disks with overlapping requests. Build with: pkg-config --cflags --libs kerf */
 #include <kerf.h>
 #include <stdlib.h>
 #include <time.h>

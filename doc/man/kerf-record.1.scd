@@ -47,6 +47,9 @@ processes, counter reads, and the events of programs built with _kerf.h_. It nee
 	others cannot. A debugger or a setuid program does not work under ptrace, which
 	*--no-stop* makes auto pass over.
 
+*--doctor*
+	Print what *kerf doctor* does, and end.
+
 *-c* _LIST_
 	Counters in perf's syntax; the sets default, ipc, cache, branch, topdown and memory; or none.
 	_LIST_@_CPUS_ counts on those CPUs.

@@ -16,6 +16,9 @@ command's options, with examples. Each command also reads the formats of *import
 *record* -- _COMMAND_
 	Runs a command and writes its trace; see *kerf-record*(1).
 
+*doctor*
+	Tells what this user can record here, and what the rest would take.
+
 *emit* _TEXT_...
 	Adds an event, or an assignment that starts with #, to the running recording.
 
