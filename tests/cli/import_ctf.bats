@@ -88,6 +88,13 @@ ticks() {
 	gives '[.time_ns, .fields.n] | select(.[1] != 2)' '[[0,1],[1,9],[2,3],[3,4]]' kerf dump t
 }
 
+@test "metadata is found 10 folders down, and no further" {
+	ticks 0 1 2 | write_ctf "t/$(seq -s / 10)"
+	gives .events '[2]' kerf info t
+	mkdir above && mv t above
+	is_refused "not one CTF trace" above
+}
+
 @test "time that steps back loses no event" {
 	{ ticks 0 100 102 && ticks 0 98 98 && ticks 0 104 107 && ticks 1 99 99; } | write_ctf t
 	gives .fields.n '[98,99,100,101,102,104,105,106,107]' kerf dump t
