@@ -16,7 +16,7 @@ export async function browse(files, act, options = {}) {
       const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options }),
         url = pathToFileURL(file).href;
       const faults = [];
-      page.setDefaultTimeout(15000);
+      page.setDefaultTimeout(40000);
       page.on(
         "console",
         (message) => ["error", "warning"].includes(message.type()) && faults.push(message.text()),

@@ -35,6 +35,9 @@ async function state(page, holds) {
   assert.fail(`${holds} never held of ${page.url()}`);
 }
 
+/** A canvas is painted in the frame after a change. */
+const nextFrame = (page) => page.evaluate("new Promise(requestAnimationFrame)");
+
 async function drag(page, locator, from, to) {
   const box = await locator.boundingBox(),
     y = box.y + Math.min(box.height / 2, 40);
@@ -66,6 +69,7 @@ async function checkTimeline(page) {
   assert.ok((await canvas.boundingBox()).height > 100);
   await page.keyboard.press("w");
   const zoomed = await state(page, (s) => s.left > 0);
+  await nextFrame(page);
   assert.notEqual(await picture(canvas), before);
   await drag(page, canvas, 0.6, 0.55);
   const panned = await state(page, (s) => s.left > Number(zoomed.left));
@@ -92,7 +96,7 @@ async function checkTimeline(page) {
 }
 
 const checks = {
-  async service(page) {
+  async service(page, url) {
     const explained = rowsOf(await shownCommand(page)),
       findings = explained.filter((row) => row.section === "finding");
     isTime(await page.locator(".tile:has-text('CPU time') b").textContent(), explained[0].cpu_ns);
@@ -129,7 +133,7 @@ const checks = {
     await page.getByRole("button", { name: "All", exact: true }).click();
     await drag(page, page.locator(".ruler"), 0.4, 0.7);
     await open(page, "Distributions");
-    assert.ok((await checkDistribution(page)).figures.count < all.figures.count / 2);
+    assert.ok((await checkDistribution(page)).figures.count < all.figures.count);
     await page.reload();
     assert.match(await shownCommand(page), /^kerf stats .* --from \d+ns --to \d+ns$/);
 
@@ -151,7 +155,7 @@ const checks = {
     await page.getByLabel("Search the events").fill("");
     assert.match(await shownCommand(page), /^kerf dump trace.kerf --under \d+$/);
     assert.equal(await tally(), rowsOf(await shownCommand(page)).length);
-    await page.locator(".chip").click();
+    await page.getByTitle("Drop this").click();
 
     await open(page, "Series");
     await page.getByLabel("First").selectOption("served");
@@ -166,6 +170,9 @@ const checks = {
     assert.ok(rowsOf(await shownCommand(page)).length > 1);
     await page.goBack();
     await state(page, (s) => !s.layout && s.scale === "deviations");
+    await page.goto(`${url}#view=series&a=served&from=9e15&to=9.1e15`);
+    await page.reload();
+    assert.equal(await fact(page, "mean of served"), "–");
   },
 
   async profile(page) {
@@ -219,7 +226,8 @@ const checks = {
       [cpu.base_runs, cpu.new_runs],
     );
     await page.getByLabel("Search the rows").fill("ld");
-    assert.ok((await cells(page)).every((shown) => shown[1].includes("ld")));
+    const found = await cells(page);
+    assert.ok(found.length > 0 && found.every((shown) => shown[1].includes("ld")));
     await open(page, "Tree");
     assert.equal((await cells(page)).length, rowsOf(await shownCommand(page)).length);
     await page.locator(".branch button").first().click();

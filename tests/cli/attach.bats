@@ -8,6 +8,7 @@ setup_file() {
 
 teardown() {
 	touch stop
+	[[ -z ${service:-} ]] || kill -CONT "$service" 2>/dev/null || true
 	[[ -z ${service:-} ]] || wait "$service" || true
 	[[ -z ${group:-} ]] || wait_until find "$group" -depth -type d -exec rmdir {} +
 	[[ -z ${public:-} ]] || rm -rf "$public"
@@ -23,11 +24,6 @@ start_service() {
 	"${as_user[@]}" ./service 3>&- &
 	service=$!
 	wait_until is off
-}
-
-# The trace is still being written, so the command's status says that it is unfinished.
-kerf_has() {
-	{ kerf dump trace.kerf --type "$1" || true; } | grep -q .
 }
 
 work() {
@@ -51,7 +47,7 @@ attaches() {
 	kill -TERM $recorder
 	wait $recorder
 	wait_until is off
-	grep -q 'TracerPid:.0$' /proc/$service/task/*/status /proc/"$(pgrep -P $service)"/status
+	same "$(grep -sh TracerPid /proc/$service/task/*/status /proc/"$(pgrep -P $service)"/status | sort -u)" $'TracerPid:\t0'
 	work
 
 	gives '[.parent, .comm, .running]' '[[null,"service",true],[1,"service",true],[1,"true",false]]' kerf tree trace.kerf
@@ -101,6 +97,7 @@ attaches() {
 }
 
 @test "-p finds the emitter of a statically linked program" {
+	rests_on_timing
 	needs_root
 	cc -D_GNU_SOURCE -static -pthread -I"$installed/include" "$workloads/service.c" "$installed/lib/libkerf.a" -o static
 	./static 3>&- &
@@ -113,6 +110,7 @@ attaches() {
 }
 
 @test "a second recorder leaves the first its events, and takes them over from one that was killed" {
+	rests_on_timing
 	needs_root
 	start_service
 	attach --engine perf -o first.kerf
@@ -131,10 +129,7 @@ attaches() {
 	start_service
 	kill -STOP $service
 	run -5 record --engine ptrace -p $service -- sh -c 'sleep 0.2; exit 5'
-	sleep 0.1
-	state=$(ps -o state= -p $service)
-	kill -CONT $service
-	same "$state" T
+	wait_until grep -q '^State:.T' /proc/$service/status
 	gives .comm '["service","service","sh","sleep"]' kerf tree trace.kerf
 }
 
@@ -144,8 +139,9 @@ attaches() {
 		needs_engine $engine
 		rm -f go trace.kerf
 		processes growing 400 3>&- &
+		wait_until grep -qx processes /proc/$!/comm
 		kerf record -q --engine $engine -p $! 3>&- &
-		wait_until kerf_has proc:present
+		wait_until has_events proc:present
 		sleep 0.3
 		touch go
 		wait $!
@@ -159,6 +155,7 @@ attaches() {
 	processes slow-exit >pid 3>&- &
 	wait_until test -s pid
 	refuses 125 "has ended" timeout 10 kerf record --engine bpf -p "$(<pid)"
+	touch stop
 	wait $!
 }
 
@@ -171,7 +168,7 @@ with open(sys.argv[1], "rb") as library:
 print(flush=True)
 time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
 	wait_until test -s ready
-	run --separate-stderr -0 kerf record -v -p $! -d 100ms
+	run --separate-stderr -0 kerf record -v -i 0 -p $! -d 100ms
 	kill $!
 	mentions "$stderr" " 0 lost"
 	[[ $stderr != *"turned on"* ]]
@@ -210,19 +207,22 @@ time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
 }
 
 @test "-a without privilege looks at /proc, and says what that misses" {
+	rests_on_timing
 	needs_root
 	(($(</proc/sys/kernel/perf_event_paranoid) > 0)) || skip "kernel.perf_event_paranoid lets anyone see all"
 	drop_root
-	run --separate-stderr -0 in_own_system "(sleep 0.5; sleep 0.5; true) & ${as_user[*]} kerf record -a -d 1.5s"
+	run --separate-stderr -0 in_own_system "${as_user[*]} kerf record -a & wait_until has_begun
+		sleep 0.5; sleep 0.5; sleep 0.3; kill \$!; wait \$!"
 	mentions "$stderr" "not recorded: forks, execs and exits"
-	gives '[.running, .end_ns]' '[[null,null],[null,null]]' kerf tree trace.kerf --comm sleep
+	gives '[.running, .end_ns]' '[[null,null],[null,null]]' kerf tree trace.kerf --where 'argv ~ "sleep 0.5"'
 }
 
 @test "-u has only a user's processes" {
 	needs_root
 	needs_engine bpf
 	in_own_system 'as() { setpriv --reuid="$1" "${@:2}"; }
-		as 65533 sleep 61 & as 65532 sleep 62 & sleep 0.3
+		as 65533 sleep 61 & as 65532 sleep 62 &
+		wait_until pgrep -u 65533 sleep; wait_until pgrep -u 65532 sleep
 		kerf record -q -u 65533 & wait_until has_begun
 		as 65533 sh -c "/bin/echo ours; true"; as 65532 /bin/echo theirs; /bin/echo root; kill $!; wait $!' >/dev/null
 	gives '[.argv[0:2], .parent]' '[[["sleep","61"],null],[["sh","-c"],null],[["/bin/echo","ours"],2]]' kerf tree trace.kerf
@@ -230,6 +230,7 @@ time.sleep(60)' "$installed/lib/libkerf.so" >ready 3>&- &
 }
 
 @test "a process that changes its user without an exec has its CPU time once" {
+	rests_on_timing
 	needs_root
 	needs_engine bpf
 	in_own_system 'kerf record -q -u 65533 & wait_until has_begun; processes change-user 65533 >used; kill $!; wait $!'

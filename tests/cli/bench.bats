@@ -20,11 +20,11 @@ source "$BATS_TEST_DIRNAME/processes.bash"
 }
 
 @test "each command is compared with the first, and a gate of any fails the whole" {
-	run -1 kerf bench -n 5 'kerf emit "#cost = 1"' 'kerf emit "#cost = 2"' 'kerf emit "#cost = 1"' --fail-on 'cost>5%'
+	run -1 kerf bench -n 6 'kerf emit "#cost = 1"' 'kerf emit "#cost = 2"' 'kerf emit "#cost = 1"' --fail-on 'cost>5%'
 	mentions "$output" 'gate `cost>5%` failed: +100%'
 	mentions "$output" 'gate `cost>5%` passed: 0%'
 	gives 'select(.metric == "cost") | [.command, .new, .verdict]' '[[2,2,"worse"],[3,1,"same"]]' \
-		kerf bench -n 5 'kerf emit "#cost = 1"' 'kerf emit "#cost = 2"' 'kerf emit "#cost = 1"'
+		kerf bench -n 6 'kerf emit "#cost = 1"' 'kerf emit "#cost = 2"' 'kerf emit "#cost = 1"'
 	run -4 kerf bench -n 2 true true --fail-on 'cpu>5%'
 }
 
@@ -60,14 +60,12 @@ source "$BATS_TEST_DIRNAME/processes.bash"
 }
 
 @test "Ctrl-C keeps the runs that were done, and not the one that it cut short" {
-	local status=0
 	mkfifo keys
 	env --default-signal=INT script -qec 'kerf bench -n 9 "echo >>log; [ \$(wc -l <log) -lt 3 ] || { touch held; sleep 60; }"' out <keys >/dev/null &
 	exec 7>keys
 	wait_until test -e held
 	printf '\003' >&7
-	wait $! || status=$?
-	same "$status" 130
+	ends_with 130 $!
 	mentions "$(<out)" 'the 2 runs that were done are kept in runs'
 	same "$(find runs -type f | sort | xargs)" 'runs/1/1.kerf runs/1/2.kerf'
 	kerf check runs/1

@@ -76,6 +76,20 @@ wait_until() {
 	return 1
 }
 
+# ends_with STATUS PID: of a job in the background.
+ends_with() {
+	local status=0
+	wait "$2" || status=$?
+	same "$status" "$1"
+}
+
+# For a test whose bounds rest on getting a CPU in time, which other work can deny it: it has three tries.
+# A test that looks for a race or a loss has one.
+rests_on_timing() {
+	# shellcheck disable=SC2034
+	BATS_TEST_RETRIES=2
+}
+
 needs() {
 	command -v "$1" >/dev/null || skip "$1 is not installed"
 }
@@ -99,10 +113,14 @@ teardown() {
 	[[ -z ${public:-} ]] || rm -rf "$public"
 }
 
-# needs_engine NAME [OPTION...]
-needs_engine() {
+# needs_recording OPTION...: skips with the recorder's reason.
+needs_recording() {
 	local why
-	why=$("${as_user[@]}" kerf record -q -o /dev/null --engine "$@" -- true 2>&1) || skip "${why#kerf: }"
+	why=$("${as_user[@]}" kerf record -q -o /dev/null "$@" -- true 2>&1) || skip "${why#kerf: }"
+}
+
+needs_engine() {
+	needs_recording --engine "$@"
 }
 
 needs_root() {
@@ -120,4 +138,9 @@ in_own_system() {
 # has_begun [FILE]: the recorder has taken in what was running.
 has_begun() {
 	[[ -s ${1:-trace.kerf} ]]
+}
+
+# has_events TYPE: in trace.kerf, which may be unfinished.
+has_events() {
+	kerf dump trace.kerf --type "$1" | grep -q .
 }

@@ -6,7 +6,6 @@ source "$BATS_TEST_DIRNAME/sides.bash"
 
 setup_file() {
 	build_workloads write_trace
-	RANDOM=1
 	side "$BATS_FILE_TMPDIR/base" build 100 101 102 103 104
 	side "$BATS_FILE_TMPDIR/new" build 300 301 302 303 304
 }
@@ -56,8 +55,8 @@ builds() {
 
 @test "made-up names of programs, and addresses in keys, split no match" {
 	probe() {
-		life - 1 0 1000 1 sh && life 1 2 1 900 "$1" "conftest$((RANDOM + 1000))"
-		echo "1ms 1 do '#pools[0x7f$((RANDOM % 9000 + 1000))123000].used = $1'"
+		life - 1 0 1000 1 sh && life 1 2 1 900 "$1" "conftest$((1000 + 317 * $1))"
+		echo "1ms 1 do '#pools[0x7f$((1000 + 317 * $1))123000].used = $1'"
 	}
 	side base probe 10 11 12 13 && side new probe 20 21 22 23
 	holds 'all(.verdict != "new" and .verdict != "gone")' kerf compare base new --by key

@@ -8,11 +8,6 @@ setup_file() {
 	cc -O2 -pthread "$workloads/toucher.c" -o "$BATS_FILE_TMPDIR/toucher"
 }
 
-needs_counters() {
-	local why
-	why=$("${as_user[@]}" kerf record -q -o /dev/null "$@" -- true 2>&1) || skip "${why#kerf: }"
-}
-
 perf_counts() {
 	perf stat -x, -e "$1" -- "${@:2}" 2>&1 | awk -F, -v name="$1" '$3 == name { print $1 }'
 }
@@ -31,8 +26,9 @@ touch_when_recorded() {
 }
 
 @test "each process's page faults are those of perf stat, also for 500 in parallel" {
+	rests_on_timing
 	needs perf
-	needs_counters -c page-faults:k
+	needs_recording -c page-faults:k
 	# With one layout of memory, a program's faults are the same each time.
 	small=$(perf_counts page-faults setarch -R toucher 400)
 	large=$(perf_counts page-faults setarch -R toucher 3000 2)
@@ -51,6 +47,7 @@ touch_when_recorded() {
 }
 
 @test "500 processes of different sizes each have their own faults, also without -c" {
+	rests_on_timing
 	for engine in bpf ptrace; do
 		kerf record -q -o /dev/null --engine $engine -- true || continue
 		for list in default minor-faults; do
@@ -90,7 +87,7 @@ touch_when_recorded() {
 }
 
 @test "each CPU is read at each interval, and @ gives it counters of its own" {
-	needs_counters --counter-model core -c minor-faults
+	needs_recording --counter-model core -c minor-faults
 	(($(nproc) > 1)) || skip "it takes two CPUs"
 	record -i 20ms --cpus 1 -c 'minor-faults@1;context-switches@0' -- toucher 5000 1 200
 	holds 'map([.cpu, .fields.name]) | unique == [[0, "context-switches"], [1, "minor-faults"]]' \
@@ -101,7 +98,7 @@ touch_when_recorded() {
 }
 
 @test "modifiers part user mode from the kernel's, and a tracepoint is counted" {
-	needs_counters -c page-faults:k,syscalls:sys_enter_write
+	needs_recording -c page-faults:k,syscalls:sys_enter_write
 	record -c page-faults,page-faults:u,page-faults:k,syscalls:sys_enter_write -- \
 		dd if=/dev/zero of=/dev/null bs=4M count=7 status=none
 	holds '.[0].counters | .["page-faults:u"] + .["page-faults:k"] == .["page-faults"] and
@@ -109,7 +106,7 @@ touch_when_recorded() {
 }
 
 @test "a PMU's scale and unit apply, and two kinds of core are summed" {
-	needs_counters -c minor-faults
+	needs_recording -c minor-faults
 	make_pmu sys pages 1 event=config:0-7
 	add_event sys pages fresh event=5 3.90625e-3 MiB
 	record --sys sys -c pages/fresh/,minor-faults -- toucher 500
@@ -147,7 +144,7 @@ touch_when_recorded() {
 }
 
 @test "real hardware gives an ipc" {
-	needs_counters -c cycles,instructions
+	needs_recording -c cycles,instructions
 	record -c ipc -- toucher 1000 1 100
 	holds '.[0].metrics.ipc | . > 0.01 and . < 10' kerf tree trace.kerf
 }
@@ -185,7 +182,7 @@ touch_when_recorded() {
 }
 
 @test "with too few descriptors for every CPU's counters it still records, and says so" {
-	needs_counters --counter-model core -c minor-faults
+	needs_recording --counter-model core -c minor-faults
 	list=$(seq -f 'software/config=5,name=c%g/' 60 | paste -sd,)
 	run --separate-stderr -0 prlimit --nofile=$((30 * $(nproc) + 64)) kerf record --counter-model core -c "$list" -- true
 	mentions "$stderr" "for want of descriptors"

@@ -4,10 +4,6 @@ source "$BATS_TEST_DIRNAME/common.bash"
 # shellcheck source=tests/cli/stacks.bash
 source "$BATS_TEST_DIRNAME/stacks.bash"
 
-setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-}
-
 # profiles FILE: with what is said beside them.
 profiles() {
 	local options

@@ -35,12 +35,14 @@ run_page() {
 }
 
 @test "the page on processes" {
+	rests_on_timing
 	unset MAKEFLAGS MAKELEVEL
 	run_page doc/processes.md
 	mentions "$(<page.out)" "1. \`sleep 0.5\`"
 }
 
 @test "the guide to a slow build" {
+	rests_on_timing
 	unset MAKEFLAGS MAKELEVEL
 	run_page doc/guide-build.md
 	mentions "$(<page.out)" "1. \`sleep 0.5\`"
@@ -53,6 +55,7 @@ run_page() {
 }
 
 @test "the page on comparing, and the guide to a gate" {
+	rests_on_timing
 	run_page doc/comparing.md
 	run_page doc/guide-ci.md
 	mentions "$(<report.md)" "- The gate \`cpu>25%\` passed"

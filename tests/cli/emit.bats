@@ -81,6 +81,7 @@ setup_file() {
 }
 
 @test "spans that are named at run time pair by their names" {
+	rests_on_timing
 	record -- app named-at-run-time
 	gives '[.name, .count, .max >= 50e6, .unmatched_begin]' '[["inner",1,false,0],["leaked",0,false,1],["outer",1,true,0]]' \
 		kerf stats trace.kerf 'duration(span)' --by name
@@ -266,6 +267,7 @@ time.sleep(60)' "$name" >ready 3>&- &
 }
 
 @test "a write that is held up for long gives a late event, and holds up nothing else" {
+	rests_on_timing
 	(($(getconf PAGESIZE) == 4096)) || skip "the workload assumes pages of 4 KiB"
 	record -- stress held-up
 	holds 'map([.type, .late]) == [["other", null], ["held text=%s", true]] and .[1].time_ns < .[0].time_ns' kerf dump trace.kerf --type 'held*' --type other

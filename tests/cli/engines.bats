@@ -58,6 +58,7 @@ suite() {
 }
 
 @test "under ftrace too, once the kernel has freed the last one" {
+	rests_on_timing
 	needs_engine ftrace
 	agrees ftrace pid-reuse 500
 }
@@ -106,10 +107,12 @@ measures() {
 }
 
 @test "under bpf, memory, I/O and CPU time are a process's own, and cover all its threads" {
+	rests_on_timing
 	measures bpf
 }
 
 @test "under ptrace too, without root" {
+	rests_on_timing
 	drop_root
 	measures ptrace
 }
@@ -150,6 +153,7 @@ measures() {
 }
 
 @test "without a stop, a long-lived process still has its argv, and a wrong one is never given" {
+	rests_on_timing
 	for engine in perf ftrace; do
 		needs_engine $engine
 		record --engine $engine -- sh -c 'env A=1 env B=2 sleep 0.5; true'

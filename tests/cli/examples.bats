@@ -23,7 +23,8 @@ setup_file() {
 	stand_in sudo 'exec "$@"'
 	stand_in logger 'echo "$@" >>logged'
 	stand_in scp 'cp "$1" board/'
-	stand_in ssh 'until [[ $1 == board ]]; do shift; done; cd board && sh -c "${*:2}" && sleep 0.3'
+	stand_in ssh 'until [[ $1 == board ]]; do shift; done; cd board && sh -c "${*:2}" &&
+		until [[ $* != *--ring* || -S flight.sock ]]; do sleep 0.05; done && sleep 0.3'
 	# No recording runs for ever.
 	mkdir -p "$XDG_CONFIG_HOME/kerf"
 	echo 'duration 1500ms' >"$XDG_CONFIG_HOME/kerf/record.conf"
@@ -80,6 +81,7 @@ run_staged() {
 }
 
 @test "the README" {
+	rests_on_timing
 	needs_events syscall,sched
 	needs_stacks -g
 	mkdir old new
@@ -95,6 +97,7 @@ run_staged() {
 }
 
 @test "a target and a host" {
+	rests_on_timing
 	run_staged doc/guide-target.md
 	kerf check night.kerf
 	[[ -s night.html ]]
@@ -102,14 +105,16 @@ run_staged() {
 
 @test "Prometheus, and a listener" {
 	run_staged doc/targets.md 'ip link set lo up; mkdir /run/kerf
-		kerf record -q -a --ring 1M --socket /run/kerf/flight.sock & sleep 0.6
-		ssh() { sleep 0.3; command ssh "$@"; }'
+		kerf record -q -a -d 60s --ring 1M --socket /run/kerf/flight.sock &
+		until kerf top --socket /run/kerf/flight.sock --json | grep -q idle; do sleep 0.2; done
+		ssh() { until ss -Hltn | grep -q :7011; do sleep 0.05; done; command ssh "$@"; }'
 	grep -q '^kerf_system_usr_ratio' kerf.prom
 	kerf check traces
 }
 
 # A probe is planted in every process that runs the file, so this takes a copy.
 @test "functions and markers" {
+	rests_on_timing
 	grep -qs function__return /usr/bin/python3 || skip "/usr/bin/python3 has no such marker"
 	mkdir own && cp -L /usr/bin/python3 own
 	PATH=$PWD/own:$PATH needs_events usdt:python3:python:function__return
@@ -120,8 +125,9 @@ run_staged() {
 }
 
 @test "watching a file" {
+	rests_on_timing
 	needs_events syscall
-	run_staged doc/scripting.md '{ sleep 1; : </etc/shadow; } &'
+	run_staged doc/scripting.md 'while sleep 0.2; do : </etc/shadow; done &'
 	mentions "$(<logged)" "-t opened"
 }
 

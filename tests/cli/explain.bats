@@ -52,17 +52,20 @@ plant() {
 TAB=$'\t'
 
 @test "a planted serial step that burns CPU is named first" {
+	rests_on_timing
 	mentions "$(plant "awk 'BEGIN { while (planted++ < 2e7); }'")" "1. \`awk 'BEGIN { while (planted++ < 2e7); }'\` (pid"
 	holds 'map(select(.section == "finding"))[0] | .kind == "serial" and .cpu_ns > 1e8' kerf explain trace.kerf
 }
 
 @test "a planted serial step that sleeps is named first" {
+	rests_on_timing
 	finding=$(plant "sleep 0.8")
 	mentions "$finding" '1. `sleep 0.8` (pid'
 	mentions "$finding" "It was asleep for"
 }
 
 @test "a planted step that is a shell's own loop is named by its script" {
+	rests_on_timing
 	mentions "$(plant 'n=0; while [ $$n -lt 150000 ]; do n=$$((n+1)); done')" "-c 'n=0; while [ \$n -lt 150000 ]"
 }
 

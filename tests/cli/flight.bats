@@ -29,6 +29,7 @@ count() {
 }
 
 @test "a ring that has wrapped many times still has the first name and the parents, in flat memory" {
+	rests_on_timing
 	local round sizes=()
 	start --ring 1M --socket door --on-full wait -- daemon weeks 10000000
 	for round in {1..10}; do
@@ -54,7 +55,7 @@ count() {
 @test "a snapshot has all up to its request, --last has just so much, and the recording goes on" {
 	start --ring 1M --socket door -o end.kerf -- sh -c 'sleep 0.5; kerf emit "#n = 1"; echo; read -r _; kerf emit "#n = 2"'
 	read -r _ <&8
-	kerf snapshot --socket door -o - | kerf state - --json | jq -e '.value == 1'
+	kerf snapshot --socket door -o - | gives .value '[1]' kerf state -
 	kerf snapshot --socket door --last 200ms -o last.kerf
 	gives .duration_ns '[200000000]' kerf info last.kerf
 	mentions "$(kerf snapshot --socket door --last 1h 2>&1)" "holds only the last"
@@ -98,6 +99,7 @@ count() {
 }
 
 @test "--snapshot-on catches the one slow request, and no other span" {
+	rests_on_timing
 	record --ring 64K --snapshot-on 'request > 150ms' --snapshot-gap 0 -o slow/ -- daemon one-slow-request 200
 	count 1 'trace-*'
 	mentions "$(kerf info slow)" "the span request of process"
@@ -109,6 +111,7 @@ count() {
 }
 
 @test "top --socket sums up what the ring holds, also for Prometheus" {
+	rests_on_timing
 	cp "$(command -v daemon)" 'odd"na\me'
 	start --ring 1M --socket door -i 20ms -- './odd"na\me' burns 300
 	read -r _ <&8
@@ -196,7 +199,7 @@ subprocess.run("kerf snapshot --socket door -o now.kerf", shell=True, check=True
 	line=${line#* }
 	line=${line//%t/$PWD} line=${line//%S/$PWD}
 	mkdir kerf
-	in_own_system "kerf-record -q $line -d 2s & wait_until kerf snapshot --socket kerf/flight.sock -o now.kerf; kill \$!"
+	in_own_system "kerf-record -q $line -d 60s & wait_until kerf snapshot --socket kerf/flight.sock -o now.kerf; kill \$!"
 	kerf check now.kerf
 	needs systemd-analyze
 	sed "s|$KERF_PREFIX/bin|$installed/bin|; /^Documentation/d" "$unit" >kerf-flight.service

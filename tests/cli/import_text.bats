@@ -168,7 +168,7 @@ source "$BATS_TEST_DIRNAME/foreign.bash"
 	seq 20000 | sed 's/.*/a-7 [000] &.0: ev: n=&/' | gzip >whole.gz
 	head -c 30000 whole.gz >t.gz
 	warns "it is cut or damaged" kerf stats t.gz ev.n --json >stats.json
-	jq -e '.count > 1000 and .count < 20000 and .max == .count and .sum == .count * (.count + 1) / 2' stats.json
+	jq -se '.[0] | .count > 1000 and .count < 20000 and .max == .count and .sum == .count * (.count + 1) / 2' stats.json
 	jq -e '.lost == null and has("lost")' stats.json
 }
 

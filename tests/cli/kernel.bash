@@ -12,6 +12,16 @@ needs_events() {
 	skip "${why#kerf: }"
 }
 
+# Sets disk to a new loop device, which the test's teardown detaches.
+needs_disk() {
+	local why
+	needs_events block
+	truncate -s 64M image
+	why=$(losetup --find --show image 2>&1) || skip "no loop device: $why"
+	# shellcheck disable=SC2034
+	disk=$why
+}
+
 # with_tracefs COMMAND...: where /sys/kernel/tracing is mounted, for it alone.
 with_tracefs() {
 	# shellcheck disable=SC2016

@@ -85,6 +85,7 @@ needs_paths() {
 }
 
 @test "two busy loops on one CPU wait as long as schedstat says, each for the other" {
+	rests_on_timing
 	needs_events sched
 	record -e sched -- asker rivals 500 >told
 	same "$(wc -l <told)" 2

@@ -13,12 +13,6 @@ teardown() {
 	[[ -z ${public:-} ]] || rm -rf "$public"
 }
 
-needs_disk() {
-	needs_events block
-	truncate -s 64M image
-	disk=$(losetup --find --show image 2>&1) || { why=$disk disk= && skip "no loop device: $why"; }
-}
-
 # Requests and bytes written so far, by the device's own count.
 disk_writes() {
 	awk '{ print $5, $7 * 512 }' "/sys/block/${disk#/dev/}/stat"
@@ -105,13 +99,14 @@ agrees_with_disk() {
 	needs_events uprobe:asker:inner
 	mounts=$(grep -c tracefs /proc/mounts || true)
 	for signal in TERM INT HUP KILL; do
-		rm -f trace.kerf
-		env --default-signal kerf record -q -e sched,uprobe:asker:inner -- sleep 2 &
+		rm -f pid
+		env --default-signal kerf record -q -e sched,uprobe:asker:inner -- sh -c 'echo $$ >pid; exec sleep 60' 3>&- &
 		recorder=$!
-		wait_until has_begun
+		wait_until test -s pid
 		[[ -n $(traces_of $recorder) ]]
 		kill -$signal $recorder
 		wait $recorder || true
+		[[ $signal != KILL ]] || kill "$(<pid)"
 		[[ $signal != KILL ]] || record -e sched_switch -o next.kerf -- true
 		same "$(traces_of $recorder)" ""
 	done

@@ -33,6 +33,7 @@ setup_file() {
 }
 
 @test "nested functions have their own time and are indented, and a longjmp leaves them unmatched" {
+	rests_on_timing
 	needs_events uprobe:asker:inner
 	record -e uprobe:asker:outer,uprobe:asker:inner -- asker nested 50
 	gives '[.name, .count, .unmatched_begin, .min > 50e6]' '[["inner",1,1,true],["outer",2,1,true]]' \

@@ -31,7 +31,8 @@ setup() {
 	local first=$!
 	kerf replay whole.kerf | kerf plot - "${some[@]}" --every 100ms --json >plotted &
 	kerf replay whole.kerf | kerf plot - served 'count(proc:exec)' --every 100ms --csv >wide
-	wait $first && wait $!
+	wait $first
+	wait $!
 	same "$(jq -c "$round" live)" "$(kerf stats whole.kerf "${some[@]}" --every 100ms --json | jq -c "$round")"
 	same "$(jq -c "$round" plotted)" "$(kerf plot whole.kerf "${some[@]}" --every 100ms --json | jq -c "$round")"
 	same "$(cut -d, -f1,3 wide)" "$(kerf plot whole.kerf served 'count(proc:exec)' --every 100ms --csv | cut -d, -f1,3)"

@@ -8,6 +8,7 @@ setup_file() {
 
 # listen [OPTION...]: into got, at the port of the last one if there was one. Sets listener and port.
 listen() {
+	rm -f said
 	kerf listen "${port:-0}" -o got "$@" >>whole 2>said 3>&- &
 	listener=$!
 	wait_until grep -q listening said
@@ -90,16 +91,17 @@ accounts_for() {
 }
 
 @test "if its file is gone by then, a new part begins that stands alone, and the sender says so" {
+	rests_on_timing
 	listen
 	send -- daemon numbered 1500 2>told 3>&- &
-	local sender=$! status=0
+	local sender=$!
 	wait_until eval '[[ $(find got -size +20k) ]]'
-	kill "$listener" && wait "$listener"
+	kill "$listener"
+	wait "$listener"
 	mentions "$(<said)" "is unfinished"
 	rm got/*
 	listen -c 1
-	wait $sender || status=$?
-	same $status 125
+	ends_with 125 $sender
 	mentions "$(<told)" "has lost an earlier part"
 	kerf check got
 	gives .value '["0x1000"]' kerf state got devnames.ad5
@@ -140,7 +142,8 @@ accounts_for() {
 		        pass
 	EOF
 	touch over
-	wait $! && wait "$listener"
+	wait $!
+	wait "$listener"
 	holds 'length == 2 and all(.complete)' kerf info got
 	cmp small.kerf got/mx-*
 	for reason in "does not speak as" "said nothing for 2 s" "damaged block" "fails its checksum" "is no block" "is gone"; do
@@ -158,7 +161,8 @@ accounts_for() {
 	wait_until grep -q "reached its limit" told
 	(($(cat got/* | wc -c) <= 40960))
 	run -3 kerf info got
-	kill "$listener" && wait "$listener"
+	kill "$listener"
+	wait "$listener"
 	listen
 	wait $sender
 	accounts_for got/* 15000
@@ -171,7 +175,8 @@ accounts_for() {
 	refuses 2 "is not an address" kerf listen 70000 -o got
 	refuses 2 "-o names the folder" kerf listen 0
 	kerf record -q --send "localhost:$port" -- true
-	kill "$listener" && wait "$listener"
+	kill "$listener"
+	wait "$listener"
 	refuses 125 "'kerf listen' must run there" send -- touch ran
 	refuses 125 "is not an address" kerf record --send "$port" -- true
 	refuses 125 "does not go with -o" send -o x.kerf -- true

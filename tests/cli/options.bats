@@ -3,12 +3,11 @@
 source "$BATS_TEST_DIRNAME/common.bash"
 
 @test "descendants that outlive the command are marked as running, unless it waits for all" {
-	script='(sleep 0.5; touch ended) >/dev/null 2>&1 3>&- & exit 3'
 	for engine in auto ptrace; do
-		run -3 record --engine $engine -- sh -c "$script"
+		run -3 record --engine $engine -- sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid; exit 3'
+		kill "$(<pid)"
 		holds '.[1].running and .[1].end_ns == null' kerf tree trace.kerf
-		wait_until rm ended
-		run -3 record --engine $engine --wait-all -- sh -c "$script"
+		run -3 record --engine $engine --wait-all -- sh -c '(sleep 0.5; touch ended) >/dev/null 2>&1 3>&- & exit 3'
 		rm ended
 		holds 'length >= 3 and all(.running | not)' kerf tree trace.kerf
 	done
@@ -16,11 +15,10 @@ source "$BATS_TEST_DIRNAME/common.bash"
 }
 
 @test "a signal ends the wait for all, and the status is still the command's" {
-	kerf record -q --wait-all -- sh -c 'sh -c "echo \$\$ >pid; exec sleep 60" & exit 3' 3>&- &
-	wait_until test -s pid
-	sleep 0.2
+	kerf record -q --wait-all -- sh -c 'sleep 60 & echo $! >pid; exit 3' 3>&- &
+	wait_until has_events proc:exit
 	kill $!
-	wait $! || same $? 3
+	ends_with 3 $!
 	kill "$(<pid)"
 	gives .running '[false,true]' kerf tree trace.kerf
 }

@@ -29,7 +29,7 @@ t() {
 			same "$(grep -c $'\e\\|\xe2\x80\xae' "out$format")" 0
 		done
 		mentions "$(<out)" '\x1b[31m\xff'
-		jq -e . out--json >/dev/null
+		jq -se 'length > 0' out--json >/dev/null
 		same "$(grep -cE '(^|,)"?=' out--csv)" 0
 	done
 	kerf plot n.kerf 'v[*]' --by key -o p.svg

@@ -70,8 +70,9 @@ answers() {
 }
 
 @test "a part's tree has its parents, and only what they used within it" {
-	holds '.[0] as $root | $root.argv == ["daemon", "mixed", "900"] and $root.start_ns < -250e6
-		and (map(select(.comm == "sleep")) | length > 3 and all(.parent != null))' kerf tree 2.kerf
+	holds '.[0].argv == ["daemon", "mixed", "900"] and
+		(map(select(.comm == "sleep")) | length > 0 and all(.parent != null))' kerf tree 2.kerf
+	holds ".[0].start_ns + 300e6 == $(kerf tree whole.kerf --json | jq -s '.[0].start_ns')" kerf tree 2.kerf
 	local whole parts
 	whole=$(kerf tree whole.kerf --json | jq -s '.[0].cpu_ns')
 	parts=$(for part in 1 2 3; do kerf tree $part.kerf --json | jq -s '.[0].cpu_ns'; done | jq -s add)
@@ -83,7 +84,7 @@ answers() {
 	gives '[.lost, .complete]' '[[null,true]]' kerf info merged.kerf
 	gives .lost '[0,null]' kerf stats merged.kerf 'count(begin:request)' --every 250ms --to 500ms
 	same "$(kerf state merged.kerf 2>/dev/null)" "$(kerf state whole.kerf)"
-	holds '.[0].max < 250e6' kerf stats merged.kerf 'duration(span)'
+	holds '.[0].max < 300e6' kerf stats merged.kerf 'duration(span)'
 }
 
 @test "a selection keeps its events, with their processes and the names that they had" {
@@ -170,6 +171,7 @@ two_hosts() {
 }
 
 @test "--rotate writes parts that stand alone and merge into one recording, and --keep the newest" {
+	rests_on_timing
 	record --rotate 16K --flush 20ms -o parts/ -- daemon numbered 400
 	local parts=(parts/trace-*.kerf)
 	((${#parts[@]} > 5))

@@ -114,6 +114,7 @@ samples() {
 }
 
 @test "compare names the function behind a slower run, and never one of a binary that is gone" {
+	rests_on_timing
 	# shellcheck source=tests/cli/stacks.bash
 	source "$BATS_TEST_DIRNAME/stacks.bash"
 	needs_stacks -g

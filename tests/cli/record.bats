@@ -6,10 +6,6 @@ setup_file() {
 	build_workloads app stress
 }
 
-has_events() {
-	kerf dump trace.kerf --type "$1" | grep -q .
-}
-
 @test "record exits as its command did" {
 	run -0 record -- true
 	run -42 record -- sh -c 'exit 42'
@@ -71,9 +67,7 @@ has_events() {
 		env --default-signal=INT kerf record -q -- sh -c 'touch started; exec sleep 60' 3>&- &
 		wait_until test -e started
 		kill -$signal $!
-		status=0
-		wait $! || status=$?
-		same "$status" $((128 + signal))
+		ends_with $((128 + signal)) $!
 		holds ".[0].signal == $signal" kerf tree trace.kerf
 		kerf check trace.kerf
 	done
@@ -83,7 +77,7 @@ has_events() {
 	kerf record -- sh -c 'trap "" TERM; touch started; until [ -e stop ]; do sleep 0.1; done; touch ended' 2>said 3>&- &
 	wait_until test -e started
 	kill $!
-	wait $! || same $? 143
+	ends_with 143 $!
 	mentions "$(<said)" "runs on"
 	holds '.[0].running' kerf tree trace.kerf
 	touch stop
@@ -91,6 +85,7 @@ has_events() {
 }
 
 @test "after kill -9 of the recorder the workload runs on, and the file lacks at most the last second" {
+	rests_on_timing
 	kerf record -q -- app ticks 300 >said 3>&- &
 	wait_until has_events tick
 	sleep 0.9
@@ -127,8 +122,11 @@ has_events() {
 
 @test "on a terminal, one line sums the recording up, and Ctrl-C finishes the file" {
 	needs script
-	{ wait_until test -e started && printf '\003' && sleep 1; } |
-		script -qec "env --default-signal=INT kerf record -c none -- sh -c 'touch started; exec sleep 60'" /dev/null >screen || same $? 130
+	local status=0
+	# shellcheck disable=SC2094
+	{ wait_until test -e started && printf '\003' && wait_until grep -q 'in trace.kerf' screen; } |
+		script -qec "env --default-signal=INT kerf record -c none -i 0 -- sh -c 'touch started; exec sleep 60'" /dev/null >screen || status=$?
+	same "$status" 130
 	grep -qE 'kerf: [0-9.]+ m?s, 2 processes, [0-9]+ events, 0 lost, [0-9.]+ KiB in trace.kerf' screen
 	holds '.[0].signal == 2' kerf tree trace.kerf
 }
@@ -138,6 +136,7 @@ is_stopped() {
 }
 
 @test "a stop signal stops the command and the recorder, and both go on after it" {
+	rests_on_timing
 	needs ps
 	set -m
 	env --default-signal=TSTP kerf record -q -- sh -c 'echo $$ >pid; exec app ticks 50' >said 3>&- &
@@ -154,8 +153,10 @@ is_stopped() {
 }
 
 @test "a stop signal that the command ignores does not stop the recorder later" {
-	env --default-signal=TSTP kerf record -q -- sh -c 'trap "" TSTP; touch started; sleep 0.5' 3>&- &
+	env --default-signal=TSTP kerf record -q -- sh -c 'trap "" TSTP; touch started; until [ -e stop ]; do sleep 0.05; done' 3>&- &
 	wait_until test -e started
 	kill -TSTP $!
+	sleep 0.3
+	touch stop
 	wait_until kerf check trace.kerf
 }

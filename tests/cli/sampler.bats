@@ -8,7 +8,7 @@ setup_file() {
 
 # last_row OPTION...: the fields of the last event that they select.
 last_row() {
-	kerf dump trace.kerf --json "$@" | tail -n 1 | jq -c .fields
+	kerf dump trace.kerf --json "$@" | jq -sc 'last.fields'
 }
 
 # figure TITLE: of the last line that a tool of sysstat has printed.
@@ -17,6 +17,7 @@ figure() {
 }
 
 @test "CPU time, memory, I/O and switches agree with pidstat, and a disk's figures with iostat" {
+	rests_on_timing
 	needs pidstat
 	needs iostat
 	export LC_ALL=C
@@ -54,6 +55,7 @@ figure() {
 }
 
 @test "delays and switches cover all threads, ended ones too, under every engine" {
+	rests_on_timing
 	for engine in ptrace none perf bpf; do
 		needs_engine $engine
 		record --engine $engine -i 10ms --sample proc,thread -- effort in-threads 60
@@ -63,6 +65,7 @@ figure() {
 }
 
 @test "a spike after a rest has its full height, and the rest counts in the mean" {
+	rests_on_timing
 	record -i 20ms -- effort spike 100
 	holds '.[0] | .max > 0.4e9 and .min == 0 and .p50 == 0 and .mean < 0.25e9' kerf stats trace.kerf 'rate(proc:sample.cpu_ns)'
 	holds '.[0].value < 30' kerf stats trace.kerf 'count(proc:sample)'
@@ -70,6 +73,7 @@ figure() {
 }
 
 @test "memory that a sleeping process loses is noticed, and a parent's own figures leave its children out" {
+	rests_on_timing
 	record -i 20ms -- effort robbed 64
 	holds 'map(.fields) | (map(.rss_bytes) | max > 60e6) and .[-1].rss_bytes < 10e6 and .[-1].cpu_ns == .[-2].cpu_ns' \
 		kerf dump trace.kerf --type proc:sample --where "pid != $(kerf info trace.kerf --json | jq .facts.command_pid)"
@@ -92,6 +96,7 @@ figure() {
 }
 
 @test "thousands of processes are sampled under ulimit -n 256, and those that sleep take no room" {
+	rests_on_timing
 	for engine in auto none; do
 		rm -f ready
 		touch calm
@@ -104,12 +109,14 @@ figure() {
 }
 
 @test "the schedule does not drift, and the ticks that are missed are a loss" {
+	rests_on_timing
 	record --no-stop -i 10ms --sample mem -c none -- sh -c 'sleep 0.5; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID; sleep 0.5'
 	read -r sweeps lost duration_ns < <(kerf info trace.kerf --json | jq -r '[.types["kerf:sweep"], .losses.sampler, .duration_ns] | @tsv')
 	((lost >= 25 && sweeps + lost - duration_ns / 10000000 >= -2 && sweeps + lost - duration_ns / 10000000 <= 2))
 }
 
 @test "without an engine, new processes, execs and a pid that is used again are found in /proc" {
+	rests_on_timing
 	needs_root
 	in_own_system 'kerf record -q -a --engine none -i 20ms -o - >trace.kerf & recorder=$!; wait_until has_begun
 		as_500() { # the recorder must not look between the fork and the exec
@@ -139,7 +146,7 @@ figure() {
 	drop_root
 	run --separate-stderr -0 in_own_system "mount -o remount,hidepid=2 /proc; sleep 60 & ${as_user[*]} kerf record -a -d 300ms"
 	mentions "$stderr" "other users' processes (/proc is mounted with hidepid)"
-	same "$(wc -l <<<"$stderr")" 1
+	same "$(grep -vc ' lost, ' <<<"$stderr")" 1
 	gives .comm '["kerf-record"]' kerf tree trace.kerf
 }
 
@@ -212,7 +219,7 @@ needs_samples() {
 	needs_samples
 	for copy in "$KERF_SAMPLES"/proc/*/proc; do
 		run --separate-stderr -0 kerf record -a --proc "$copy" -d 10ms
-		same "$(wc -l <<<"$stderr")" 1
+		same "$(grep -vc ' lost, ' <<<"$stderr")" 1
 		holds "length == $(find "$copy" -mindepth 2 -maxdepth 2 -path '*/[0-9]*/stat' ! -path '*/net/*' | wc -l) and all(.fields | .cpu_ns != null and .threads > 0)" \
 			kerf dump trace.kerf --type proc:sample --to "$(kerf dump trace.kerf --type kerf:sweep --json | jq -s '.[0].time_ns')ns"
 		holds "length == $(grep -c '^cpu[0-9]' "$copy/stat")" kerf stats trace.kerf sys:cpu.idle_ns --by cpu
@@ -226,6 +233,7 @@ changes() {
 }
 
 @test "the sysstat series gives the changes that its authors describe" {
+	rests_on_timing
 	needs_samples
 	ln -s "$KERF_SAMPLES/proc/sysstat-root1/proc" now
 	record -a --proc now -i 50ms --no-app -- sh -c 'for i in 2 3 4 5; do
@@ -246,6 +254,7 @@ changes() {
 }
 
 @test "without an engine, a thread that execs counts once" {
+	rests_on_timing
 	needs python3
 	python3 -c 'import os, threading, time
 def work():

@@ -116,9 +116,7 @@ else:
 }
 
 @test "block-merges counts the merges that a real device does" {
-	needs_events block
-	truncate -s 64M image
-	disk=$(losetup --find --show image 2>&1) || { why=$disk disk= && skip "no loop device: $why"; }
+	needs_disk
 	merges() { awk '{ print $6 }' "/sys/block/${disk#/dev/}/stat"; }
 	local before
 	before=$(merges)

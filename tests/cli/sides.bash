@@ -38,7 +38,7 @@ build() {
 		[[ $file == b ]] && cpu=$1 || cpu=$((100 + $2 % 3))
 		pid=$((pid + 2))
 		life $(($2 * 100)) "$pid" 10 $((cpu + 12)) 1 "cc,$file.c"
-		life "$pid" $((pid + 1)) 11 $((cpu + 11)) "$cpu" "cc1,$file.c,-o,/tmp/cc$(made_up).s"
+		life "$pid" $((pid + 1)) 11 $((cpu + 11)) "$cpu" "cc1,$file.c,-o,/tmp/cc$(made_up "$1$pid").s"
 	done | with_one_page
 }
 
@@ -46,8 +46,9 @@ with_one_page() {
 	sed -E 's/( exit 0 [0-9]+ 0) [0-9]+/\1 4096/'
 }
 
+# made_up NUMBER: a word that looks random.
 made_up() {
-	printf 'Z%05x' $((RANDOM * 32 + RANDOM % 32))
+	printf 'Z%05x' $(($1 * 648391 % 0x100000))
 }
 
 # whole METRIC: a jq filter for that row of the whole run.

@@ -196,7 +196,8 @@ odd_trace() {
 	small_trace t.kerf
 	mentions "$(kerf sql t.kerf 'select * from processes' 2>&1)" "5 events that this rests on are lost"
 	same "$(kerf sql t.kerf 'select n from tick limit 1' --json 2>&1)" '{"n":5}'
-	same "$(head -c -20 t.kerf | warns unfinished kerf sql - 'select count(*) as n from tick' --json)" '{"n":3}'
+	head -c -20 t.kerf | warns unfinished kerf sql - 'select count(*) as n from tick' --json >counted
+	same "$(<counted)" '{"n":3}'
 	run -130 timeout --preserve-status -s INT 0.5 kerf sql t.kerf 'with r(n) as (select 1 union all select n + 1 from r) select count(*) from r, tick'
 }
 

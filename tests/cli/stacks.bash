@@ -6,10 +6,8 @@ build_hot() {
 	cc -D_GNU_SOURCE -DKERF_DISABLE -I"$installed/include" -pthread -O2 -g "${@:2}" "$workloads/hot.c" -o "$1"
 }
 
-# needs_stacks OPTION...
 needs_stacks() {
-	local why
-	why=$("${as_user[@]}" kerf record -q -o /dev/null "$@" -- true 2>&1) || skip "${why#kerf: }"
+	needs_recording "$@"
 }
 
 # line_of WORDS: in the workload's source.

@@ -25,6 +25,7 @@ setup_file() {
 }
 
 @test "the weights add up to the CPU time, by rate or by period, over threads and children" {
+	rests_on_timing
 	needs_stacks -g
 	for pace in '-F 2000' '--period 700000'; do
 		# shellcheck disable=SC2086
@@ -84,6 +85,7 @@ setup_file() {
 }
 
 @test "sleeps weigh their stacks, also in a part of the time" {
+	rests_on_timing
 	needs_stacks --off-cpu --stacks dwarf
 	record --off-cpu --stacks dwarf -- hot naps 300
 	holds 'map(.symbol) == ["long_nap", "short_nap"] and (.[0].total_weight | . > 590e6 and . < 800e6) and
@@ -103,13 +105,14 @@ setup_file() {
 }
 
 @test "a running process is sampled, with each thread once" {
+	rests_on_timing
 	needs_stacks -g
 	hot threads 30000 3>&- &
-	wait_until test "$(find /proc/$!/task -mindepth 1 -maxdepth 1 | wc -l)" -ge 1
+	wait_until grep -q '^Threads:.2$' /proc/$!/status
 	record -g -F 4000 -p $! -d 700ms || { kill $! && false; }
 	kill $!
 	has_split
-	holds 'length == 2 and all(.self_weight < 800e6)' kerf profile trace.kerf --by tid
+	holds "length == 2 and all(.self_weight < 1.15 * $(kerf info trace.kerf --json | jq .duration_ns))" kerf profile trace.kerf --by tid
 }
 
 @test "sampling by CPU keeps to the workload, and -a takes what was running" {
@@ -155,6 +158,7 @@ setup_file() {
 }
 
 @test "a real program's hottest functions are those of perf report" {
+	rests_on_timing
 	needs perf
 	needs_stacks -g
 	seq 600000 | sed 's/.*/{"a":&,"b":[&,"x&"]}/' | head -c 4000000 | sed '$d' >rows.json

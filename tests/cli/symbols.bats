@@ -83,6 +83,7 @@ is_nameless() {
 }
 
 @test "a container's binary is found after its mounts are gone" {
+	rests_on_timing
 	needs_namespaces --mount
 	mkdir image inside
 	cp "$(command -v hot)" image/program

@@ -13,6 +13,7 @@ rows_hold() {
 }
 
 @test "a process that is busy for 300 ms in every 3 s" {
+	rests_on_timing
 	in_own_system 'nice -n -20 busy bursts 3000 & kerf top -i 100ms -s 60 -c 1 --json >rows'
 	# What it did not get of a CPU, it waited for.
 	rows_hold 'map(select(.name == "busy"))[0] | .min == 0 and .sam == 60 and
@@ -20,12 +21,14 @@ rows_hold() {
 }
 
 @test "four busy threads on one CPU wait for three" {
+	rests_on_timing
 	in_own_system 'busy crowded 4 & sleep 0.2; kerf top -p $! -c 1 --json >rows'
 	rows_hold 'map(select(.kind == "process")) | length == 1 and (.[0] | .thrd == 5 and
 		.runq > 280 and .mean < 105 and (.runq + .mean - 400 | fabs) < 30)'
 }
 
 @test "true, 400 times a second and sampled once a second, is accounted for" {
+	rests_on_timing
 	in_own_system 'busy brief 400 &
 		kerf top -i 1s -s 1 -c 1 --json --engine none >rows
 		kerf top -i 1s -s 1 -c 1 --json -p $! >followed'

@@ -36,6 +36,7 @@ setup_file() {
 }
 
 @test "an orphan keeps its first parent, every exec is kept, and a script has its own name" {
+	rests_on_timing
 	printf '#!/bin/sh\n(sleep 5 >/dev/null 2>&1 3>&- & echo $! >orphan); sleep 0.3; exec env true\n' >script
 	chmod +x script
 	record -- ./script
@@ -46,6 +47,7 @@ setup_file() {
 }
 
 @test "CPU time covers all threads, in the exit, the samples and the task clock" {
+	rests_on_timing
 	record -i 10ms -- processes burners 100
 	holds '.[0] | .cpu_ns >= 300e6 and .cpu_ns < 400e6 and .user_ns + .system_ns == .cpu_ns' kerf tree trace.kerf
 	holds '.[0].max == 4 and .[1].min >= 0 and .[1].sum > 200e6' kerf stats trace.kerf proc:sample.threads 'delta(proc:sample.cpu_ns)'
@@ -64,6 +66,7 @@ setup_file() {
 }
 
 @test "the system is sampled at -i, as far as --sample says" {
+	rests_on_timing
 	record -i 20ms -- sleep 0.5
 	holds '.[0] | .types["kerf:sweep"] + (.losses.sampler // 0) >= 25 and .types["sys:mem"] == .types["kerf:sweep"] and .types["sys:net"] > 0' kerf info trace.kerf
 	gives .value "[$(($(awk '/^MemTotal/ { print $2 }' /proc/meminfo) * 1024))]" kerf stats trace.kerf 'max(mem.total_bytes)'

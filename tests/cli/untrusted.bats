@@ -49,15 +49,17 @@ vault_is_untouched() {
 }
 
 @test "a folder that becomes a link while it runs gets no part and no snapshot" {
-	swap='mv out gone && ln -s vault out && touch swapped; sleep 1.5'
+	swap='mv out gone && ln -s vault out && touch swapped'
 	mkdir out
-	run -125 kerf record -q --rotate 1s --flush 20ms -i 20ms -o out/ --run-as nobody -- sh -c "$swap"
+	run -125 kerf record -q --rotate 1s --flush 20ms -i 20ms -o out/ --run-as nobody -- sh -c "$swap; sleep 1.5"
 	mentions "$output" "another user's link"
 	rm -r out gone swapped
 	mkdir out
-	kerf record -q --ring 1M -o out/ --run-as nobody -- sh -c "$swap" 2>said &
+	kerf record -q --ring 1M -o out/ --run-as nobody -- sh -c "$swap; exec sleep 60" 2>said 3>&- &
 	wait_until test -e swapped
 	kill -USR1 $!
+	wait_until test -s said
+	kill $!
 	wait $! || true
 	mentions "$(<said)" "another user's link"
 	vault_is_untouched

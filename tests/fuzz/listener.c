@@ -1,5 +1,4 @@
-/* What a sender says, in pieces of the size in its first byte. It can make one file, in the folder.
- */
+/* What a sender says, in pieces that its first byte sizes. It can make one file, in the folder. */
 #include <sys/socket.h>
 #include <sys/stat.h>
 

@@ -34,7 +34,6 @@ static void make_files(void)
 		"fs/cgroup/cpu.stat",
 		"fs/cgroup/io.stat",
 		"fs/cgroup/memory.current",
-
 	};
 	if (access("7", F_OK) == 0)
 		return;

@@ -1,7 +1,6 @@
 /* Asks the kernel for things in known numbers. */
 #include <fcntl.h>
 #include <kerf.h>
-#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/sdt.h>
@@ -98,10 +97,7 @@ static void spin(long ms)
 
 static void rivals(long ms)
 {
-	cpu_set_t one;
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
+	stay_on_one_cpu();
 	for (int i = 0; i < 2; i++)
 		if (!fork())
 			spin(ms);

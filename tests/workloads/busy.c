@@ -1,6 +1,5 @@
 /* Loads that top must show for what they are. Each goes on until it is killed. */
 #include <limits.h>
-#include <sched.h>
 
 #include "scenario.h"
 
@@ -27,10 +26,7 @@ static void *spin(void *unused)
 
 static void crowded(long threads)
 {
-	cpu_set_t one;
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
+	stay_on_one_cpu();
 	run_threads((int)threads, spin, 0);
 }
 

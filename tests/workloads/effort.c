@@ -1,6 +1,5 @@
 /* Work of a known size, for the sampler to measure. */
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -14,12 +13,6 @@ static void burn_ms(long ms)
 	for (long long until = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
 	     clock_ns(CLOCK_THREAD_CPUTIME_ID) < until;)
 		;
-}
-
-static void await_file(const char *name)
-{
-	while (access(name, F_OK) < 0)
-		sleep_ms(20);
 }
 
 /* So many sleep, and two are busy until "calm" is there. They end with this process. */
@@ -51,10 +44,7 @@ static void *work_and_doze(void *ms)
 /* All of its work is in threads that have ended by its last sample. */
 static void in_threads(long ms)
 {
-	cpu_set_t one;
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
+	stay_on_one_cpu();
 	run_threads(4, work_and_doze, ms);
 	sleep_ms(200);
 }

@@ -87,20 +87,23 @@ static void change_user(long uid)
 	printf("%lld\n", clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 }
 
-/* Prints the pid of a process that has begun to exit, and cannot finish for a second. */
+/*
+ * Prints the pid of a process that has begun to exit, and cannot finish until "stop" is there:
+ * the first of a namespace kills the others, and waits until they are reaped.
+ */
 static void slow_exit(long unused __attribute__((unused)))
 {
+	siginfo_t info;
+	pid_t children[2];
 	CHECK(unshare(CLONE_NEWPID) == 0);
-	pid_t first = fork();
-	if (!first) {
-		sleep_ms(100);
-		_exit(0);
-	}
-	if (!fork())
-		_exit(pause());
-	sleep_ms(300);
-	dprintf(STDOUT_FILENO, "%d\n", first);
-	sleep_ms(1000);
+	for (int i = 0; i < 2; i++)
+		if (!(children[i] = fork()))
+			_exit(pause());
+	CHECK(children[0] > 0 && children[1] > 0 && kill(children[0], SIGKILL) == 0);
+	CHECK(waitid(P_PID, (id_t)children[1], &info, WEXITED | WNOWAIT) == 0);
+	dprintf(STDOUT_FILENO, "%d\n", children[0]);
+	alarm(60);
+	await_file("stop");
 }
 
 static void *run_true_at_last(void *unused)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,6 +35,20 @@ static inline long long clock_ns(clockid_t clock)
 	struct timespec now;
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static inline void await_file(const char *name)
+{
+	while (access(name, F_OK) < 0)
+		sleep_ms(20);
+}
+
+static inline void stay_on_one_cpu(void)
+{
+	cpu_set_t one;
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	CHECK(sched_setaffinity(0, sizeof(one), &one) == 0);
 }
 
 /* Each thread gets a pointer to number. */
