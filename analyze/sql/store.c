@@ -3,6 +3,8 @@
 #include "analyze/sql/stream.h"
 
 #define FAILURE "cannot keep a table for a join in a temporary file"
+#define DIGITS "0123456789"
+#define NUMBER_LETTERS DIGITS "+-.eE \t\n\v\f\r"
 
 void store_close(struct store *s)
 {
@@ -10,7 +12,6 @@ void store_close(struct store *s)
 		return;
 	sqlite3_finalize(s->spare);
 	sqlite3_close_v2(s->db);
-	buffer_free(&s->search);
 	free(s->places);
 	free(s);
 }
@@ -23,7 +24,43 @@ static int execute(struct store *s, struct buffer *text, struct kerf_err *err)
 	return result ? sql_fail(s->db, FAILURE, err) : 0;
 }
 
-static int copy_rows(struct store *s, struct row_stream *rows, struct kerf_err *err)
+static bool is_equality(const struct plan_term *term)
+{
+	return term->operation == SQLITE_INDEX_CONSTRAINT_EQ ||
+	       term->operation == SQLITE_INDEX_CONSTRAINT_IS;
+}
+
+static bool has_only(const struct kerf_value *text, const char *letters)
+{
+	uint32_t len = 0;
+	while (len < text->size && strchr(letters, text->text[len]))
+		len++;
+	return len && len == text->size;
+}
+
+/*
+ * Whether SQLite takes '05' for 5 rests on the other side's column, of which a search is told
+ * nothing. So a term that such text could meet is left to SQLite, which tests each row anyway.
+ */
+static void note_text(struct store *s, const struct plan *plan, const struct row_stream *rows)
+{
+	for (int i = 0; i < plan->term_count; i++) {
+		const struct plan_term *term = &plan->terms[i];
+		const struct kerf_value *value = row_stream_row(rows) + rows->places[term->column];
+		bool is_text = plan->relation->columns[term->column].kind == KERF_STRING;
+		if (value->kind != KERF_STRING ||
+		    !((is_text && !is_equality(term)) || has_only(value, NUMBER_LETTERS)))
+			continue;
+		s->unfit_for_float |= 1u << i;
+		/* A column of text finds an integer by its plain digits. */
+		if (!is_text || !is_equality(term) || !has_only(value, DIGITS) ||
+		    (*value->text == '0' && value->size > 1))
+			s->unfit_for_integer |= 1u << i;
+	}
+}
+
+static int copy_rows(struct store *s, const struct plan *plan, struct row_stream *rows,
+		     struct kerf_err *err)
 {
 	AUTO(buffer_free) struct buffer text = { 0 };
 	AUTO(sql_finalizep) sqlite3_stmt *insert = NULL;
@@ -35,6 +72,7 @@ static int copy_rows(struct store *s, struct row_stream *rows, struct kerf_err *
 		return sql_fail(s->db, FAILURE, err);
 	while ((more = row_stream_next(rows)) > 0) {
 		int failed = 0;
+		note_text(s, plan, rows);
 		for (size_t i = 0; i < rows->width; i++) {
 			s->has_large |= sql_is_large(row_stream_row(rows) + i);
 			failed |= sql_bind(insert, (int)i + 1, row_stream_row(rows) + i, &text);
@@ -55,12 +93,6 @@ static const char *spell_operation(int operation)
 	return words[operation];
 }
 
-static bool is_equality(const struct plan_term *term)
-{
-	return term->operation == SQLITE_INDEX_CONSTRAINT_EQ ||
-	       term->operation == SQLITE_INDEX_CONSTRAINT_IS;
-}
-
 /* The columns that are to be equal come first, then the time, and then other ranges. */
 static void put_index(const struct plan *plan, struct buffer *text)
 {
@@ -79,11 +111,11 @@ static void put_index(const struct plan *plan, struct buffer *text)
 	buffer_text(text, "id);");
 }
 
-static void put_search(const struct plan *plan, struct buffer *text)
+static void put_search(const struct plan *plan, unsigned left_out, struct buffer *text)
 {
 	buffer_text(text, "select * from t where 1");
 	for (int i = 0; i < plan->term_count; i++)
-		if (!plan_is_argument(plan->relation, plan->terms[i].column))
+		if (!(left_out >> i & 1))
 			buffer_printf(text, " and c%d %s ?%d", plan->terms[i].column,
 				      spell_operation(plan->terms[i].operation), i + 1);
 	if (plan->order)
@@ -109,22 +141,44 @@ int store_fill(const struct plan *plan, struct store **ret, struct kerf_err *err
 			      sql_type(&plan->relation->columns[rows.columns[i]]));
 	buffer_byte(&text, ')');
 	TRY(execute(s, &text, err));
-	TRY(copy_rows(s, &rows, err));
+	TRY(copy_rows(s, plan, &rows, err));
 	s->places = TAKE_PTR(rows.places);
 	put_index(plan, &text);
-	put_search(plan, &s->search);
-	TRY(buffer_check(&s->search, err));
 	return execute(s, &text, err);
+}
+
+static unsigned terms_left_out(const struct store *s, const struct plan *plan,
+			       sqlite3_value **values)
+{
+	unsigned left_out = 0;
+	for (int i = 0; i < plan->term_count; i++) {
+		int type = sqlite3_value_type(values[i]);
+		if (plan_is_argument(plan->relation, plan->terms[i].column))
+			left_out |= 1u << i;
+		else if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
+			left_out |=
+				(type == SQLITE_FLOAT ? s->unfit_for_float : s->unfit_for_integer) &
+				1u << i;
+	}
+	return left_out;
 }
 
 int store_search(struct store *s, const struct plan *plan, sqlite3_value **values,
 		 sqlite3_stmt **ret, struct kerf_err *err)
 {
-	int failed = (*ret = TAKE_PTR(s->spare))
-			     ? 0
-			     : sqlite3_prepare_v2(s->db, buffer_string(&s->search), -1, ret, NULL);
+	AUTO(buffer_free) struct buffer text = { 0 };
+	unsigned left_out = terms_left_out(s, plan, values);
+	int failed = 0;
+	if (TAKE(s->left_out, left_out) != left_out)
+		sqlite3_finalize(TAKE_PTR(s->spare));
+	if (!(*ret = TAKE_PTR(s->spare))) {
+		put_search(plan, left_out, &text);
+		TRY(buffer_check(&text, err));
+		failed = sqlite3_prepare_v2(s->db, buffer_string(&text), -1, ret, NULL);
+	}
+	s->latest = *ret;
 	for (int i = 0; !failed && i < plan->term_count; i++)
-		if (!plan_is_argument(plan->relation, plan->terms[i].column))
+		if (!(left_out >> i & 1))
 			failed = sqlite3_bind_value(*ret, i + 1, values[i]);
 	return failed ? sql_fail(s->db, FAILURE, err) : 0;
 }
@@ -132,5 +186,5 @@ int store_search(struct store *s, const struct plan *plan, sqlite3_value **value
 void store_take_back(struct store *s, sqlite3_stmt *statement)
 {
 	sqlite3_reset(statement);
-	sqlite3_finalize(TAKE(s->spare, statement));
+	sqlite3_finalize(statement == s->latest ? TAKE(s->spare, statement) : statement);
 }

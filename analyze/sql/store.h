@@ -5,8 +5,10 @@
 
 struct store {
 	sqlite3 *db;
-	struct buffer search; /* its text */
-	sqlite3_stmt *spare;
+	/* Bits for terms: those that the index cannot answer for an integer, and for a float. */
+	unsigned unfit_for_integer, unfit_for_float;
+	unsigned left_out; /* of the terms, in the latest search */
+	sqlite3_stmt *spare, *latest;
 	size_t *places; /* of each column in a search's rows, which start with the id */
 	bool has_large;
 };

@@ -129,8 +129,8 @@ static void shorten(const struct kerf_type *type, char *ret)
 	else if (*name != '#')
 		len = format_stem(name, len) ?: len;
 	/* SQLite has these names to itself. */
-	snprintf(ret, NAME_BYTES, "%s%.*s", strncasecmp(name, "sqlite", 6) ? "" : "_", (int)len,
-		 name);
+	snprintf(ret, NAME_BYTES, "%s%.*s",
+		 strncasecmp(spelling_start(name), "sqlite", 6) ? "" : "_", (int)len, name);
 }
 
 struct relation *schema_of_type(const struct schema *s, const struct kerf_type *type,

@@ -24,6 +24,13 @@ bool spelling_is_plain(const char *name)
 	return !*name;
 }
 
+const char *spelling_start(const char *name)
+{
+	while (*name && !is_kept(*name))
+		name++;
+	return name;
+}
+
 static uint64_t hash_text(const char *text, bool minds_case)
 {
 	uint64_t hash = 0;

@@ -18,5 +18,7 @@ void spelling_free(struct spelling *spelling);
  */
 const char *spelling_give(struct spelling *spelling, const char *name);
 bool spelling_is_plain(const char *name);
+/* Past what spelling_give() leaves out at the start. */
+const char *spelling_start(const char *name);
 /* The same for names that differ only in case. */
 uint64_t spelling_hash(const char *name);

@@ -1,5 +1,6 @@
 /* The table stacks. */
 #include "analyze/model/code/stack_copy.h"
+#include "analyze/model/hosts.h"
 #include "analyze/tables/tabulator.h"
 
 enum {
@@ -75,7 +76,8 @@ static int on_run(void *context, const struct run *run)
 		if (feed_uses(feed, AT_FUNCTION) || feed_uses(feed, AT_OBJECT) ||
 		    feed_uses(feed, AT_STACK))
 			TRY(name_frames(f, plan, &event));
-		TRY(feed_put(feed, feed->relation, run_number(&event), 0));
+		TRY(feed_put(feed, feed->relation, run_number(&event),
+			     host_of(run->group->type, subject.origin.pid)));
 	}
 	return 0;
 }

@@ -127,7 +127,7 @@ void tabulator_close(struct tabulator *t)
 	buffer_free(&t->text);
 	arena_free(&t->arena);
 	arena_free(&t->step_arena);
-	memset(&t->input, 0, offsetof(struct tabulator, rows) - offsetof(struct tabulator, input));
+	memset(&t->input, 0, offsetof(struct tabulator, flaw) - offsetof(struct tabulator, input));
 }
 
 int tabulator_run(struct tabulator *t, size_t which)

@@ -50,7 +50,6 @@ struct tabulator {
 	struct buffer text;
 	struct arena arena, step_arena;
 	bool is_over;
-	uint64_t rows;
 	struct kerf_err flaw; /* why a measure has no answer in this trace of a folder */
 };
 
@@ -127,6 +126,5 @@ static inline int feed_put(struct feed *feed, const struct relation *relation, u
 			   int host)
 {
 	struct tabulator *t = feed->t;
-	t->rows++;
 	return t->put(t->context, &(struct tuple){ relation, number, host, t->values });
 }

@@ -276,3 +276,36 @@ fleet_rows() {
 	run -0 kerf export "$run_kerf" --format tables -o fleet
 	mentions "$output" "1 trace written"
 }
+
+@test "a join of text with numbers has the same rows for the first as for the others" {
+	write_trace t.kerf <<-'EOF'
+		type a a word:string
+		type b b n:signed
+		type v '#v = %s' arg1:string source=app
+		1 1 a 05
+		2 1 v 5
+		3 1 b 5
+		4 1 b 5
+	EOF
+	same "$(rows t.kerf 'select count(*) from b cross join a on word = n')" 2
+	same "$(rows t.kerf 'select count(*) from b cross join assignments on value = n')" 2
+}
+
+@test "no type's name gives a table one that SQLite keeps to itself" {
+	write_trace t.kerf <<<$'type t .sqlite_step n:signed\n1 1 t 7'
+	kerf export t.kerf --format sqlite -o t.db
+	same "$(rows t.kerf 'select n from _sqlite_step')" 7
+}
+
+@test "the stacks of a merged trace are filed under their own host" {
+	small_trace a.kerf
+	write_trace b.kerf <<-EOF
+		fact host string beta
+		fact wall_ns signed 1767268800000000000
+		type s stack:sample period:unsigned stack:stack sampled_on=cpu-clock
+		1 1 s 5 0x10
+	EOF
+	kerf merge a.kerf b.kerf -o both.kerf
+	kerf export both.kerf --host beta --format tables -o fleet
+	same "$(ls fleet/type=stacks)" host=beta
+}

@@ -17,11 +17,12 @@ def make_trace(rng, db):
     for name in "ab":
         db.execute(f"create table {name}(time_ns integer, pid integer, n integer, word text)")
     time_ns, has_late = 0, rng.random() < 0.3
+    numerals = rng.choice([[], ["3"], ["3", "02", "1.0", "-1", "!"]])
     for _ in range(rng.randint(0, 120)):
         time_ns += rng.randint(0, 5)
         late_by = rng.randint(0, time_ns) if has_late and rng.random() < 0.1 else 0
         row = (time_ns - late_by, rng.randint(1, 3), rng.choice([None, *range(-2, 6)]),
-               rng.choice([None, "x", "X", "y"]))
+               rng.choice([None, "x", "X", "y", *numerals]))
         name = rng.choice("aab")
         db.execute(f"insert into {name} values (?, ?, ?, ?)", row)
         cells = ["-" if cell is None else str(cell) for cell in row]
@@ -34,6 +35,9 @@ def make_trace(rng, db):
 def test(rng, table, other=None):
     column = rng.choice(COLUMNS + ["time_ns"])
     operation = rng.choice(["=", "=", "<", "<=", ">", ">=", "is", "!="])
+    if other and column in ("n", "word") and rng.random() < 0.3:
+        right = f"{other}.word" if column == "n" else f"{other}.n"
+        return f"{table}.{column} {operation} " + rng.choice([right, f"cast({right} as real)"])
     if column == "word":
         right = f"{other}.word" if other else "'x'"
         return f"{table}.word {operation} {right}{rng.choice(['', ' collate nocase'])}"
@@ -70,16 +74,23 @@ def make_query(rng):
     ])
 
 
+def ask(queries):
+    """The rows of each. They share a process, since its start costs more than they do."""
+    text = "".join(f"{query}; select 1 as answered;\n" for query in queries)
+    out = subprocess.run(["kerf", "sql", "t.kerf", text, "--json"], check=True, timeout=60,
+                         stdout=subprocess.PIPE, text=True).stdout
+    answers = out.split('{"answered":1}\n')[:-1]
+    assert len(answers) == len(queries), out
+    return [[tuple(json.loads(line).values()) for line in rows.splitlines()] for rows in answers]
+
+
 def main(first_seed, count):
     rows = 0
     for seed in range(first_seed, first_seed + count):
         rng, db = random.Random(seed), sqlite3.connect(":memory:")
         make_trace(rng, db)
-        for _ in range(12):
-            query = make_query(rng)
-            out = subprocess.run(["kerf", "sql", "t.kerf", query, "--json"], check=True,
-                                 stdout=subprocess.PIPE, text=True).stdout
-            got = [tuple(json.loads(line).values()) for line in out.splitlines()]
+        queries = [make_query(rng) for _ in range(12)]
+        for query, got in zip(queries, ask(queries)):
             wanted = db.execute(query).fetchall()
             if sorted(got, key=repr) != sorted(wanted, key=repr):
                 sys.exit(f"seed {seed}: {query}\ngot    {got}\nwanted {wanted}")
