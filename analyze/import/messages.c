@@ -33,11 +33,18 @@ int messages_count(struct sink *s, struct kerf_value values[3], struct arrival *
 static int take_counter(struct sink *s, struct arrival event, struct kerf_value name,
 			struct kerf_value text)
 {
-	char digits[40] = "", *end;
-	memcpy(digits, text.text, MIN(text.size, sizeof(digits) - 1));
+	char digits[400] = "", *end; /* room for any double, as %f has it */
+	if (text.size >= sizeof(digits))
+		return 0;
+	memcpy(digits, text.text, text.size);
+	errno = 0;
 	struct kerf_value values[] = { name, VALUE_ABSENT,
 				       value_signed(strtoll(digits, &end, 10)) };
-	if (*end)
+	if (errno && values[2].i > 0) {
+		errno = 0;
+		values[2] = value_unsigned(strtoull(digits, &end, 10));
+	}
+	if (*end || errno)
 		values[2] = value_float(strtod(digits, &end));
 	if (*end || end == digits)
 		return 0;

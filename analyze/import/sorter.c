@@ -3,6 +3,7 @@
 #include "analyze/import/heap.h"
 #include "analyze/import/import.h"
 #include "format/cleanup.h"
+#include "libtrace/tape.h"
 
 /* Of the records and their places, before they go to the file as one run. */
 #define RUN_BYTES (32u << 20)
@@ -48,13 +49,9 @@ static void sort(struct sorter *s)
 static int write_out(struct sorter *s, struct buffer *out, struct kerf_err *err)
 {
 	TRY(buffer_check(out, err));
-	for (size_t done = 0; done < out->len;) {
-		ssize_t wrote = write(s->fd, out->data + done, out->len - done);
-		if (wrote < 0)
-			return kerf_fail(err, errno,
-					 "cannot sort in a temporary file: %m; set TMPDIR");
-		done += (size_t)wrote;
-	}
+	int result = tape_write_to_fd(&s->fd, out->data, out->len, err);
+	if (result < 0)
+		return kerf_fail(err, -result, "cannot sort in a temporary file: %m; set TMPDIR");
 	s->file_bytes += (int64_t)TAKE(out->len, 0);
 	return 0;
 }

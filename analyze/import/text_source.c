@@ -43,7 +43,7 @@ bool text_source_turn(struct text_source *t)
 const char *text_source_flaw(const struct text_source *t)
 {
 	int code;
-	const char *message = gzerror(t->file, &code), *colon = strchr(message, ':');
+	const char *message = gzerror(t->file, &code), *colon = strstr(message, ": ");
 	return code == Z_OK ? NULL : colon ? colon + 2 : message;
 }
 

@@ -177,13 +177,13 @@ static int take(struct reading *r, struct stream *stream)
 /* The library ends a stream that it cannot read as it ends any other, but for a warning. */
 static int advance(struct reading *r, struct stream *stream)
 {
-	struct stat before = { 0 }, after = { 0 };
+	struct stat log = { 0 };
 	tracecmd_free_record(stream->next);
 	if ((stream->next = tracecmd_read_data(stream->handle, stream->cpu)))
 		return 1;
 	fflush(stderr);
-	fstat(STDERR_FILENO, &after);
-	if (after.st_size == before.st_size || ftruncate(STDERR_FILENO, 0) < 0)
+	fstat(STDERR_FILENO, &log);
+	if (!log.st_size || ftruncate(STDERR_FILENO, 0) < 0)
 		return 0;
 	TRY(sink_damage(r->sink, "stream",
 			"the events of CPU %d are cut or damaged, and read up to there",

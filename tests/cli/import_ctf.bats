@@ -146,6 +146,20 @@ ticks() {
 	gives .events '[3]' kerf info t.kerf
 }
 
+@test "a part whose metadata is empty, or whose folder is closed to the user, is told" {
+	TMPDIR=/tmp drop_root
+	ticks 0 1 2 | write_ctf t/bad
+	ticks 0 1 3 | write_ctf t/good
+	chmod -R a+rX t
+	chmod 0 t/bad
+	TMPDIR=/tmp run "${as_user[@]}" kerf info t
+	chmod 755 t/bad
+	mentions "$output" "t/bad or its metadata cannot be read"
+	: >t/bad/metadata
+	warns "t/bad or its metadata cannot be read" kerf import t -o t.kerf
+	gives .fields.count '[null]' kerf dump t.kerf --type kerf:loss
+}
+
 @test "CTF 2 and a trace's single files are named" {
 	ticks 0 1 2 | write_ctf t
 	is_refused "one stream of a CTF trace; give the folder" t/channel_0

@@ -204,3 +204,16 @@ source "$BATS_TEST_DIRNAME/foreign.bash"
 	echo 'a-7 [000] 1.1: ev: n=2' | kerf import - -o runs/2.kerf
 	gives '[.file, .sum]' '[["runs/1.txt",1],["runs/2.kerf",2]]' kerf stats runs ev.n --by file
 }
+
+@test "a disk's error is no command, a hashed pointer no decimal, and a counter is not capped" {
+	cat >t.txt <<-'EOF'
+		a-7 [000] 1.1: block_rq_complete: 8,0 WS () 123 + 8 [-5]
+		a-7 [000] 1.2: kfree: ptr=0000000012345678
+		a-7 [000] 1.3: tracing_mark_write: C|7|large|18446744073709551615
+		a-7 [000] 1.4: tracing_mark_write: C|7|vast|-1000000000000000000000000000000000000000000
+	EOF
+	gives '.fields | [.error, .comm]' '[[-5,null]]' kerf dump t.txt --type block_rq_complete
+	gives .fields.ptr '["0000000012345678"]' kerf dump t.txt --type kfree
+	mentions "$(kerf stats t.txt counters.large --json)" '"max":18446744073709551615'
+	holds '.[0].max == -1e42' kerf stats t.txt counters.vast
+}

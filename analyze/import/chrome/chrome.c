@@ -6,6 +6,7 @@
 
 #include "analyze/import/ftrace/reading.h"
 #include "analyze/import/text_source.h"
+#include "libtrace/tape.h"
 
 #define BLANKS " \t\r\n"
 #define MOST_EVENT_BYTES (8 << 20)
@@ -153,11 +154,11 @@ static int read_system_events(struct scanning *s)
 		if (!piece)
 			TRY(sink_damage(sink, "text",
 					"malformed parts of its systemTraceEvents are left out"));
-		ssize_t size = json_object_get_string_len(piece),
-			wrote = write(fd, json_object_get_string(piece), (size_t)size);
+		int result = tape_write_to_fd(&fd, json_object_get_string(piece),
+					      (size_t)json_object_get_string_len(piece), sink->err);
 		json_object_put(piece);
-		if (wrote != size)
-			return kerf_fail(sink->err, errno, "cannot write a temporary file: %m");
+		if (result < 0)
+			return kerf_fail(sink->err, -result, "cannot write a temporary file: %m");
 	}
 	return ftrace_read(fd, sink);
 }

@@ -317,10 +317,16 @@ add_group(const char *name, const bt_value *folders, void *context)
 
 static int add_sources(struct reading *r, const char *top)
 {
-	AUTO(buffer_free) struct buffer folders = { 0 };
+	AUTO(buffer_free) struct buffer folders = { 0 }, unread = { 0 };
 	bt_value *groups = bt_value_map_create();
-	ctf_list_folders(top, &folders);
+	ctf_list_folders(top, &folders, &unread);
 	TRY(groups ? buffer_check(&folders, r->sink->err) : kerf_no_memory(r->sink->err));
+	if (unread.len) {
+		TRY(sink_damage(r->sink, "unread",
+				"%.200s or its metadata cannot be read, and is left out",
+				buffer_string(&unread)));
+		TRY(sink_lose(r->sink, KERF_UNKNOWN, AT_START, AT_START, KERF_UNKNOWN));
+	}
 	for (const char *folder = folders.data; folder < folders.data + folders.len;
 	     folder += strlen(folder) + 1) {
 		if (ctf_version_in(folder) == 2)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "format/cleanup.h"
 
@@ -32,25 +33,37 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.' && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN);
 }
 
-static void search(const char *folder, int depth, size_t *budget, struct buffer *out)
+static bool has_metadata(const char *folder)
+{
+	char path[PATH_MAX];
+	struct stat st;
+	snprintf(path, sizeof(path), "%s/metadata", folder);
+	return stat(path, &st) == 0 && S_ISREG(st.st_mode);
+}
+
+static void search(const char *folder, int depth, size_t *budget, struct buffer *out,
+		   struct buffer *unread)
 {
 	AUTO_FREE struct dirent **entries = NULL;
+	int count = depth < MOST_DEPTH ? scandir(folder, &entries, is_visible, versionsort) : 0;
+	bool is_closed = count < 0 && errno != ENOTDIR;
 	if (ctf_version_in(folder))
 		buffer_add(out, folder, strlen(folder) + 1);
-	int count = depth < MOST_DEPTH ? scandir(folder, &entries, is_visible, versionsort) : 0;
+	else if (unread && !unread->len && (is_closed || has_metadata(folder)))
+		buffer_text(unread, folder);
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = NULL;
 		if (*budget && asprintf(&path, "%s/%s", folder, entries[i]->d_name) > 0) {
 			--*budget;
-			search(path, depth + 1, budget, out);
+			search(path, depth + 1, budget, out, unread);
 		}
 		free(entries[i]);
 	}
 }
 
-void ctf_list_folders(const char *top, struct buffer *out)
+void ctf_list_folders(const char *top, struct buffer *out, struct buffer *unread)
 {
-	search(top, 0, &(size_t){ MOST_FOLDERS }, out);
+	search(top, 0, &(size_t){ MOST_FOLDERS }, out, unread);
 }
 
 static bool has_runs(const char *top)
@@ -69,6 +82,6 @@ bool ctf_is_below(const char *top)
 {
 	AUTO(buffer_free) struct buffer found = { 0 };
 	if (ctf_version_in(top) || !has_runs(top))
-		ctf_list_folders(top, &found);
+		ctf_list_folders(top, &found, NULL);
 	return found.len;
 }

@@ -25,13 +25,17 @@ static bool ends_with(const char *text, const char *suffix)
 	return len >= strlen(suffix) && !strcmp(text + len - strlen(suffix), suffix);
 }
 
-/* Leading zeros are only padding, and a name stays text even where it is all digits. */
+/*
+ * Leading zeros are only padding. A name stays text even where it is all digits, and so does a
+ * hashed pointer, which is 16 hexadecimal ones without 0x.
+ */
 static struct kerf_value typed(const char *key, const char *text)
 {
 	const char *digits = text + (*text == '-');
 	bool is_hex = !strncmp(text, "0x", 2) || !strcmp(key, "clone_flags");
 	char *end;
-	if (!isxdigit((unsigned char)*digits) || ends_with(key, "comm") || ends_with(key, "name"))
+	if (!isxdigit((unsigned char)*digits) || ends_with(key, "comm") || ends_with(key, "name") ||
+	    (!is_hex && strlen(text) == 16 && !strncmp(text, "00000000", 8)))
 		return value_string(text);
 	errno = 0;
 	uint64_t bits = strtoull(digits, &end, is_hex ? 16 : 10);
@@ -225,6 +229,19 @@ static bool read_block(struct ftrace_reading *r, char *text)
 	return true;
 }
 
+/* These have an error where the others have a command. */
+static bool read_block_end(struct ftrace_reading *r, char *text)
+{
+	if (!read_block(r, text))
+		return false;
+	struct kerf_value last = r->shape.values[r->shape.count - 1];
+	if (!strcmp(r->shape.fields[r->shape.count - 1].name, "comm")) {
+		r->shape.count--;
+		add(r, "error", value_signed(strtol(last.text, NULL, 10)));
+	}
+	return true;
+}
+
 /* trace-cmd has "FUNCTION: TEXT", or raw "ip=FUNCTION buf=TEXT". */
 static bool read_print(struct ftrace_reading *r, char *text)
 {
@@ -286,6 +303,7 @@ static const struct {
 	{ "sys_exit", read_raw_call },
 	{ "sys_enter_*", read_entry },
 	{ "sys_exit_*", read_exit },
+	{ "block_@(*_complete|rq_error|rq_requeue)", read_block_end },
 	{ "block_*", read_block },
 	{ "function", read_function },
 };
@@ -299,7 +317,7 @@ static const char *read_named(struct ftrace_reading *r, const char *name, char *
 		return "bprint";
 	}
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
-		if (*forms[i].glob == *name && fnmatch(forms[i].glob, name, 0) == 0 &&
+		if (*forms[i].glob == *name && fnmatch(forms[i].glob, name, FNM_EXTMATCH) == 0 &&
 		    forms[i].read(r, text))
 			return name;
 		r->shape.count = 0;
