@@ -84,10 +84,12 @@ int copy_type(struct copy *c, const struct kerf_type *type)
 	return c->types[type->id] ? 0 : declare(c, type, &c->types[type->id]);
 }
 
+/* INT64_MAX is no time: a loss with it lasts to the end. */
 static int64_t shifted(const struct copy *c, int64_t time_ns)
 {
 	int64_t sum;
-	return __builtin_add_overflow(time_ns, c->shift_ns, &sum) ? time_ns : sum;
+	return time_ns == INT64_MAX || __builtin_add_overflow(time_ns, c->shift_ns, &sum) ? time_ns
+											  : sum;
 }
 
 static int take_steps(const struct copy *c, struct copied_row *row)

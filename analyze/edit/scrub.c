@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #define BETWEEN_WORDS " \t\r\n\"'`=,;()[]{}<>"
+#define WITHIN_CONVERSION "#-+ '0123456789.*$hlLqjzt"
 
 void scrubber_free(struct scrubber *s)
 {
@@ -36,22 +37,65 @@ static size_t word_length(const char *at, const char *end)
 	return (size_t)(stop - at);
 }
 
+/* Of the text before a format's next conversion. */
+static size_t literal_length(const char *at, const char *end, enum scrub_kind kind)
+{
+	const char *conversion = kind == SCRUB_FORMAT ? memchr(at, '%', (size_t)(end - at)) : NULL;
+	return (size_t)((conversion ?: end) - at);
+}
+
+static size_t conversion_length(const char *at, const char *end)
+{
+	const char *last = at + 1;
+	if (at == end)
+		return 0;
+	while (last < end && strchr(WITHIN_CONVERSION, *last))
+		last++;
+	return last < end && (isalpha((unsigned char)*last) || *last == '%')
+		       ? (size_t)(last + 1 - at)
+		       : 1;
+}
+
+static bool has_letter(const char *text, size_t len)
+{
+	bool has = false;
+	for (size_t i = 0; i < len; i++)
+		has |= isalpha((unsigned char)text[i]) || text[i] & 0x80;
+	return has;
+}
+
 /* 0 where none starts. One that starts a text or a quotation may have blanks, and fills that. */
 static size_t path_length(const char *text, const char *at, const char *end, enum scrub_kind kind)
 {
 	size_t len = word_length(at, end);
-	bool has_letter = false;
 	if (kind == SCRUB_NAME || !memchr(at, '/', len))
 		return 0;
 	if (strchr("/.~", *at) && (at == text || strchr("\"'", at[-1]))) {
 		const char *quote = at == text ? NULL : memchr(at, at[-1], (size_t)(end - at));
 		len = (size_t)((quote ?: end) - at);
 	}
-	const char *conversion = kind == SCRUB_FORMAT ? memchr(at, '%', len) : NULL;
-	len = conversion ? (size_t)(conversion - at) : len;
-	for (size_t i = 0; i < len; i++)
-		has_letter |= isalpha((unsigned char)at[i]) || at[i] & 0x80;
-	return has_letter && memchr(at, '/', len) ? len : 0;
+	for (end = at + len; at < end; at += conversion_length(at, end)) {
+		size_t literal = literal_length(at, end, kind);
+		if (has_letter(at, literal) && memchr(at, '/', literal))
+			return len;
+		at += literal;
+	}
+	return 0;
+}
+
+/* In a format, each stretch between conversions has its own stand-in. */
+static void hide(struct scrubber *s, const char *at, const char *end, enum scrub_kind kind)
+{
+	while (at < end) {
+		size_t literal = literal_length(at, end, kind),
+		       conversion = conversion_length(at + literal, end);
+		if (kind != SCRUB_FORMAT || literal > 1 || has_letter(at, literal))
+			put_stand_in(s, at, literal);
+		else
+			buffer_add(&s->text, at, literal);
+		buffer_add(&s->text, at + literal, conversion);
+		at += literal + conversion;
+	}
 }
 
 static size_t host_length(const struct scrubber *s, const char *text, const char *at,
@@ -80,7 +124,7 @@ static bool scrub_string(struct scrubber *s, struct kerf_value *value, enum scru
 				     ?: host_length(s, text, at, end);
 		if (len) {
 			buffer_add(&s->text, kept, (size_t)(at - kept));
-			put_stand_in(s, at, len);
+			hide(s, at, at + len, kind);
 			kept = at + len;
 		}
 		at += len ?: 1;

@@ -178,7 +178,7 @@ static uint64_t hash_event(const struct spool *t)
 	hash = hash_word(hash, (uint64_t)(uint32_t)origin->pid << 32 | (uint32_t)origin->tid);
 	for (uint32_t i = 0; i < type->field_count; i++) {
 		struct kerf_value value = group_value(event->group, (int)i, event->event);
-		if (type->fields[i].role == KERF_MOMENT && value.kind)
+		if (type->fields[i].role == KERF_MOMENT && value.kind && value.i != INT64_MAX)
 			value.u += shift_ns;
 		hash = value_hash(hash, &value);
 	}

@@ -114,3 +114,25 @@ raw_bytes() {
 	same "$(kerf stats whole.kerf proc:exit.cpu_ns --by comm)" "$(kerf stats trace.kerf proc:exit.cpu_ns --by comm)"
 	mentions "$(kerf info whole.kerf)" "are taken out"
 }
+
+@test "--redact takes out all of a path that has conversions in it, and leaves those" {
+	build_workloads write_trace
+	write_trace t.kerf <<-'EOF'
+		type t 'open /home/%s/hush/x %d%%/hush "/a/%s/my hush" %d/%d' a:string b:signed c:string d:signed e:signed source=app
+		1 1 t u 1 v 2 3
+	EOF
+	kerf cut t.kerf --redact -o out.kerf
+	same "$(kerf dump out.kerf --json | jq -r .type | sed -E 's/redacted_[0-9a-f]{12}/R/g')" 'open R%sR %d%%R "R%sR" %d/%d'
+}
+
+@test "a loss that lasts to the end does so in a cut too, and is one when cuts are merged" {
+	seq 9000 | sed 's/.*/a-7 [000] &.0: ev: n=&/' | gzip | head -c 20000 >t.gz
+	run -3 kerf import t.gz -o t.kerf
+	mentions "$output" "damaged (unexpected end of file)"
+	kerf cut t.kerf --from 1s -o one.kerf
+	kerf cut t.kerf --from 2s -o other.kerf
+	kerf merge one.kerf other.kerf -o both.kerf
+	for file in one.kerf both.kerf; do
+		gives .until_ns '[null]' kerf sql $file 'select until_ns from losses'
+	done
+}
