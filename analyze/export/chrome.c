@@ -86,7 +86,8 @@ void chrome_begin(struct chrome_export *c, char phase, struct kerf_value name, c
 		put_name(c, origin.pid, KERF_UNKNOWN,
 			 value_string(origin.pid == CPUS_PID ? "CPUs" : "system"));
 	if (origin.pid == CPUS_PID && snprintf(lane, sizeof(lane), "CPU %" PRId32, origin.tid))
-		put_name(c, origin.pid, origin.tid, value_string(lane));
+		put_name(c, origin.pid, origin.tid,
+			 value_string(origin.tid == CPUS_PID ? "unknown CPU" : lane));
 	if (!slots_find(&c->tracks, use_hash(origin.pid)))
 		c->out.failed |= !slots_add_number(&c->tracks, use_hash(origin.pid), 1);
 

@@ -106,9 +106,8 @@ static int begin_slice(struct shown_pair *p, const struct open *open, const stru
 		return kerf_no_memory(p->chrome->export->err);
 	}
 	slice->time_ns = open->time_ns;
-	slice->origin = p->track == ON_CPU
-				? (struct kerf_origin){ CPUS_PID, MAX(open->origin.cpu, 0), 0 }
-				: open->origin;
+	slice->origin = p->track == ON_CPU ? (struct kerf_origin){ CPUS_PID, open->origin.cpu, 0 }
+					   : open->origin;
 	slice->track = begin->event && type_attribute(begin->event->group->type, "matched_by") &&
 				       strstr(begin->event->group->type->name, "async")
 			       ? APART

@@ -1,5 +1,7 @@
 #include "analyze/export/export.h"
 
+#include "libtrace/tape.h"
+
 int export_open(struct export *e)
 {
 	TRY(selection_open(&e->query->selection, e->input, e->input->traces, e->err));
@@ -20,12 +22,9 @@ bool export_wants(const struct export *e, const struct kerf_type *type, bool *fi
 int export_write(const struct export *e, int fd, struct buffer *bytes)
 {
 	TRY(buffer_check(bytes, e->err));
-	for (size_t done = 0; done < bytes->len;) {
-		ssize_t wrote = write(fd, bytes->data + done, bytes->len - done);
-		if (wrote < 0)
-			return kerf_fail(e->err, errno, "cannot write the output: %m");
-		done += (size_t)wrote;
-	}
+	int result = tape_write_to_fd(&fd, bytes->data, bytes->len, e->err);
+	if (result < 0)
+		return kerf_fail(e->err, -result, "cannot write the output: %m");
 	bytes->len = 0;
 	return 0;
 }

@@ -209,3 +209,14 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 	kerf export source --format ctf -o copy
 	same "$(babeltrace2 copy | grep -o '"low"\|"high"' | xargs)" "low low high high"
 }
+
+@test "a slice of an unknown CPU is not one of CPU 0" {
+	write_trace t.kerf <<-EOF
+		type i irq_handler_entry irq:signed name:string
+		type o irq_handler_exit irq:signed
+		5 1 i 4 uart
+		6 1 o 4
+	EOF
+	kerf export t.kerf -o t.json
+	same "$(jq -c '[.traceEvents[] | select(.name == "thread_name") | .args.name]' t.json)" '["unknown CPU"]'
+}
