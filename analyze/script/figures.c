@@ -1,4 +1,5 @@
 /* kerf.stats() and kerf.histogram(). */
+#include <float.h>
 #include <math.h>
 
 #include "analyze/query/summary.h"
@@ -11,7 +12,7 @@
 #define STATS "kerf.stats"
 #define HISTOGRAM "kerf.histogram"
 #define MOST_BINS 1000
-#define MOST_STEPS 0x1p40L
+#define MOST_STEPS 0x1p52L
 
 static struct kerf_value check_number(lua_State *lua, int place)
 {
@@ -110,16 +111,31 @@ static int new_stats(lua_State *lua)
 
 /* Its bins are numbered; the counts are in a table, which is its user value. */
 struct bars {
-	double step; /* or 0 for edges at 0, 1, 2, 5, 10 and so on, and their negatives */
+	double step;  /* or 0 for edges at 0, 1, 2, 5, 10 and so on, and their negatives */
+	double scale; /* the power of ten that makes the step whole; 0 for none, or if it is */
 	int64_t first, last;
 	bool has_any, has_fractions;
 	char unit[16];
 };
 
+static double scale_of(double step)
+{
+	double scale = 1;
+	for (int digits = 0; digits < DBL_DIG && step != floor(step); digits++) {
+		scale *= 10;
+		if (round(step * scale) / scale == step)
+			return scale;
+	}
+	return 0;
+}
+
+/* Three steps of 0.1 end at what a script means by 0.3, which their product is not. */
 static long double edge_of(const struct bars *b, int64_t bin)
 {
 	static const int leads[] = { 1, 2, 5 };
 	int64_t far = llabs(bin) - 1, power = far / 3;
+	if (b->scale > 0)
+		return (double)bin * round(b->step * b->scale) / b->scale;
 	return b->step > 0 ? (long double)bin * b->step
 	       : bin ? copysignl(leads[far % 3] * powl(10, (long double)power), (long double)bin)
 		     : 0;
@@ -150,12 +166,13 @@ static int bars_add(lua_State *lua)
 	struct kerf_value number = check_number(lua, 2);
 	if (!number.kind)
 		return 0;
-	int64_t bin = b->step > 0 && fabsl(value_real(&number) / b->step) > MOST_STEPS
-			      ? INT32_MAX
-			      : bin_of(b, value_real(&number));
+	if (b->step > 0 && fabsl(value_real(&number) / b->step) > MOST_STEPS)
+		return luaL_error(lua,
+				  "this is over 2^52 steps from 0; take a longer step, or none");
+	int64_t bin = bin_of(b, value_real(&number));
 	int64_t first = b->has_any ? MIN(b->first, bin) : bin,
 		last = b->has_any ? MAX(b->last, bin) : bin;
-	if (last - first >= MOST_BINS || bin == INT32_MAX)
+	if (last - first >= MOST_BINS)
 		return luaL_error(lua,
 				  "a histogram has at most %d bins; take a longer step, or none",
 				  MOST_BINS);
@@ -256,6 +273,7 @@ static int new_histogram(lua_State *lua)
 		      "step is a number above 0");
 	luaL_argcheck(lua, unit && (!*unit || !strcmp(unit, "ns") || !strcmp(unit, "bytes")), 1,
 		      "unit is 'ns' or 'bytes'");
+	b->scale = scale_of(b->step);
 	stpcpy(b->unit, unit ?: "");
 	lua_newtable(lua);
 	lua_setiuservalue(lua, -2, 1);

@@ -129,7 +129,8 @@ fails() {
 	fails "no trace is being read yet" 'kerf.process(1)'
 	fails "two columns have this name" 'kerf.table("a", "a")'
 	fails "finite number expected" 'kerf.stats():add("x")'
-	fails "at most 1000 bins" 'local h = kerf.histogram{step = 1} h:add(0) h:add(1e300)'
+	fails "at most 1000 bins" 'local h = kerf.histogram{step = 1} h:add(0) h:add(1000)'
+	fails "over 2^52 steps from 0" 'kerf.histogram{step = 1}:add(1e300)'
 	fails "binary chunk" $'\033Lua'
 	: >empty.lua
 	refuses 2 "empty.lua is empty" kerf script t.kerf empty.lua
@@ -182,4 +183,12 @@ fails() {
 	head -c -20 t.kerf >unfinished.kerf
 	run -3 timeout --preserve-status -s INT 1 kerf script unfinished.kerf s.lua --follow
 	same "${lines[-1]}" $'end\t2'
+}
+
+@test "a value on a histogram's edge is in the bin that starts there, however far from 0" {
+	same "$(lua 'local h = kerf.histogram{step = 0.1} h:add(0.3) h:add(0.5) h:print("n")' --csv)" \
+		"histogram,low,high,count n,0.3,0.4,1 n,0.4,0.5,0 n,0.5,0.6,1"
+	for n in 2147483647 1767268800000000; do
+		same "$(lua "local h = kerf.histogram{step = 1} h:add($n) print(h:bins()[1].low)")" $n
+	done
 }
