@@ -39,8 +39,7 @@ int counter_catalog_take_config(struct counter_catalog *c, const char *path, str
 
 int counter_catalog_add(struct counter_catalog *c, struct vendor_event event, struct kerf_err *err)
 {
-	const char **const texts[] = { &event.name, &event.description, &event.topic, &event.list,
-				       &event.fault };
+	const char **const texts[] = { &event.name, &event.description, &event.list, &event.fault };
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		if (*texts[i] && !(*texts[i] = arena_text(&c->arena, *texts[i], strlen(*texts[i]))))
 			return kerf_no_memory(err);

@@ -9,7 +9,6 @@
 
 struct vendor_event {
 	const char *name, *description;
-	const char *topic; /* may be NULL */
 	const char *list;  /* the same in -c's own syntax; NULL with a fault */
 	const char *fault; /* why it cannot be encoded */
 	bool is_from_file;
