@@ -170,7 +170,7 @@ const checks = {
     assert.ok(rowsOf(await shownCommand(page)).length > 1);
     await page.goBack();
     await state(page, (s) => !s.layout && s.scale === "deviations");
-    await page.goto(`${url}#view=series&a=served&from=9e15&to=9.1e15`);
+    await page.goto(`${url}#view=series&a=served&b=(none)&from=9e15&to=9.1e15`);
     await page.reload();
     assert.equal(await fact(page, "mean of served"), "–");
   },
