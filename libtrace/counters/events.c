@@ -27,8 +27,7 @@ struct perf_event_attr counter_attr(const struct counter_spec *spec, struct perf
 
 int counter_event_open(struct perf_event_attr attr, pid_t pid, int cpu, int leader_fd)
 {
-	/* A member follows its leader. The kernel checks that a group fits only for those that are
-	 * on. */
+	/* A member follows its leader. Only those that are on count when a group must fit. */
 	if (leader_fd >= 0)
 		attr.disabled = attr.enable_on_exec = attr.pinned = attr.exclusive = 0;
 	attr.size = sizeof(attr);

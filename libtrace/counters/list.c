@@ -172,6 +172,16 @@ int parsing_take_list(struct parsing *p, const char *list, struct setting settin
 	}
 }
 
+static bool count_alike(const struct counter_spec *x, const struct counter_spec *y)
+{
+	const struct perf_event_attr *a = &x->attr, *b = &y->attr;
+	return a->type == b->type && a->config == b->config && a->config1 == b->config1 &&
+	       a->config2 == b->config2 && a->exclude_user == b->exclude_user &&
+	       a->exclude_kernel == b->exclude_kernel && a->exclude_hv == b->exclude_hv &&
+	       a->exclude_idle == b->exclude_idle && a->exclude_guest == b->exclude_guest &&
+	       a->exclude_host == b->exclude_host && x->scale == y->scale;
+}
+
 /* 1 if one of the first count is the same, which then stands for both. */
 static int merge(struct counter_spec *specs, size_t count, const struct counter_spec *spec,
 		 struct kerf_err *err)
@@ -179,12 +189,16 @@ static int merge(struct counter_spec *specs, size_t count, const struct counter_
 	for (struct counter_spec *s = specs; s < specs + count; s++) {
 		if (strcmp(s->name, spec->name) != 0 || s->pmu != spec->pmu)
 			continue;
-		if (s->attr.type != spec->attr.type || s->attr.config != spec->attr.config ||
-		    s->attr.config1 != spec->attr.config1)
+		if (!count_alike(s, spec))
 			return kerf_fail(err, EINVAL, "two different counters are called %s",
 					 s->name);
-		if (s->cpus && (!spec->cpus || strcmp(s->cpus, spec->cpus) != 0))
+		if (s->cpus && spec->cpus && !cpu_lists_meet(s->cpus, spec->cpus))
 			continue;
+		if (s->cpus && (!spec->cpus || strcmp(s->cpus, spec->cpus) != 0))
+			return kerf_fail(
+				err, EINVAL,
+				"%s would be counted twice: it is named for CPUs %.80s, and for %.80s",
+				s->name, s->cpus, spec->cpus ?: "all");
 		s->is_named |= spec->is_named;
 		return 1;
 	}

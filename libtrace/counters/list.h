@@ -42,7 +42,7 @@ int counter_inventory_open(struct counter_inventory *ret, const struct counter_c
 			   const char *sys, const char *proc, struct arena *arena,
 			   struct kerf_err *err);
 
-/* "none" gives none. A name that comes twice is taken once. */
+/* "none" gives none. A name that comes twice is taken once, or for other CPUs each time. */
 int counter_list_parse(const struct counter_inventory *inventory, const char *list,
 		       struct counter_spec **ret, size_t *ret_count, struct kerf_err *err);
 

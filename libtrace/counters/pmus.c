@@ -253,6 +253,17 @@ bool cpu_list_has(const char *list, int cpu)
 	return !list;
 }
 
+bool cpu_lists_meet(const char *one, const char *other)
+{
+	int low, high, other_low, other_high;
+	for (const char *a = one; (a = take_range(a, &low, &high)); a += *a == ',')
+		for (const char *b = other; (b = take_range(b, &other_low, &other_high));
+		     b += *b == ',')
+			if (low <= other_high && other_low <= high)
+				return true;
+	return false;
+}
+
 int cpu_list_last(const char *list)
 {
 	int low, high, last = -1;

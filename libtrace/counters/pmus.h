@@ -48,5 +48,7 @@ int pmu_format_put(const char *format, uint64_t value, struct perf_event_attr *a
 size_t cpu_list_span(const char *text);
 /* NULL stands for all. */
 bool cpu_list_has(const char *list, int cpu);
+/* Whether some CPU is in both. */
+bool cpu_lists_meet(const char *one, const char *other);
 /* -1 for an empty one. */
 int cpu_list_last(const char *list);

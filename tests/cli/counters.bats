@@ -165,6 +165,10 @@ touch_when_recorded() {
 		{cycles,cas_count_read}|cannot be a group
 		page-faults@0|needs --counter-model core
 		page-faults@|needs a list of CPUs
+		page-faults@0;page-faults@0-1|would be counted twice
+		page-faults@0;page-faults|would be counted twice
+		cpu/event=1,name=a/u,cpu/event=1,name=a/k|two different counters
+		cpu/config2=1,name=a/,cpu/config2=2,name=a/|two different counters
 	EOF
 	refuses 125 "this machine's last CPU is" kerf record -c page-faults@9999 -- touch ran
 	refuses 125 "holds itself" kerf record --counter-set a=a -c a -- touch ran
