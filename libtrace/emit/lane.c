@@ -20,7 +20,7 @@ _Thread_local struct lane_thread kerf_thread;
 
 static _Atomic(struct lane *) *all_lanes; /* in memory that a fork wipes */
 static pthread_key_t ending_key;
-static atomic_bool is_linked;
+static atomic_bool has_ending_key, is_linked;
 
 static void *map_wiped_on_fork(size_t bytes)
 {
@@ -52,7 +52,9 @@ static void set_active(bool active)
 /* Without these, each event is counted as missed. */
 static void prepare_lanes(void)
 {
-	if (!all_lanes && pthread_key_create(&ending_key, leave_lanes) == 0)
+	if (!has_ending_key)
+		has_ending_key = pthread_key_create(&ending_key, leave_lanes) == 0;
+	if (has_ending_key && !all_lanes)
 		all_lanes = map_wiped_on_fork(sizeof(*all_lanes));
 }
 
@@ -70,6 +72,13 @@ __attribute__((constructor(101))) static void start(void)
 	atomic_thread_fence(memory_order_release);
 	kerf_control.own_address = (uintptr_t)&kerf_control;
 	errno = saved;
+}
+
+/* In a library that has linked libkerf.a and is unloaded, leave_lanes() goes before the threads. */
+__attribute__((destructor(101))) static void stop(void)
+{
+	if (atomic_exchange(&has_ending_key, false))
+		pthread_key_delete(ending_key);
 }
 
 /* Links to a recorder that has attached. One thread does, and the others wait for it. */
@@ -208,7 +217,8 @@ struct lane *kerf_lane_get(unsigned depth)
 	lane->cpu = cpu_word();
 	lane->limit = 0;
 	kerf_thread.lanes[depth] = lane;
-	pthread_setspecific(ending_key, &kerf_thread);
+	if (has_ending_key)
+		pthread_setspecific(ending_key, &kerf_thread);
 	return lane;
 }
 

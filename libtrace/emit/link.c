@@ -98,8 +98,7 @@ static bool greet(int connected_fd, pid_t peer, int patience_ms)
 	if (map_lobby(lobby_fd))
 		return true;
 
-	/* A request for a ring that comes without one tells the recorder that events will be lost.
-	 */
+	/* A request for a ring without one tells the recorder that events will be lost. */
 	close(TAKE_FD(fd));
 	request.kind = REQUEST_RING;
 	request.ticket = terms.ticket;

@@ -157,6 +157,14 @@ setup_file() {
 	gives .value '[200,200]' kerf stats trace.kerf 'count(duration(span))' 'count("plugin stops")'
 }
 
+@test "so can one that has linked libkerf.a" {
+	[[ -e $installed/lib/libkerf.a ]] || skip "there is no static libkerf"
+	cc -shared -fPIC -I"$installed/include" "$workloads/plugin.c" "$installed/lib/libkerf.a" \
+		-Wl,--exclude-libs,ALL -o plugin.so
+	record -- stress unloading 3
+	gives .value '[3,3]' kerf stats trace.kerf 'count(duration(span))' 'count("plugin stops")'
+}
+
 @test "the emitter holds no descriptor, and counts what it loses for want of one" {
 	same "$(record -- stress list-descriptors)" "$(stress list-descriptors)"
 	record -- stress no-descriptors

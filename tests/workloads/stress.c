@@ -132,14 +132,23 @@ static void crash(long number)
 	raise((int)number);
 }
 
-static void unloading(long count)
+static void *load_and_unload(void *count)
 {
-	while (count--) {
+	for (long n = 0; n < *(long *)count; n++) {
 		void *plugin = dlopen("./plugin.so", RTLD_NOW);
 		CHECK(plugin);
 		((void (*)(void))dlsym(plugin, "plugin_run"))();
 		dlclose(plugin);
 	}
+	return NULL;
+}
+
+/* In a thread, which ends after the library has gone. */
+static void unloading(long count)
+{
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, load_and_unload, &count) == 0);
+	CHECK(pthread_join(thread, NULL) == 0);
 }
 
 static void no_descriptors(long unused __attribute__((unused)))
