@@ -158,6 +158,8 @@ libkerf_la_LIBADD = libemit.la libprotocol.la
 libkerf_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/libtrace/emit/kerf.sym
 
+# No archive: it would show a program every inner name, and take the program's own for them.
+libkerf_file_la_LIBTOOLFLAGS = --tag=disable-static
 libkerf_file_la_SOURCES =
 libkerf_file_la_LIBADD = libcore.la libprotocol.la
 libkerf_file_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libtrace/kerf-file.sym

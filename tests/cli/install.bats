@@ -11,6 +11,11 @@ exported() {
 	same "$(exported libkerf-file)" "$(grep -v '^ *\(/\?\*\)' "$installed/include/kerf-file.h" | grep -o 'kerf_[a-z_]*(' | tr -d '(' | sort -u)"
 }
 
+@test "an archive shows a program no name but Kerf's own" {
+	[[ -e $installed/lib/libkerf.a ]] || skip "there is no static libkerf"
+	same "$(nm -g --defined-only "$installed"/lib/libkerf*.a | awk 'NF == 3 && $3 !~ /^(kerf_|_)/')" ""
+}
+
 @test "the emitter needs libc alone, and the recorder nothing" {
 	same "$(objdump -p "$installed/lib/libkerf.so" | awk '$1 == "NEEDED" && $2 !~ /^(libc\.|ld-)/')" ""
 	same "$(objdump -p "$installed/bin/kerf-record" | grep -c NEEDED)" 0
