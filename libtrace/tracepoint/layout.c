@@ -15,8 +15,10 @@ static bool is_among(const char *word, const char *const *words)
 
 static struct part part_of(const struct tep_format_field *f)
 {
-	bool is_array = f->flags & TEP_FIELD_IS_ARRAY || !f->size;
-	unsigned item_size = is_array ? f->elementsize : (unsigned)f->size;
+	/* One such as "__data_loc cpumask_t" has no brackets, and its size is that of its place. */
+	bool has_items = f->flags & TEP_FIELD_IS_ARRAY || !f->size;
+	bool is_array = has_items || f->flags & TEP_FIELD_IS_DYNAMIC;
+	unsigned item_size = has_items ? f->elementsize : is_array ? 1 : (unsigned)f->size;
 	bool is_word = item_size == 2 || item_size == 4 || item_size == 8;
 	bool is_char = is_array && item_size <= 1 && strstr(f->type, "char") &&
 		       !strstr(f->type, "unsigned");
@@ -197,6 +199,8 @@ static struct kerf_value read_list(const struct part *part, const struct tep_rec
 	if (part->where == PART_TO_END) {
 		size = total - offset;
 	} else if (part->where != PART_FIXED) {
+		if (size < 4)
+			return VALUE_ABSENT;
 		uint64_t place = read_bits(data + offset, 4, swaps);
 		offset = (place & 0xffff) + (part->where == PART_RELATIVE ? offset + size : 0);
 		size = place >> 16;

@@ -42,6 +42,12 @@ static const struct {
 	  false, RECORD("\x40\0\3\0"), "comm=? nice=? " },
 	{ HEAD FIELD_AT("u16 ports[2]", 8, 4, 0) FIELD_AT("void * work", 12, 4, 0) PLAIN, false,
 	  RECORD("\1\0\xff\xff\0\x10\0\x80"), "ports=[1, 65535] work=0x80001000 " },
+	/* What stands apart is no number, though it has no brackets. */
+	{ HEAD FIELD_AT("__data_loc cpumask_t cpumask", 8, 4, 0) PLAIN, false,
+	  RECORD("\x0c\0\4\0\5\0\0\x80"), "cpumask=05000080 " },
+	/* Its place takes four bytes. */
+	{ HEAD FIELD_AT("__data_loc char[] comm", 8, 2, 0) PLAIN, false, RECORD("\x0c\0\3\0sh\0"),
+	  "comm=? " },
 };
 
 static void describe(const struct layout *layout, const struct kerf_value *values,
