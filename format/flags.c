@@ -7,7 +7,11 @@
 static int refuse(const char *word, const struct option *table, struct kerf_err *err)
 {
 	char wanted[80], name[80];
-	if (strncmp(word, "--", 2) != 0 || (optopt && !strchr(word, '=')))
+	const struct option *known = table;
+	while (known->name && known->val != optopt)
+		known++;
+	/* Within a row of letters, word is still the argument before it. */
+	if (optopt && !known->name)
 		return kerf_fail(err, EINVAL, "unknown option '-%c'; --help lists them", optopt);
 	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(word, "="), word);
 	if (optopt)

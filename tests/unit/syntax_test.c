@@ -1,5 +1,6 @@
-/* Statements, queries, times and sizes as people write them. */
+/* Statements, queries, options, times and sizes as people write them. */
 #include "analyze/query/parser.h"
+#include "format/flags.h"
 #include "format/units.h"
 #include "tests/unit/support.h"
 
@@ -118,6 +119,24 @@ static void times_and_sizes_take_units(void **state UNUSED)
 	assert_string_equal(units_show(123456789, NULL).text, "123456789");
 }
 
+static void a_mistake_among_options_names_its_own(void **state UNUSED)
+{
+	static const struct option table[] = { { "by", required_argument, NULL, 256 },
+					       { "quiet", no_argument, NULL, 'q' },
+					       { 0 } };
+	static const char *const cases[][2] = { { "-Zq", "unknown option '-Z'" },
+						{ "--quiet=1", "--quiet takes no value" },
+						{ "--quite", "the nearest is --quiet" },
+						{ "--by", "--by needs a value" } };
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		char *argv[] = { (char *)"kerf", (char *)"--by=x", (char *)cases[i][0], NULL };
+		optind = 0;
+		assert_int_equal(flags_next(3, argv, false, table, &err), 256);
+		assert_int_equal(flags_next(3, argv, false, table, &err), -EINVAL);
+		assert_mentions(err.message, cases[i][1]);
+	}
+}
+
 static void wall_times_follow_a_step_of_the_clock(void **state UNUSED)
 {
 	/* It starts at 23:59:50 UTC, and at 5 s the clock leaps a minute ahead. */
@@ -155,6 +174,7 @@ int main(void)
 		cmocka_unit_test(a_mistake_in_a_measure_gets_a_caret),
 		cmocka_unit_test(any_text_is_parsed_or_refused),
 		cmocka_unit_test(times_and_sizes_take_units),
+		cmocka_unit_test(a_mistake_among_options_names_its_own),
 		cmocka_unit_test(wall_times_follow_a_step_of_the_clock),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
