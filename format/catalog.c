@@ -1,5 +1,7 @@
 #include "format/catalog.h"
 
+#include <stdalign.h>
+
 #include "format/cleanup.h"
 
 #define MAX_LABELS 65536
@@ -131,13 +133,26 @@ int catalog_encode_fact(struct buffer *out, const char *name, const struct kerf_
 struct parse {
 	struct cursor c;
 	struct arena *arena;
+	size_t bytes; /* taken from it */
 	bool no_memory;
 };
+
+static size_t arena_cost(size_t bytes)
+{
+	return roundup(bytes, alignof(max_align_t));
+}
+
+static int refuse_more(struct kerf_err *err)
+{
+	return kerf_fail(err, EBADMSG, "types and facts take more than %u MiB",
+			 CATALOG_MAX_BYTES >> 20);
+}
 
 static const char *take_name(struct parse *p, size_t limit)
 {
 	struct cursor text = cursor_counted(&p->c, limit);
 	const char *name = arena_text(p->arena, text.base, text.len);
+	p->bytes += arena_cost(text.len + 1);
 	p->no_memory |= !name;
 	return name ? name : "";
 }
@@ -146,6 +161,7 @@ static void *take_list(struct parse *p, uint32_t *count, size_t limit, size_t el
 {
 	*count = cursor_count(&p->c, MIN(limit, cursor_left(&p->c)));
 	void *list = arena_zeroed(p->arena, *count * element_bytes);
+	p->bytes += arena_cost(*count * element_bytes);
 	if (!list) {
 		p->no_memory = true;
 		*count = 0;
@@ -197,19 +213,26 @@ static void take_type(struct parse *p, struct kerf_type *type)
 
 static int decode_type(struct catalog *catalog, struct cursor record, struct kerf_err *err)
 {
-	struct parse p = { .c = record, .arena = &catalog->arena };
+	struct parse p = { .c = record,
+			   .arena = &catalog->arena,
+			   .bytes = sizeof(struct kerf_type) };
 	uint32_t id = cursor_count(&p.c, KERF_MAX_TYPES - 1);
 	TRY(cursor_check(&p.c, "a type's id", err));
 	if (catalog_type(catalog, id))
 		return 0;
+	if (catalog->bytes > CATALOG_MAX_BYTES)
+		return refuse_more(err);
 
 	struct kerf_type *type = ARENA_NEW(p.arena, struct kerf_type, 1);
 	if (!type || !ARRAY_RESERVE(catalog->types, catalog->type_capacity, id + 1))
 		return kerf_no_memory(err);
 	type->id = id;
 	take_type(&p, type);
+	catalog->bytes += p.bytes;
 	if (p.no_memory)
 		return kerf_no_memory(err);
+	if (catalog->bytes > CATALOG_MAX_BYTES)
+		return refuse_more(err);
 
 	const char *fault = p.c.fault ? NULL : type_fault(type);
 	if (fault)
@@ -250,14 +273,16 @@ static int decode_fact(struct catalog *catalog, struct cursor record, struct ker
 	struct fact *fact = find_fact(catalog, &name);
 	if (!fact && catalog->fact_count == CATALOG_MAX_FACTS)
 		return kerf_fail(err, EBADMSG, "more than %d facts", CATALOG_MAX_FACTS);
+
+	size_t before = fact ? fact->held.capacity : 0;
+	size_t more =
+		(fact ? 0 : arena_cost(name.size + 1)) + MAX(held_need(&value), before) - before;
+	if (more && catalog->bytes + more > CATALOG_MAX_BYTES)
+		return refuse_more(err);
+	catalog->bytes += more;
 	if (!fact && !(fact = add_fact(catalog, &name)))
 		return kerf_no_memory(err);
-
-	size_t before = fact->held.capacity;
-	if (!held_set(&fact->held, &value))
-		return kerf_no_memory(err);
-	catalog->fact_bytes += fact->held.capacity - before;
-	return 0;
+	return held_set(&fact->held, &value) ? 0 : kerf_no_memory(err);
 }
 
 int catalog_encode_primer(struct buffer *out, uint64_t id, const struct buffer *bytes,
@@ -287,9 +312,6 @@ int catalog_decode(struct catalog *catalog, const void *records, size_t len, str
 		uint64_t tag = cursor_varint(&c);
 		struct cursor record = cursor_counted(&c, KERF_MAX_EVENT_BYTES);
 		TRY(cursor_check(&c, "a catalog record", err));
-		if (catalog->arena.total + catalog->fact_bytes > CATALOG_MAX_BYTES)
-			return kerf_fail(err, EBADMSG, "types and facts take more than %u MiB",
-					 CATALOG_MAX_BYTES >> 20);
 		if (tag == RECORD_TYPE)
 			TRY(decode_type(catalog, record, err));
 		else if (tag == RECORD_FACT)

@@ -22,8 +22,10 @@ struct catalog {
 	struct kerf_type **types; /* by id; NULL where a description was lost */
 	size_t type_count, type_capacity;
 	struct fact *facts;
-	size_t fact_count, fact_capacity, fact_bytes;
+	size_t fact_count, fact_capacity;
 	struct slots fact_places;
+	/* Neither repeats nor the order change this, so a reader takes all that a writer took. */
+	size_t bytes;
 	uint64_t primer_id; /* of the latest; 0 for none */
 	struct buffer primer;
 	struct arena arena;

@@ -95,7 +95,7 @@ struct kerf_type {
 	uint32_t keyed_by; /* KERF_BY_ bits */
 	const struct kerf_attribute *attributes;
 	uint32_t attribute_count;
-	uint32_t id; /* set by the library: 0 for a recording's first type, and so on */
+	uint32_t id; /* set by the library, whose own types come first */
 };
 
 /* Where an event happened. Each part may be KERF_UNKNOWN. */

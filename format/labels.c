@@ -1,9 +1,9 @@
 #include "format/labels.h"
 
-#include "format/cleanup.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
+
+#include "format/cleanup.h"
 
 /* NULL unless the field's labels are bits. */
 static const char *zero_mask_of(const struct kerf_type *type, const struct kerf_field *field)

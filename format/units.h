@@ -14,7 +14,7 @@ int units_parse_time(const char *text, const char *what, int64_t *ret_ns, struct
 /* "4096", "64K", "16M". */
 int units_parse_size(const char *text, const char *what, int64_t *ret_bytes, struct kerf_err *err);
 
-/* "ns" for a name that ends in _ns, "bytes" for one that ends in bytes; else NULL. */
+/* "ns" or "bytes" for a name that is that word, or ends in it after a _; else NULL. */
 const char *unit_of_name(const char *name, size_t len);
 
 struct short_text {

@@ -146,16 +146,21 @@ bool value_keep(struct kerf_value *value, struct arena *arena)
 	return memory;
 }
 
+size_t held_need(const struct kerf_value *value)
+{
+	return kind_is_scalar(value->kind) ? 0 : value_extent(value) + 8;
+}
+
 bool held_set_deep(struct held *held, const struct kerf_value *value)
 {
-	size_t bytes = value_extent(value);
-	if (bytes >= held->capacity) {
-		char *grown = malloc(bytes + 8);
+	size_t bytes = held_need(value);
+	if (bytes > held->capacity) {
+		char *grown = malloc(bytes);
 		if (!grown)
-			return false;
+			return memory_note_lack();
 		free(held->memory);
 		held->memory = grown;
-		held->capacity = bytes + 8;
+		held->capacity = bytes;
 	}
 	char *memory = held->memory;
 	held->value = value_copy(value, &memory);

@@ -124,6 +124,8 @@ struct held {
 	size_t capacity;
 };
 
+/* The capacity that it has at least, once it has held this value. */
+size_t held_need(const struct kerf_value *value);
 bool held_set_deep(struct held *held, const struct kerf_value *value);
 void held_free(struct held *held);
 

@@ -35,7 +35,11 @@ int kerf_writer_open_fd(int fd, unsigned flags, struct kerf_writer **ret, struct
 /* Writes what is held and the index. Frees the writer, also on failure. NULL is allowed. */
 int kerf_writer_close(struct kerf_writer *writer, struct kerf_err *err);
 
-/* Copies a description. *ret is valid until the writer is closed. */
+/*
+ * Copies a description. *ret is valid until the writer is closed.
+ *
+ * Here and for a fact, -EINVAL and -E2BIG refuse that one alone.
+ */
 int kerf_writer_add_type(struct kerf_writer *writer, const struct kerf_type *description,
 			 const struct kerf_type **ret, struct kerf_err *err);
 
@@ -58,7 +62,10 @@ int kerf_writer_add(struct kerf_writer *writer, const struct kerf_type *type, in
 /* Says that no event before time_ns is expected, so that full blocks can be written. */
 int kerf_writer_advance(struct kerf_writer *writer, int64_t time_ns, struct kerf_err *err);
 
-/* Writes the events up to time_ns, or with INT64_MAX all, even if they fill no block. */
+/*
+ * Writes the events up to time_ns, or with INT64_MAX all, even if they fill no block. A writer with
+ * a thread only hands them to that. With KERF_WRITE_NO_WAIT, they stay held while it is behind.
+ */
 int kerf_writer_flush(struct kerf_writer *writer, int64_t time_ns, struct kerf_err *err);
 
 /* Puts a checkpoint after the next events to be written. The writer also adds its own. */
@@ -96,9 +103,9 @@ void kerf_reader_select(struct kerf_reader *reader,
 void kerf_reader_window(struct kerf_reader *reader, int64_t from_ns, int64_t until_ns);
 
 /*
- * Goes to the last checkpoint before time_ns, which is then the first batch. Call it before the
- * first read. Returns 1, or 0 where the input has no index or no such checkpoint and is read
- * from its start.
+ * Goes to the last checkpoint before time_ns, which is then the first batch, unless it is damaged
+ * or none of its types is wanted. Call it before the first read. Returns 1, or 0 where the input
+ * has no index or no such checkpoint and is read from its start.
  */
 int kerf_reader_seek(struct kerf_reader *reader, int64_t time_ns, struct kerf_err *err);
 
@@ -159,7 +166,10 @@ struct kerf_totals {
 
 const struct kerf_totals *kerf_reader_totals(const struct kerf_reader *reader);
 
-/* Type ids run below this count. A type is valid until the reader is closed; NULL if unknown. */
+/*
+ * Type ids run below this count, and start with the writer's own: checkpoint:* and kerf:loss. A
+ * type is valid until the reader is closed; NULL if unknown.
+ */
 uint32_t kerf_reader_type_count(const struct kerf_reader *reader);
 const struct kerf_type *kerf_reader_type(const struct kerf_reader *reader, uint32_t id);
 uint64_t kerf_reader_type_events(const struct kerf_reader *reader, uint32_t id);
@@ -177,7 +187,7 @@ const uint16_t *kerf_batch_origin_places(const struct kerf_batch *batch);
 const struct kerf_origin *kerf_batch_origins(const struct kerf_batch *batch);
 const uint16_t *kerf_batch_group_places(const struct kerf_batch *batch);
 
-/* A group is the batch's events of one type, in their order. */
+/* A group is the batch's events of one type, in their order. group and field are not checked. */
 uint32_t kerf_batch_groups(const struct kerf_batch *batch);
 const struct kerf_type *kerf_batch_group_type(const struct kerf_batch *batch, uint32_t group);
 uint32_t kerf_batch_group_rows(const struct kerf_batch *batch, uint32_t group);

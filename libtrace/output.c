@@ -63,8 +63,7 @@ void output_set_level(struct output *o, int level)
 
 void output_count_spilled(const struct output *o, uint64_t *events, uint64_t *lost)
 {
-	*events -= o->spill.events;
-	*lost += o->spill.lost;
+	spill_count(&o->spill, events, lost);
 }
 
 static int put_records(struct output *o, const struct buffer *records, bool is_primer,
@@ -78,8 +77,7 @@ static int put_records(struct output *o, const struct buffer *records, bool is_p
 	return records->len ? o->sink->put(o->sink, &piece, err) : 0;
 }
 
-/* The raw bytes of the block that is being made become the primer now and then, which goes first.
- */
+/* Now and then the raw bytes of the block in the making become the primer, which goes first. */
 static int choose_primer(struct output *o, uint64_t *ret, struct kerf_err *err)
 {
 	AUTO(buffer_free) struct buffer record = { 0 };

@@ -20,5 +20,5 @@ int output_new(struct block_sink *sink, struct output **ret, struct kerf_err *er
 void output_free(struct output *output);
 void output_set_level(struct output *output, int level);
 int output_write(struct output *output, struct parcel *parcel, struct kerf_err *err);
-/* Moves what a full sink has not taken from one count to the other. */
+/* As spill_count(), for what a full sink has not taken. */
 void output_count_spilled(const struct output *output, uint64_t *events, uint64_t *lost);

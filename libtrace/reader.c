@@ -350,8 +350,7 @@ int kerf_reader_next(struct kerf_reader *r, const struct kerf_event **ret, struc
 
 	const struct run *run = &r->runs.run;
 	uint32_t place = run->count - r->left_in_run--, row = run->row + place;
-	for (uint32_t i = 0; i < run->group->type->field_count; i++)
-		r->values[i] = group_value(run->group, (int)i, run->event + place);
+	group_values(run->group, run->event + place, r->values);
 	r->event = (struct kerf_event){
 		.type = run->group->type,
 		.time_ns = run->batch->times_ns[row],

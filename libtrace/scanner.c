@@ -187,7 +187,9 @@ static bool accept_block(struct scanner *s, struct kerf_damage *damage)
 				 ? KERF_UNKNOWN
 				 : (int64_t)(header->events_before - s->next_event);
 	damage->from_ns = s->floor_ns;
-	damage->until_ns = MAX(s->floor_ns, header->late ? header->floor_ns : header->first_ns);
+	/* Late rows, and those of a checkpoint, may be older than what is lost. */
+	bool is_in_turn = header->kind == BLOCK_EVENTS && !header->late;
+	damage->until_ns = MAX(s->floor_ns, is_in_turn ? header->first_ns : header->floor_ns);
 
 	s->passed = (struct kerf_damage){ 0 };
 	s->next_sequence = header->sequence + 1;

@@ -19,30 +19,57 @@ static void add(struct spill *s, struct kerf_value source, int64_t count, int64_
 		snprintf(own->source, sizeof(own->source), "%.*s", (int)source.size, source.text);
 		s->count++;
 	}
-	own->count = own->count < 0 || count < 0 ? KERF_UNKNOWN : own->count + count;
+	if (own->count < 0 || count < 0 || __builtin_add_overflow(own->count, count, &own->count))
+		own->count = KERF_UNKNOWN;
 	own->from_ns = MIN(own->from_ns, from_ns);
 	own->until_ns = MAX(own->until_ns, until_ns);
 }
 
-/* A loss that is not written is still owed. */
-static void add_losses(struct spill *s, const struct group *group, int64_t from_ns)
+static bool is_loss(const struct kerf_type *type)
 {
-	for (uint32_t i = 0; i < group->rows; i++) {
-		struct kerf_value count = group_value(group, type_field(group->type, "count"), i);
-		struct kerf_value until =
-			group_value(group, type_field(group->type, "until_ns"), i);
-		add(s, group_value(group, type_field(group->type, "source"), i),
-		    value_integer(&count, KERF_UNKNOWN), from_ns, value_integer(&until, from_ns));
+	return !strcmp(type->name, "kerf:loss");
+}
+
+static struct kerf_value field(const struct kerf_type *type, const struct kerf_value *values,
+			       const char *name)
+{
+	int place = type_field(type, name);
+	return place < 0 ? VALUE_ABSENT : values[place];
+}
+
+/* A loss that is not written is still owed. */
+static void add_loss(struct spill *s, const struct kerf_type *type, int64_t from_ns,
+		     const struct kerf_value *values)
+{
+	struct kerf_value count = field(type, values, "count"),
+			  until = field(type, values, "until_ns");
+	add(s, field(type, values, "source"), value_integer(&count, KERF_UNKNOWN), from_ns,
+	    value_integer(&until, from_ns));
+}
+
+void spill_add_event(struct spill *s, const struct kerf_type *type, int64_t time_ns,
+		     const struct kerf_value *values)
+{
+	s->events++;
+	if (is_loss(type)) {
+		add_loss(s, type, time_ns, values);
+		return;
 	}
+	s->lost++;
+	add(s, value_string(ANY_SOURCE), 1, time_ns, time_ns);
 }
 
 void spill_add(struct spill *s, const struct kerf_batch *batch)
 {
+	struct kerf_value values[KERF_MAX_FIELDS];
 	s->events += batch->rows;
 	for (const struct group *group = batch->groups; group < batch->groups + batch->group_count;
 	     group++) {
-		if (!strcmp(group->type->name, "kerf:loss")) {
-			add_losses(s, group, batch->times_ns[0]);
+		if (is_loss(group->type)) {
+			for (uint32_t i = 0; i < group->rows; i++) {
+				group_values(group, i, values);
+				add_loss(s, group->type, batch->times_ns[0], values);
+			}
 			continue;
 		}
 		s->lost += group->rows;
@@ -61,6 +88,13 @@ int spill_admit(struct spill *s, const struct kerf_type *loss, int64_t floor_ns,
 					       value_if_known(own->count),
 					       value_signed(own->until_ns) };
 		TRY(rows_add(rows, loss, MIN(own->from_ns, floor_ns), &nowhere, values, err));
+		s->events--;
 	}
-	return rows_sort(rows, err);
+	return 0;
+}
+
+void spill_count(const struct spill *s, uint64_t *events, uint64_t *lost)
+{
+	*events -= s->events;
+	*lost += s->lost;
 }

@@ -5,6 +5,7 @@
 
 #include "format/cleanup.h"
 #include "libtrace/courier.h"
+#include "libtrace/spill.h"
 #include "libtrace/tape.h"
 #include "libtrace/transpose.h"
 
@@ -36,9 +37,7 @@ struct kerf_writer {
 	struct rows rows, state;
 	size_t retry_rows; /* the last try found no full block: do not sort again before this */
 	int64_t floor_ns;  /* of the last parcel */
-	struct {
-		int64_t count, from_ns, until_ns;
-	} dropped;
+	struct spill dropped;
 	struct writer_totals totals;
 	struct file_sink file; /* unless it has another */
 	struct block_sink *sink;
@@ -75,11 +74,17 @@ static int start(struct kerf_writer *w, int fd, unsigned flags, struct kerf_err 
 	return courier_new(w->output, flags & KERF_WRITE_THREAD, &w->courier, err);
 }
 
-static int open_writer(int fd, struct block_sink *sink, unsigned flags, struct kerf_writer **ret,
-		       struct kerf_err *err)
+static int check_flags(unsigned flags, struct kerf_err *err)
 {
 	if (flags && flags != KERF_WRITE_THREAD && flags != KERF_WRITE_NO_WAIT)
 		return kerf_fail(err, EINVAL, "unknown flags %#x", flags);
+	return 0;
+}
+
+static int open_writer(int fd, struct block_sink *sink, unsigned flags, struct kerf_writer **ret,
+		       struct kerf_err *err)
+{
+	TRY(check_flags(flags, err));
 	struct kerf_writer *w = calloc(1, sizeof(*w));
 	if (!w)
 		return kerf_no_memory(err);
@@ -115,6 +120,7 @@ void writer_set_level(struct kerf_writer *w, int level)
 int kerf_writer_open(const char *path, unsigned flags, struct kerf_writer **ret,
 		     struct kerf_err *err)
 {
+	TRY(check_flags(flags, err)); /* before the file is emptied */
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return kerf_fail(err, errno, "cannot create %s: %m", path);
@@ -208,23 +214,6 @@ int writer_add_loss(struct kerf_writer *w, const char *source, int64_t count, in
 	return kerf_writer_add(w, w->loss, from_ns, origin, values, err);
 }
 
-static void drop(struct kerf_writer *w, int64_t time_ns)
-{
-	w->dropped.from_ns = w->dropped.count ? MIN(w->dropped.from_ns, time_ns) : time_ns;
-	w->dropped.until_ns = w->dropped.count ? MAX(w->dropped.until_ns, time_ns) : time_ns;
-	w->dropped.count++;
-}
-
-static int admit_dropped(struct kerf_writer *w, struct kerf_err *err)
-{
-	struct kerf_value values[] = { value_string("output"), value_if_known(w->dropped.count),
-				       value_signed(w->dropped.until_ns) };
-	w->totals.lost += (uint64_t)w->dropped.count;
-	w->dropped.count = 0;
-	w->totals.events++;
-	return rows_add(&w->rows, w->loss, w->dropped.from_ns, &nowhere, values, err);
-}
-
 enum portion {
 	FULL_BLOCKS, /* of the rows up to a time */
 	OLDEST_HALF, /* or more: whatever the time */
@@ -251,8 +240,7 @@ static size_t count_portion(const struct kerf_writer *w, enum portion portion, i
 static int send_portion(struct kerf_writer *w, enum portion portion, int64_t time_ns,
 			struct kerf_err *err)
 {
-	if (w->dropped.count)
-		TRY(admit_dropped(w, err));
+	TRY(spill_admit(&w->dropped, w->loss, INT64_MAX, &w->rows, err));
 	TRY(rows_sort(&w->rows, err));
 	size_t count = count_portion(w, portion, time_ns);
 	w->retry_rows = count ? 0 : w->rows.count + w->rows.count / 8 + 1;
@@ -300,7 +288,8 @@ int kerf_writer_add(struct kerf_writer *w, const struct kerf_type *type, int64_t
 	if (UNLIKELY(holds(w, WINDOW_BLOCKS) || w->result < 0)) {
 		TRY(send_if_able(w, OLDEST_HALF, INT64_MAX, err));
 		if (holds(w, BACKLOG_BLOCKS)) {
-			drop(w, time_ns);
+			spill_add_event(&w->dropped, type, time_ns, values);
+			w->totals.events++;
 			return 0;
 		}
 	}
@@ -360,6 +349,7 @@ static int end(struct kerf_writer *w, enum portion portion, struct writer_totals
 
 	*ret = w->totals;
 	ret->bytes = w->sink->bytes;
+	spill_count(&w->dropped, &ret->events, &ret->lost);
 	output_count_spilled(w->output, &ret->events, &ret->lost);
 	writer_free(w);
 	return r;

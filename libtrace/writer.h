@@ -7,8 +7,8 @@
 
 struct writer_totals {
 	uint64_t events, bytes;
-	uint64_t lost;	/* the sum over writer_add_loss() */
-	bool lost_more; /* one of those had no count */
+	uint64_t lost;	/* by writer_add_loss(), and for want of room */
+	bool lost_more; /* a loss had no count */
 };
 
 extern const struct kerf_type writer_loss_type;

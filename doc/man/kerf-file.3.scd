@@ -41,7 +41,8 @@ a *struct kerf_err*, which may be NULL. None prints or exits. Use a handle from 
 	Says that no earlier event is expected, so that full blocks can be written.
 
 *kerf_writer_flush*(_writer_, _time_ns_, _err_)
-	Writes the events up to then, or with *INT64_MAX* all, so that a reader can have them.
+	Writes the events up to then, or with *INT64_MAX* all, so that a reader can have them. A writer
+	with a thread only hands them to that. With *KERF_WRITE_NO_WAIT*, they stay held while it is behind.
 
 *kerf_writer_checkpoint*(_writer_)
 	Asks for a checkpoint beside those that the writer adds by itself.
@@ -103,7 +104,7 @@ of one type.
 
 *kerf_batch_column*(_batch_, _group_, _field_)
 	NULL for a field that is not selected. The cell of the group's Nth event is _index_[N], or N where
-	there is no _index_. It is absent where _present_ has a 0, and all are where _cells_ is NULL.
+	there is no _index_. It is absent where _present_ has a 0.
 	_cells_ has a number's bits, or else a place in _dictionary_.
 
 # EXAMPLES

@@ -8,6 +8,8 @@
 /* A line of processes that each start the next and end must not fill the memory. */
 #define MOST_DEAD_ANCESTORS 1024
 #define LAST_ROW_BYTES 256
+/* As a process's row: it is listed, and not yet written. */
+#define ROW_PENDING UINT32_MAX
 
 static const struct kerf_field variable_fields[] = {
 	{ .name = "path", .kind = KERF_ARRAY },
@@ -84,7 +86,7 @@ int checkpoint_add_row(struct rows *rows, const struct kerf_type *type, int64_t 
 struct describing {
 	const struct state_view *of;
 	struct omitted omitted;
-	struct process **written; /* a process's ancestors come before it */
+	struct process **written;
 	size_t written_count, written_capacity;
 	uint32_t process_rows;
 	struct kerf_err *err;
@@ -117,6 +119,17 @@ static int add_process(struct describing *d, struct process *process)
 	return r;
 }
 
+/* After damage, a parent may have been seen later than its child. line has room for them all. */
+static int add_after_ancestors(struct describing *d, struct process *process, struct process **line)
+{
+	size_t count = 0;
+	for (; process && process->row == ROW_PENDING; process = process->parent)
+		line[count++] = process;
+	while (count)
+		TRY(add_process(d, line[--count]));
+	return 0;
+}
+
 static int compare_ids(const void *a, const void *b)
 {
 	return COMPARE((*(struct process *const *)a)->id, (*(struct process *const *)b)->id);
@@ -129,7 +142,7 @@ static int list_with_ancestors(struct describing *d, struct process *living)
 		if (!ARRAY_RESERVE(d->written, d->written_capacity, d->written_count + 1))
 			return kerf_no_memory(d->err);
 		d->written[d->written_count++] = p;
-		p->row = UINT32_MAX;
+		p->row = ROW_PENDING;
 		if ((dead = p->alive ? 0 : dead + 1) == MOST_DEAD_ANCESTORS)
 			process_release(TAKE_PTR(p->parent));
 	}
@@ -145,10 +158,12 @@ static int add_processes(struct describing *d, const struct processes *processes
 		    (!d->of->keeps || d->of->keeps(d->of->context, living)))
 			r = list_with_ancestors(d, living);
 
+	if (r == 0 && !ARRAY_RESERVE(d->written, d->written_capacity, 2 * d->written_count))
+		r = kerf_no_memory(d->err);
 	if (d->written_count)
 		qsort(d->written, d->written_count, sizeof(struct process *), compare_ids);
 	for (size_t i = 0; r >= 0 && i < d->written_count; i++)
-		r = add_process(d, d->written[i]);
+		r = add_after_ancestors(d, d->written[i], d->written + d->written_count);
 	for (size_t i = 0; i < d->written_count; i++)
 		d->written[i]->row = 0;
 	free(d->written);

@@ -1,8 +1,9 @@
 /* Rules 1, 6, 8, 10 and 12 of doc/format.md, from the writer's side. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 
-#include "libtrace/state/checkpoint.h"
+#include "libtrace/writer.h"
 #include "tests/unit/support.h"
 
 struct fixture {
@@ -104,6 +105,56 @@ static void a_bad_event_is_refused_alone(void **state UNUSED)
 	assert_int_equal(kerf_reader_next(f.reader, &event, &err), 0);
 }
 
+static void unknown_flags_leave_the_file_alone(void **state UNUSED)
+{
+	AUTO_CLOSE int fd = memory_file("kept", 4);
+	struct kerf_writer *writer;
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	assert_int_equal(kerf_writer_open(path, 8, &writer, &err), -EINVAL);
+	assert_int_equal(lseek(fd, 0, SEEK_END), 4);
+}
+
+/* Adds facts, or types, of a megabyte each. Gives how many were taken. */
+static int fill_catalog(struct kerf_writer *writer, bool with_types)
+{
+	static char text[1000001];
+	memset(text, 'x', sizeof(text) - 1);
+	const struct kerf_value value = value_string(text);
+	const struct kerf_type large = { .name = "t",
+					 .attributes = &(struct kerf_attribute){ "a", text },
+					 .attribute_count = 1 };
+	for (int count = 0;; count++) {
+		const struct kerf_type *type;
+		char name[16];
+		snprintf(name, sizeof(name), "%d", count);
+		int r = with_types ? kerf_writer_add_type(writer, &large, &type, &err)
+				   : kerf_writer_set_fact(writer, name, &value, &err);
+		if (r == -E2BIG)
+			return count;
+		assert_ok(r);
+	}
+}
+
+static void a_full_catalog_reads_back(void **state UNUSED)
+{
+	for (int with_types = 0; with_types < 2; with_types++) {
+		AUTO(fixture_free) struct fixture f = start(memory_file(NULL, 0), 0);
+		const struct kerf_event *event;
+		int count = fill_catalog(f.writer, with_types);
+		/* Enough tiny blocks for a primer, which is a record too. */
+		for (int i = 0; i < 8; i++) {
+			assert_ok(add(&f, i, 0, i));
+			assert_ok(kerf_writer_flush(f.writer, i, &err));
+		}
+		turn_to_reading(&f);
+		for (int i = 0; i < 8; i++)
+			assert_int_equal(kerf_reader_next(f.reader, &event, &err), 1);
+		assert_int_equal(kerf_reader_next(f.reader, &event, &err), 0);
+		assert_int_equal(count, CATALOG_MAX_BYTES / 1000000);
+	}
+}
+
 static void a_full_disk_is_reported(void **state UNUSED)
 {
 	for (unsigned flags = 0; flags <= KERF_WRITE_THREAD; flags++) {
@@ -133,22 +184,123 @@ static void a_stalled_output_costs_a_counted_loss_and_no_wait(void **state UNUSE
 	AUTO(fixture_free) struct fixture f = start(ends[1], KERF_WRITE_NO_WAIT);
 	for (int i = 0; i < EVENTS; i++)
 		assert_ok(add(&f, i, 0, (int32_t)random_bits()));
+	/* These find no room either. */
+	assert_ok(writer_add_loss(f.writer, "app", 500, EVENTS, EVENTS + 9, NULL, &err));
+	assert_ok(writer_add_loss(f.writer, "kernel", KERF_UNKNOWN, EVENTS, EVENTS, NULL, &err));
 
 	pthread_t closer;
 	const struct kerf_event *event;
-	uint64_t kept = 0, lost = 0;
+	uint64_t kept = 0, lost = 0, told = 0;
 	void *closed;
 	assert_int_equal(pthread_create(&closer, NULL, close_writer, &f), 0);
 	assert_ok(kerf_reader_open_fd(from, &f.reader, &err));
 	for (int r; (r = kerf_reader_next(f.reader, &event, &err));) {
 		assert_ok(r);
-		kept += event->type->name[0] == '#';
-		lost += event->type->name[0] == '#' ? 0 : event->values[1].u;
+		const struct kerf_value *values = event->values;
+		if (event->type->name[0] == '#')
+			kept++;
+		else if (value_is_text(values, "output"))
+			lost += values[1].u;
+		else if (value_is_text(values, "app"))
+			told += values[1].u == 500 && values[2].i == EVENTS + 9;
+		else
+			told += value_is_text(values, "kernel") && values[1].kind == KERF_ABSENT;
 	}
 	pthread_join(closer, &closed);
 	assert_non_null(closed);
 	assert_true(lost > 0);
 	assert_int_equal(kept + lost, EVENTS);
+	assert_int_equal(told, 2);
+}
+
+struct full_sink {
+	struct block_sink sink;
+	uint64_t events;
+};
+
+static enum sink_need say_full(struct block_sink *sink UNUSED, int64_t floor_ns UNUSED)
+{
+	return SINK_IS_FULL;
+}
+
+static int count_events(struct block_sink *sink, const struct piece *piece,
+			struct kerf_err *failure UNUSED)
+{
+	if (piece->header.kind == BLOCK_EVENTS)
+		((struct full_sink *)sink)->events += piece->header.rows;
+	return 0;
+}
+
+static void totals_are_those_of_what_a_full_sink_got(void **state UNUSED)
+{
+	struct full_sink full = { { .need = say_full, .put = count_events }, 0 };
+	struct kerf_writer *writer;
+	struct writer_totals totals;
+	const struct kerf_type *type;
+	assert_ok(writer_open_sink(&full.sink, 0, &writer, &err));
+	assert_ok(kerf_writer_add_type(writer, &(struct kerf_type){ .name = "t" }, &type, &err));
+	for (int i = 0; i < 5; i++)
+		assert_ok(kerf_writer_add(writer, type, i, NULL, NULL, &err));
+	assert_ok(writer_add_loss(writer, "app", 30, 1, 2, NULL, &err));
+	assert_ok(writer_close(writer, 5, &totals, &err));
+	assert_int_equal(totals.lost, 35);
+	assert_int_equal(full.events, 2);
+	assert_int_equal(totals.events, 2);
+}
+
+/* Its first row is older than the events that are wiped out, with the catalog before it. */
+static void damage_reaches_to_the_floor_of_a_checkpoint(void **state UNUSED)
+{
+	AUTO(fixture_free) struct fixture f = start(memory_file(NULL, 0), 0);
+	const struct kerf_value values[] = { value_signed(1), value_signed(1) };
+	assert_ok(add(&f, 10, 0, 0));
+	assert_ok(kerf_writer_flush(f.writer, 10, &err));
+	assert_ok(add(&f, 50, 0, 0));
+	assert_ok(writer_add_state(f.writer, f.type, 20, &(struct kerf_origin){ 0 }, values, &err));
+	assert_ok(writer_resume(f.writer, 60, &err));
+	assert_ok(kerf_writer_close(f.writer, &err));
+
+	struct block_place blocks[8];
+	AUTO(buffer_free) struct buffer trace = file_bytes(f.fd);
+	const struct block_place *resumption = blocks + list_blocks(&trace, blocks, 8) - 2;
+	assert_int_equal(resumption->header.kind, BLOCK_RESUMPTION);
+	assert_int_equal(resumption[-2].header.last_ns, 50);
+	memset(trace.data + resumption[-2].offset, 0, resumption->offset - resumption[-2].offset);
+
+	const struct kerf_event *event;
+	AUTO_CLOSE int fd = memory_file(trace.data, trace.len);
+	assert_ok(kerf_reader_open_fd(fd, &f.reader, &err));
+	assert_int_equal(kerf_reader_next(f.reader, &event, &err), 1);
+	assert_int_equal(kerf_reader_next(f.reader, &event, &err), -EBADMSG);
+	assert_int_equal(kerf_reader_damage(f.reader)->until_ns, 60);
+}
+
+static int note_parent(void *context, const struct kerf_type *type, int64_t time_ns UNUSED,
+		       const struct kerf_origin *origin, struct kerf_value *values,
+		       struct kerf_err *failure UNUSED)
+{
+	if (type->id == CHECKPOINT_PROCESS)
+		buffer_printf(context, "%d:%d ", origin->pid,
+			      (int)value_integer(&values[type_field(type, "parent")], -1));
+	return 1;
+}
+
+/* A checkpoint after damage tells of ancestors that were seen later than their children. */
+static void a_checkpoint_has_each_parent_before_its_child(void **state UNUSED)
+{
+	AUTO(processes_free) struct processes processes = { 0 };
+	AUTO(buffer_free) struct buffer rows = { 0 };
+	struct process *child, *parent, *other;
+	assert_ok(processes_start(&processes, 30, NULL, TIME_UNKNOWN, NULL, &child, &err));
+	assert_ok(processes_start(&processes, 10, NULL, 1, NULL, &other, &err));
+	assert_ok(processes_start(&processes, 20, other, 2, NULL, &parent, &err));
+	child->parent = process_hold(parent);
+	assert_ok(checkpoint_describe(&(struct state_view){ .processes = &processes,
+							    .omitted = NOTHING_OMITTED,
+							    .put = note_parent,
+							    .context = &rows },
+				      &err));
+	assert_string_equal(buffer_string(&rows), "10:-1 20:0 30:1 ");
 }
 
 static void a_seek_starts_at_a_checkpoint_with_the_state(void **state UNUSED)
@@ -262,8 +414,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_late_event_keeps_its_time_and_is_marked),
 		cmocka_unit_test(a_bad_event_is_refused_alone),
+		cmocka_unit_test(unknown_flags_leave_the_file_alone),
+		cmocka_unit_test(a_full_catalog_reads_back),
 		cmocka_unit_test(a_full_disk_is_reported),
 		cmocka_unit_test(a_stalled_output_costs_a_counted_loss_and_no_wait),
+		cmocka_unit_test(totals_are_those_of_what_a_full_sink_got),
+		cmocka_unit_test(damage_reaches_to_the_floor_of_a_checkpoint),
+		cmocka_unit_test(a_checkpoint_has_each_parent_before_its_child),
 		cmocka_unit_test(a_seek_starts_at_a_checkpoint_with_the_state),
 		cmocka_unit_test(a_checkpoint_past_its_cap_says_what_it_left_out),
 		cmocka_unit_test(only_what_is_selected_is_decoded),
