@@ -1,7 +1,11 @@
 /* Pairs of constructors straight from a steady batch's columns, with no variable in between. */
 #include "analyze/model/opens.h"
+#include "format/cleanup.h"
 
 #define ROWS_AT_ONCE 512
+/* So many rows have fewer begins than a place of 16 bits can tell apart. */
+#define NEAR_ROWS 32768
+#define MOST_PLACES 16384
 
 /* What a series gives each of its events. */
 struct stem {
@@ -92,11 +96,7 @@ struct mark {
 	uint8_t side, reach;
 };
 
-/*
- * Apart from the matching, because whether a begin or an end comes next is a guess, and each wrong
- * one would wait for all this arithmetic. tasks has what each origin adds to a key that is matched
- * within its process. Gives the count of marks.
- */
+/* tasks has what each origin adds to a key that is matched within its process. Gives a count. */
 static __attribute__((noinline)) size_t make_marks(const struct kerf_batch *batch,
 						   struct reading_plan *restrict plans,
 						   const struct pair_key *tasks, uint32_t from,
@@ -125,34 +125,101 @@ static __attribute__((noinline)) size_t make_marks(const struct kerf_batch *batc
 	return (size_t)(mark - marks);
 }
 
+/*
+ * Most begins soon meet their end. Until then, the newest of each place waits here, where both
+ * sides take the same steps and so need no guess. One that is pushed out becomes an open begin.
+ */
+struct near {
+	uint16_t *places; /* by hash: one of the begins, or 0 */
+	size_t mask;
+	struct mark *begins; /* from 1 */
+	size_t count;
+};
+
+static int open_mark(struct pairs *p, const struct kerf_batch *batch, const struct mark *mark)
+{
+	struct open *open;
+	return opens_add(p, opens_find(p, mark->key), mark->key, mark->reach,
+			 batch->times_ns[mark->row], &batch->origins[batch->origin_of[mark->row]],
+			 &open);
+}
+
+/* 1 and the time of the open begin that an end has closed, if there is one. */
+static int close_mark(struct pairs *p, const struct kerf_batch *batch, const struct mark *mark,
+		      int64_t *ret_begin_ns)
+{
+	struct slot *slot = opens_find(p, mark->key);
+	if (!slot)
+		return p->handler.closed(
+			p->handler.context, NULL,
+			&(struct subject){ .time_ns = batch->times_ns[mark->row],
+					   .origin = batch->origins[batch->origin_of[mark->row]] });
+	struct open *open = opens_choose(p, slot);
+	opens_remove(p, slot, open);
+	*ret_begin_ns = open->time_ns;
+	return 1;
+}
+
 static __attribute__((noinline)) int match_marks(struct pairs *p, const struct kerf_batch *batch,
+						 struct near *state,
 						 const struct mark *restrict marks, size_t count)
 {
 	int64_t begins_ns[ROWS_AT_ONCE], durations_ns[ROWS_AT_ONCE];
 	const int64_t *times_ns = batch->times_ns;
-	uint64_t begins_before = p->begins;
-	size_t matched = 0;
+	const bool fifo = p->fifo;
+	struct near near = *state;
+	size_t matched = 0, begun = 0;
 	for (const struct mark *mark = marks; mark < marks + count; mark++) {
-		int64_t time_ns = times_ns[mark->row];
-		struct slot *slot;
-		struct open *open;
-		if (mark->side == PAIR_BEGIN) {
-			TRY(opens_add(p, opens_find(p, mark->key), mark->key, mark->reach, time_ns,
-				      &batch->origins[batch->origin_of[mark->row]], &open));
-		} else if (LIKELY(slot = opens_find(p, mark->key))) {
-			opens_remove(p, slot, open = opens_choose(p, slot));
-			begins_ns[matched] = open->time_ns;
-			durations_ns[matched++] = time_ns - open->time_ns;
-		} else {
-			struct subject end = {
-				.time_ns = time_ns,
-				.origin = batch->origins[batch->origin_of[mark->row]]
-			};
-			TRY(p->handler.closed(p->handler.context, NULL, &end));
+		uint16_t *place = &near.places[mark->key.hash & near.mask];
+		const struct mark *newest = &near.begins[*place];
+		size_t is_end = mark->side, is_free = !*place;
+		uint64_t differs =
+			(newest->key.hash ^ mark->key.hash) | (newest->key.check ^ mark->key.check);
+		begun += !is_end;
+		if (UNLIKELY((is_end == is_free) | (differs & -is_end) | fifo)) {
+			if (is_end) {
+				int is_closed = close_mark(p, batch, mark, &begins_ns[matched]);
+				TRY(is_closed);
+				if (is_closed)
+					durations_ns[matched] =
+						times_ns[mark->row] - begins_ns[matched];
+				matched += (size_t)is_closed;
+				continue;
+			}
+			TRY(open_mark(p, batch, fifo ? mark : newest));
+			if (fifo)
+				continue;
 		}
+		begins_ns[matched] = times_ns[newest->row];
+		durations_ns[matched] = times_ns[mark->row] - begins_ns[matched];
+		matched += is_end;
+		near.begins[near.count + 1] = *mark;
+		near.count += !is_end;
+		*place = (uint16_t)(near.count & (is_end - 1));
 	}
-	return p->handler.lasted(p->handler.context, begins_ns, durations_ns, matched,
-				 (size_t)(p->begins - begins_before));
+	*state = near;
+	return p->handler.lasted(p->handler.context, begins_ns, durations_ns, matched, begun);
+}
+
+static int open_the_rest(struct pairs *p, const struct kerf_batch *batch, struct near *near)
+{
+	for (size_t i = 0; i <= near->mask; i++)
+		if (UNLIKELY(near->places[i]))
+			TRY(open_mark(p, batch, &near->begins[TAKE(near->places[i], 0)]));
+	near->count = 0;
+	return 0;
+}
+
+static bool make_near(struct near *near, uint32_t rows, struct arena *scratch)
+{
+	size_t places = MOST_PLACES;
+	while (places > rows)
+		places /= 2;
+	*near = (struct near){ ARENA_NEW(scratch, uint16_t, places), places - 1,
+			       ARENA_ARRAY(scratch, struct mark, MIN(rows, NEAR_ROWS) + 1), 0 };
+	if (near->begins)
+		near->begins[0] = (struct mark){ 0 };
+	return near->places && near->begins;
 }
 
 int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes)
@@ -163,7 +230,8 @@ int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *l
 	struct reading_plan *plans =
 		ARENA_NEW(&p->scratch, struct reading_plan, batch->group_count);
 	struct pair_key *tasks = ARENA_ARRAY(&p->scratch, struct pair_key, batch->origin_count);
-	bool made = plans && tasks;
+	struct near near;
+	bool made = plans && tasks && make_near(&near, batch->rows, &p->scratch);
 	for (uint32_t g = 0; made && g < batch->group_count; g++)
 		made = make_plan(p, &batch->groups[g], &lanes[g], &plans[g]);
 	if (!made)
@@ -171,7 +239,10 @@ int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *l
 
 	for (uint32_t i = 0; i < batch->origin_count; i++)
 		tasks[i] = opens_narrow((struct pair_key){ 0 }, IN_PROCESS, &batch->origins[i]);
-	for (uint32_t row = 0; row < batch->rows; row += ROWS_AT_ONCE)
-		TRY(match_marks(p, batch, marks, make_marks(batch, plans, tasks, row, marks)));
-	return 0;
+	for (uint32_t row = 0; row < batch->rows; row += ROWS_AT_ONCE) {
+		TRY(row && row % NEAR_ROWS == 0 ? open_the_rest(p, batch, &near) : 0);
+		TRY(match_marks(p, batch, &near, marks,
+				make_marks(batch, plans, tasks, row, marks)));
+	}
+	return open_the_rest(p, batch, &near);
 }

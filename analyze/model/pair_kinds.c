@@ -132,6 +132,15 @@ static int mark_span(struct pairs *p, const struct pair_plan *plan, const struct
 	return mark_sides(p, plan, (struct pair_key){ hash, hash }, IN_THREAD, &subject);
 }
 
+/* A span that its argument names may be the same as any other. */
+static bool role_of_span(const struct pairs *p, const struct kerf_type *type, struct pair_role *ret)
+{
+	const struct pair_plan *plan = &p->plans[type->id];
+	*ret = (struct pair_role){ plan->sides[PAIR_END], plan->name_hash, value_string(plan->name),
+				   true };
+	return plan->fields[0] < 0 && plan->fields[1] < 0;
+}
+
 static int bind_process(struct pairs *p, const struct kerf_type *type,
 			struct pair_plan *plan UNUSED, bool *fields UNUSED)
 {
@@ -159,6 +168,7 @@ static const struct builtin_pair span_pair = {
 	.stands_alone = true,
 	.bind = bind_span,
 	.event = mark_span,
+	.role = role_of_span,
 };
 
 static const struct builtin_pair process_pair = {

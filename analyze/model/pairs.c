@@ -134,7 +134,7 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	if (!ARRAY_RESERVE(p->plans, p->plan_capacity, type->id + 1))
 		return kerf_no_memory(p->replay->err);
 	int wanted = kind_of(p)->bind(p, type, &p->plans[type->id], fields);
-	if (wanted > 0)
+	if ((p->plans[type->id].is_wanted = wanted > 0))
 		sources_add(p->sources, type);
 	if (wanted > 0 && p->reads_events)
 		memset(fields, true, type->field_count);
@@ -160,15 +160,6 @@ bool pairs_are_whole_from(const struct pairs *p, int64_t time_ns)
 		if (p->gaps[i].until_ns > time_ns)
 			return false;
 	return true;
-}
-
-static int on_batch(void *context, const struct kerf_batch *batch)
-{
-	struct pairs *p = context;
-	return p->handler.takes_alike(p->handler.context) &&
-			       pairs_are_whole_from(p, batch->times_ns[0])
-		       ? kind_of(p)->batch(p, batch) ?: 1
-		       : 0;
 }
 
 static int on_end(void *context)
@@ -199,8 +190,8 @@ int pairs_attach(struct pairs *p, struct replay *replay, struct watches *watches
 	if (kind_of(p) && kind_of(p)->state_bytes &&
 	    !(p->state = calloc(1, kind_of(p)->state_bytes)))
 		return kerf_no_memory(replay->err);
-	if (kind_of(p) && kind_of(p)->batch && p->handler.takes_alike && !p->fifo)
-		p->consumer.batch = on_batch;
+	if (kind_of(p) && kind_of(p)->role && p->handler.takes_alike && !p->fifo)
+		p->consumer.batch = pairs_take_threads;
 	replay->needs_processes = true;
 	replay_add(replay, &p->consumer);
 	if (!p->spec->has_path)

@@ -65,9 +65,9 @@ struct pair_handler {
 		      size_t count, size_t begun);
 	/*
 	 * The same for whole pairs of one thread and name, of which this is one begin. The first
-	 * says whether nothing else matters, as far as the types are known.
+	 * says whether nothing else matters in the events of a type.
 	 */
-	bool (*takes_alike)(void *context);
+	bool (*takes_alike)(void *context, const struct kerf_type *type);
 	int (*alike)(void *context, const struct subject *begin, const int64_t *begins_ns,
 		     const int64_t *durations_ns, size_t count);
 };
@@ -110,12 +110,20 @@ struct pairs {
 
 /* What a kind of pair knows of one type. */
 struct pair_plan {
-	bool sides[2];
+	bool is_wanted, sides[2];
 	enum pair_reach reach;
 	int fields[PAIRS_MAX_FIELDS];
 	const char *name;
 	uint64_t name_hash;
 	bool is_scope;
+};
+
+/* What each event of a type does, where a pair is one thread's and goes by its name. */
+struct pair_role {
+	enum pair_side side;
+	uint64_t identity; /* of the name; 0 if each event must be looked at */
+	struct kerf_value name;
+	bool nests; /* else a thread is in one pair at a time */
 };
 
 /* A new kind is a row of builtin_pairs[]. */
@@ -138,8 +146,9 @@ struct builtin_pair {
 	int (*process)(struct pairs *pairs, struct process *process, enum process_change change,
 		       const struct run *event);
 	void (*gap)(struct pairs *pairs, const struct gap *gap);
-	/* Takes all its events of a steady batch, for a handler that has alike(). */
-	int (*batch)(struct pairs *pairs, const struct kerf_batch *batch);
+	/* For a type that it has bound. False if that keeps a batch from being taken whole. */
+	bool (*role)(const struct pairs *pairs, const struct kerf_type *type,
+		     struct pair_role *ret);
 	void (*free_state)(void *state);
 	/* Whether a trace with events of this type offers the pair. */
 	bool (*begins_with)(const struct builtin_pair *pair, const struct kerf_type *type);
@@ -201,3 +210,5 @@ extern const struct builtin_pair pair_of_types;
 int pair_of_constructors(void *pairs, struct track *track);
 bool pairs_can_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes);
 int pairs_take(void *pairs, const struct kerf_batch *batch, const struct lane *lanes);
+/* And as a consumer's batch(), for a kind that has roles and a handler that has alike(). */
+int pairs_take_threads(void *pairs, const struct kerf_batch *batch);

@@ -8,11 +8,11 @@ struct outlet {
 	struct summary *summary; /* NULL for one that is not selected */
 };
 
-static bool origin_decides(const struct names *names)
+static bool origin_decides(const struct names *names, const struct kerf_type *type)
 {
-	for (const struct name *name = names->list; name < names->list + names->count; name++)
-		if (name->seen || name->end != EITHER_END ||
-		    (name->meaning > MEANS_CGROUP && name->meaning != MEANS_FILE))
+	for (unsigned i = 0; i < names->count; i++)
+		if (names->list[i].end != EITHER_END || !names_is_of_origin(names, i, type) ||
+		    (names->list[i].meaning == MEANS_HOST && names->replay->trace->hosts))
 			return false;
 	return true;
 }
@@ -34,13 +34,14 @@ static bool can_take(const struct measure *m, const struct kerf_batch *batch, co
 	const struct query *q = m->query;
 	int64_t first_ns = batch->times_ns[0], last_ns = batch->times_ns[batch->rows - 1];
 	if (q->observe || q->tallied || q->selection.during ||
-	    !origin_decides(&q->selection.syntax.names) ||
 	    !selection_has_time(&q->selection, first_ns) ||
 	    !selection_has_time(&q->selection, last_ns) ||
 	    query_interval(q, first_ns) != query_interval(q, last_ns))
 		return false;
 	for (uint32_t g = 0; g < batch->group_count; g++)
-		if (fields[g] >= 0 && !column_fits_int64(&batch->groups[g], fields[g]))
+		if (fields[g] != LEAVE_GROUP &&
+		    (!origin_decides(&q->selection.syntax.names, batch->groups[g].type) ||
+		     (fields[g] >= 0 && !column_fits_int64(&batch->groups[g], fields[g]))))
 			return false;
 	return true;
 }

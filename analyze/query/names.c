@@ -163,6 +163,13 @@ bool names_need_processes(const struct names *names)
 	return false;
 }
 
+bool names_is_of_origin(const struct names *names, unsigned place, const struct kerf_type *type)
+{
+	const struct name *name = &names->list[place];
+	return names->fields[type->id][place] < 0 && name->meaning <= MEANS_HOST &&
+	       name->meaning != MEANS_KEY;
+}
+
 void names_attach(struct names *names, struct replay *replay)
 {
 	replay->needs_processes |= names_need_processes(names);

@@ -85,6 +85,8 @@ bool names_go_beyond(const struct names *names, unsigned meanings);
 
 bool names_need_processes(const struct names *names);
 
+/* Whether it has one value for all of a steady batch's events of this type and one origin. */
+bool names_is_of_origin(const struct names *names, unsigned place, const struct kerf_type *type);
 void names_attach(struct names *names, struct replay *replay);
 /* After every trace: -EINVAL for a name that meant nothing in any. */
 int names_check(const struct names *names, struct kerf_err *err);

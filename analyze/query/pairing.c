@@ -198,16 +198,18 @@ static int on_lasted(void *context, const int64_t *begins_ns, const int64_t *dur
 	return p->lasted(p->context, 0, begins_ns, durations_ns, count);
 }
 
-static bool takes_alike(void *context)
+static bool takes_alike(void *context, const struct kerf_type *type)
 {
 	const struct pairing *p = context;
 	const struct names *names = names_of(p);
-	for (const struct name *name = names->list; name < names->list + names->count; name++) {
-		bool is_of_thread = name->meaning >= MEANS_PID && name->meaning <= MEANS_HOST &&
-				    name->meaning != MEANS_CPU && name->meaning != MEANS_KEY;
-		bool is_text = name->may_be_text && name->meaning == MEANS_FIELD;
+	for (unsigned i = 0; i < names->count; i++) {
+		const struct name *name = &names->list[i];
+		bool is_derived =
+			name->derived >= 0 && p->spec->builtin->fields >> name->derived & 1;
 		if (name->end != EITHER_END ||
-		    (name->derived != DERIVED_NAME && (name->seen || !(is_of_thread || is_text))))
+		    (is_derived
+			     ? name->derived != DERIVED_NAME
+			     : name->meaning == MEANS_CPU || !names_is_of_origin(names, i, type)))
 			return false;
 	}
 	return true;

@@ -54,6 +54,33 @@ t() {
 	gives '[.min, .max, .lower_bound]' '[[1,2,true]]' t stats 'depth(io, Start, Done)'
 }
 
+@test "long blocks of pairs give the same, taken whole or event by event" {
+	awk 'BEGIN {
+		srand(1); split("Start Done", sides); split("begin end", roles)
+		for (s = 1; s <= 2; s++) {
+			printf "type %s \"#jobs[%%d] = %s %%d\" a:signed:key b:signed source=app\n", sides[s], sides[s]
+			printf "type %s0 %s:load %ss=load\n", roles[s], roles[s], roles[s]
+			printf "type %s1 \"%s:save %%d\" name:signed %ss=save\n", roles[s], roles[s], roles[s]
+			printf "type %s2 %s:scan %ss=scan\n", roles[s], roles[s], roles[s]
+		}
+		for (time = 1; time < 150000; time++) {
+			s = rand() < 0.52 ? 1 : 2; name = int(rand() * 3)
+			if (name == 1 && time > 500) name = 0
+			if (time % 5) print time, 7, sides[s], int(rand() * 4), int(rand() * (rand() < 0.5 ? 3 : 3000))
+			else print time, "7/" int(7 + rand() * 3), roles[s] name, (name == 1 ? time % 2 : "")
+			if (time == 500) print "flush"
+		} }' | write_trace long.kerf
+	# A condition on the duration needs each pair by itself.
+	for row in 'jobs[*],Start,Done' 'jobs[1],Start,Done --every 20us' 'jobs[*],Start,Done --fifo' \
+		span 'span --by name,tid' 'span --from 9us --where name!=load'; do
+		read -r pair rest <<<"$row"
+		read -ra options <<<"$rest --json"
+		figures() { kerf stats long.kerf "duration($1)" "${options[@]}" | jq -c 'del(.measure, .stddev)'; }
+		[[ $(figures "$pair") == *'"count":'[1-9]* ]]
+		same "$(figures "$pair")" "$(figures "$pair where duration >= 0")"
+	done
+}
+
 @test "a total that falls has wrapped at its width, or starts anew" {
 	gives '[.count, .sum, .unit]' '[[1,4000,"bytes"],[1,2000,"bytes/s"],[2,17,null]]' \
 		t stats 'delta(sys:disk.read_bytes)' 'rate(sys:disk.read_bytes)' 'delta(sys:disk.busy)'

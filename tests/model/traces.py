@@ -177,6 +177,8 @@ class Program:
             self.assign(path, value(), thread=thread)
             if repeats > 1 and rng.random() < 0.05:
                 self.plain()
+            if repeats > 1 and rng.random() < 0.3:
+                self.span()
         self.flush()
 
     def finish(self):

@@ -1,5 +1,4 @@
 /* The pair syscall. */
-#include "analyze/model/kernel/call_columns.h"
 #include "analyze/model/kernel/descriptors.h"
 
 #define AT_BEGIN (DERIVED(NAME) | DERIVED(PATH) | DERIVED(DIRECTION))
@@ -80,30 +79,16 @@ static int take(struct pairs *p, const struct pair_plan *plan UNUSED, const stru
 			  is_exec ? IN_PROCESS : IN_THREAD, &subject);
 }
 
-static int take_slowly(void *pairs, const struct run *event)
+static bool role(const struct pairs *p, const struct kerf_type *type, struct pair_role *ret)
 {
-	struct pairs *p = pairs;
-	p->replay->now_ns = run_time(event);
-	return take(p, NULL, event);
-}
-
-static int take_alike(void *pairs, const struct syscall *call, const struct run *entry,
-		      const int64_t *begins_ns, const int64_t *durations_ns, size_t count)
-{
-	struct pairs *p = pairs;
-	struct subject subject = subject_of(entry);
-	subject.derived = p->derived;
-	subject.name = p->derived[DERIVED_NAME] = call->name;
-	subject.known = DERIVED(NAME);
-	p->begins += count;
-	return p->handler.alike(p->handler.context, &subject, begins_ns, durations_ns, count);
-}
-
-static int take_batch(struct pairs *p, const struct kerf_batch *batch)
-{
-	arena_reset(&p->scratch);
-	return call_columns_match(&((struct calling *)p->state)->calls, batch, &p->scratch,
-				  &(struct call_takers){ take_slowly, take_alike, p });
+	const struct call_type *own = &((struct calling *)p->state)->calls.types[type->id];
+	const struct syscall *call = own->call;
+	ret->side = own->side;
+	if (call && (call->effect < CALL_FORKS || call->effect > CALL_ENDS)) {
+		ret->identity = call->number + 1;
+		ret->name = call->name;
+	}
+	return own->is_call && !own->is_old;
 }
 
 static int follow(struct pairs *p, struct process *process, enum process_change change,
@@ -131,7 +116,7 @@ const struct builtin_pair syscall_pair = {
 	.free_state = calling_free,
 	.bind = bind,
 	.event = take,
-	.batch = take_batch,
+	.role = role,
 	.process = follow,
 	.gap = forget,
 };
