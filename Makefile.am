@@ -190,32 +190,33 @@ libanalyze_a_SOURCES = \
 	analyze/commands/gates.h analyze/commands/hist.c analyze/commands/import.c \
 	analyze/commands/info.c analyze/commands/list.c analyze/commands/list.h \
 	analyze/commands/list_counters.c analyze/commands/list_events.c analyze/commands/listen.c \
-	analyze/commands/merge.c analyze/commands/plot.c analyze/commands/plot_live.c \
-	analyze/commands/plot_live.h analyze/commands/plot_table.c analyze/commands/plot_table.h \
-	analyze/commands/questions.c analyze/commands/questions.h analyze/commands/record.c \
-	analyze/commands/record_counters.c analyze/commands/record_probes.c \
-	analyze/commands/recorder.h analyze/commands/replay.c analyze/commands/rows.c \
-	analyze/commands/rows.h analyze/commands/script.c analyze/commands/snapshot.c \
-	analyze/commands/sql.c analyze/commands/sql_schema.c analyze/commands/staging.c \
-	analyze/commands/staging.h analyze/commands/state.c analyze/commands/stats.c \
-	analyze/commands/stats_table.c analyze/commands/stats_table.h analyze/commands/tabling.c \
-	analyze/commands/tabling.h analyze/commands/top.c analyze/commands/top.h \
-	analyze/commands/top_live.c analyze/commands/top_print.c analyze/commands/top_prometheus.c \
-	analyze/commands/top_read.c analyze/commands/tree.c analyze/commands/tree_cells.c \
-	analyze/commands/tree_columns.c analyze/commands/tree_columns.h \
-	analyze/commands/tree_lists.c analyze/commands/tree_lists.h analyze/commands/tree_rows.c \
-	analyze/commands/tree_rows.h analyze/compare/comparison.c analyze/compare/comparison.h \
-	analyze/compare/judge.c analyze/compare/lexicon.c analyze/compare/lexicon.h \
-	analyze/compare/matching.c analyze/compare/matching.h analyze/compare/ranks.c \
-	analyze/compare/ranks.h analyze/compare/shuffles.c analyze/compare/shuffles.h \
-	analyze/counters/catalog.c analyze/counters/catalog.h analyze/counters/entries.c \
-	analyze/counters/entries.h analyze/counters/recent.c analyze/counters/recent.h \
-	analyze/counters/vendor_file.c analyze/counters/vendor_library.c analyze/edit/copy.c \
-	analyze/edit/copy.h analyze/edit/edition.c analyze/edit/edition.h analyze/edit/embed.c \
-	analyze/edit/embed.h analyze/edit/excerpt.c analyze/edit/excerpt.h analyze/edit/merge.c \
-	analyze/edit/merge.h analyze/edit/pace.c analyze/edit/pace.h analyze/edit/redact.c \
-	analyze/edit/redact.h analyze/edit/rehost.c analyze/edit/rehost.h analyze/edit/scrub.c \
-	analyze/edit/scrub.h analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
+	analyze/commands/merge.c analyze/commands/picture.c analyze/commands/picture.h \
+	analyze/commands/plot.c analyze/commands/plot_live.c analyze/commands/plot_live.h \
+	analyze/commands/plot_table.c analyze/commands/plot_table.h analyze/commands/questions.c \
+	analyze/commands/questions.h analyze/commands/record.c analyze/commands/record_counters.c \
+	analyze/commands/record_probes.c analyze/commands/recorder.c analyze/commands/recorder.h \
+	analyze/commands/replay.c analyze/commands/rows.c analyze/commands/rows.h \
+	analyze/commands/script.c analyze/commands/snapshot.c analyze/commands/sql.c \
+	analyze/commands/sql_schema.c analyze/commands/staging.c analyze/commands/staging.h \
+	analyze/commands/state.c analyze/commands/stats.c analyze/commands/stats_table.c \
+	analyze/commands/stats_table.h analyze/commands/tabling.c analyze/commands/tabling.h \
+	analyze/commands/top.c analyze/commands/top.h analyze/commands/top_live.c \
+	analyze/commands/top_print.c analyze/commands/top_prometheus.c analyze/commands/top_read.c \
+	analyze/commands/tree.c analyze/commands/tree_cells.c analyze/commands/tree_columns.c \
+	analyze/commands/tree_columns.h analyze/commands/tree_lists.c \
+	analyze/commands/tree_lists.h analyze/commands/tree_rows.c analyze/commands/tree_rows.h \
+	analyze/compare/comparison.c analyze/compare/comparison.h analyze/compare/judge.c \
+	analyze/compare/lexicon.c analyze/compare/lexicon.h analyze/compare/matching.c \
+	analyze/compare/matching.h analyze/compare/ranks.c analyze/compare/ranks.h \
+	analyze/compare/shuffles.c analyze/compare/shuffles.h analyze/counters/catalog.c \
+	analyze/counters/catalog.h analyze/counters/entries.c analyze/counters/entries.h \
+	analyze/counters/recent.c analyze/counters/recent.h analyze/counters/vendor_file.c \
+	analyze/counters/vendor_library.c analyze/edit/copy.c analyze/edit/copy.h \
+	analyze/edit/edition.c analyze/edit/edition.h analyze/edit/embed.c analyze/edit/embed.h \
+	analyze/edit/excerpt.c analyze/edit/excerpt.h analyze/edit/merge.c analyze/edit/merge.h \
+	analyze/edit/pace.c analyze/edit/pace.h analyze/edit/redact.c analyze/edit/redact.h \
+	analyze/edit/rehost.c analyze/edit/rehost.h analyze/edit/scrub.c analyze/edit/scrub.h \
+	analyze/edit/weave.c analyze/export/chrome.c analyze/export/chrome.h \
 	analyze/export/chrome_counters.c analyze/export/chrome_pairs.c analyze/export/csv.c \
 	analyze/export/ctf.c analyze/export/ctf_classes.c analyze/export/ctf_classes.h \
 	analyze/export/export.c analyze/export/export.h analyze/export/fleet.c \

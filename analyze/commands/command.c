@@ -261,6 +261,17 @@ const char *call_option(const struct call *call, int option)
 	return NULL;
 }
 
+static void show_nothing(const char *name UNUSED, uint64_t done_bytes UNUSED,
+			 uint64_t total_bytes UNUSED)
+{
+}
+
+void call_hide_progress(struct call *call)
+{
+	static const struct voice voice = { terminal_note, show_nothing };
+	call->input.voice = &voice;
+}
+
 int call_needs_one_trace(struct call *call, const char *who)
 {
 	if (call->input.count > 1)

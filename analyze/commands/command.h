@@ -30,8 +30,7 @@ enum {
 	TAKES_EVERY = 8,
 	TAKES_NO_FILE = 16,
 	TAKES_FILE_OR_NONE = 32, /* without one, its input has no trace */
-	TAKES_FILE = 64,	 /* as all do that say nothing else */
-	TAKES_FOLLOW = 128,
+	TAKES_FOLLOW = 64,
 	TAKES_MEASURES = TAKES_FORMAT | TAKES_SELECTION | TAKES_BY | TAKES_EVERY,
 };
 
@@ -96,5 +95,7 @@ size_t call_list_selection(const struct call *call, struct arena *arena, const c
 const char *call_option(const struct call *call, int option);
 /* A whole number from 1 to most. *ret is left alone if the option was not given. */
 int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret);
+/* Its reading shows no progress from now on. */
+void call_hide_progress(struct call *call);
 /* Refuses a folder of several. who starts the message, as in "cut takes". */
 int call_needs_one_trace(struct call *call, const char *who);

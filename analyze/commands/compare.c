@@ -1,6 +1,6 @@
 #include "analyze/commands/compare/contest.h"
+#include "analyze/commands/picture.h"
 #include "analyze/commands/report/page.h"
-#include "analyze/commands/rows.h"
 
 enum {
 	OPT_ALIGN = OPT_AFTER_REQUEST
@@ -18,7 +18,7 @@ static int align(struct call *call, struct request *request)
 		return kerf_fail(
 			&call->err, EINVAL,
 			"--align draws, and does not go with --fail-on, --tree or --markdown");
-	TRY(rows_check_picture(call, call_option(call, 'o')));
+	TRY(picture_check(call, call_option(call, 'o')));
 	if (!request->asked_count) {
 		memcpy(request->asked, usual_courses, sizeof(usual_courses));
 		request->asked_count = COUNT_OF(usual_courses);

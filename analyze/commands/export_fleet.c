@@ -16,16 +16,10 @@ struct progress {
 	atomic_size_t taken, done;
 };
 
-static void show_nothing(const char *name UNUSED, uint64_t done_bytes UNUSED,
-			 uint64_t total_bytes UNUSED)
-{
-}
-
 static void work(struct call *call, const struct fleet *fleet, const struct receipt *receipts,
 		 size_t count, struct progress *progress)
 {
-	static const struct voice voice = { terminal_note, show_nothing };
-	call->input.voice = &voice;
+	call_hide_progress(call);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (size_t i; (i = progress->taken++) < count; progress->done++)
 		if (fleet_write(fleet, &receipts[i]) < 0) {
@@ -65,10 +59,10 @@ static int find_new(struct call *call, struct fleet *fleet, struct receipt *rece
 		    size_t *ret_count)
 {
 	AUTO(buffer_free) struct buffer options = { 0 };
-	for (const struct given *given = call->given; given < call->given + call->given_count;
-	     given++)
-		if (given->option > OWN_OPTION)
-			buffer_printf(&options, "%d %s\n", given->option, given->value);
+	const char *words[2 * MAX_GIVEN_OPTIONS];
+	for (size_t i = 0, count = call_list_selection(call, &call->query.arena, words); i < count;
+	     i++)
+		buffer_printf(&options, "%s\n", words[i]);
 	for (size_t i = 0; i < call->input.count; i++) {
 		struct trace *trace = &call->input.traces[i];
 		int is_done = fleet_has(fleet, i, buffer_string(&options), &receipts[*ret_count]);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analyze/commands/picture.h"
 #include "analyze/commands/questions.h"
 #include "analyze/query/bins.h"
 #include "analyze/view/histogram.h"
@@ -169,7 +170,7 @@ static int draw(struct hist *h, const char *picture)
 	AUTO(buffer_free) struct buffer page = { 0 };
 	svg_page(&page, call->input.is_folder ? "Distribution" : call->input.traces[0].name,
 		 &h->out, top);
-	return rows_write_picture(call, picture, &page);
+	return picture_write(call, picture, &page);
 }
 
 static int run(struct call *call)
@@ -183,7 +184,7 @@ static int run(struct call *call)
 			   : call_option(call, OPT_LINEAR) ? SCALE_LINEAR
 							   : SCALE_AUTO;
 	TRY(call_count(call, OPT_BINS, "--bins", BINS_MAX, &wanted));
-	TRY(rows_check_picture(call, picture));
+	TRY(picture_check(call, picture));
 	TRY(questions_add(call, &h.questions, call->arguments[0], true));
 
 	h.is_pooled = h.questions.formulas[0]->kind != FORMULA_MEASURE;

@@ -1,10 +1,8 @@
+#include "analyze/commands/picture.h"
 #include "analyze/commands/plot_live.h"
 #include "analyze/commands/plot_table.h"
 #include "analyze/query/live.h"
-#include "analyze/view/chart.h"
 #include "format/text.h"
-
-#define PLAIN_WIDTH 100
 
 enum {
 	OPT_DEVIATION = OWN_OPTION
@@ -105,7 +103,7 @@ static int draw(struct curves *curves, const char *picture)
 {
 	struct call *call = curves->call;
 	const struct trace *first = call->input.traces;
-	AUTO(buffer_free) struct buffer footnote = { 0 }, out = { 0 };
+	AUTO(buffer_free) struct buffer footnote = { 0 };
 	if (call->query.every_ns)
 		buffer_printf(&footnote, "Each value is for an interval of %s. ",
 			      units_show(call->query.every_ns, "ns").text);
@@ -119,26 +117,19 @@ static int draw(struct curves *curves, const char *picture)
 				     .wall = call->query.selection.wall && first->wall.count
 						     ? &first->wall
 						     : NULL,
-				     .width = picture ? CHART_SVG_COLUMNS
-						      : chart_terminal_columns(
-								terminal_columns() ?: PLAIN_WIDTH),
+				     .width = picture_chart_width(picture),
 			     } };
 	set_time_range(call, &d.chart);
 	TRY(add_series(curves, &d));
 	TRY(curves_trace(curves, receive, &d));
-	if (picture) {
-		chart_draw_svg(&out, &d.chart);
-		return rows_write_picture(call, picture, &out);
-	}
-	chart_draw_terminal(&out, &d.chart, terminal_has_colour());
-	return terminal_print(&out, &call->err);
+	return picture_show_chart(call, picture, &d.chart);
 }
 
 static int run(struct call *call)
 {
 	AUTO(curves_free)
 	struct curves curves = { .call = call, .deviation = call_option(call, OPT_DEVIATION) };
-	TRY(rows_check_picture(call, call_option(call, 'o')));
+	TRY(picture_check(call, call_option(call, 'o')));
 	struct live_plot live = { .curves = &curves };
 	if (query_may_go_live(&call->query, &call->input) && !call_option(call, 'o') &&
 	    !curves.deviation) {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analyze/query/live.h"
-#include "format/text.h"
+#include "analyze/view/histogram.h"
 
 #define BAR_WIDTH 30
 
@@ -39,14 +39,12 @@ static int start_table(struct live_plot *p)
 
 static void put_bar(struct live_plot *p, size_t question, double number, struct buffer *out)
 {
-	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
 	double least = p->least[question] = MIN(p->least[question], number);
 	double most = p->most[question] = MAX(p->most[question], number);
 	size_t length = most > least
 				? (size_t)lround((number - least) / (most - least) * 8 * BAR_WIDTH)
 				: 0;
-	buffer_repeat(out, "█", length / 8);
-	buffer_text(out, eighths[length % 8]);
+	histogram_put_bar(out, length);
 }
 
 static int put_row(struct live_plot *p, const struct answer *row, struct kerf_value value)

@@ -7,12 +7,6 @@ enum {
 	OPT_SPEED = OWN_OPTION
 };
 
-/* The terminal is its reader's. */
-static void show_no_progress(const char *name UNUSED, uint64_t done_bytes UNUSED,
-			     uint64_t total_bytes UNUSED)
-{
-}
-
 static int run(struct call *call)
 {
 	AUTO(editing_close) struct editing editing = { .staging.fd = -1 };
@@ -27,8 +21,7 @@ static int run(struct call *call)
 		return kerf_fail(
 			&call->err, EINVAL,
 			"replay writes a trace; pipe it into a command, as in '| kerf top -t -'");
-	static const struct voice voice = { terminal_note, show_no_progress };
-	call->input.voice = &voice;
+	call_hide_progress(call); /* the terminal is its reader's */
 	TRY(editing_open(&editing, call, "-", NULL));
 
 	/* Its reader may have seen enough. */

@@ -166,32 +166,6 @@ void rows_put_liveness(struct call *call, const struct formula *formula, const s
 		}
 }
 
-int rows_check_picture(struct call *call, const char *path)
-{
-	const char *suffix = path ? strrchr(path, '.') : NULL;
-	if (path && strcmp(path, "-") != 0 && (!suffix || strcasecmp(suffix, ".svg") != 0))
-		return kerf_fail(&call->err, EINVAL,
-				 "-o writes SVG, so its name must end in .svg, or be -");
-	if (path && call->table.format != TABLE_TEXT)
-		return kerf_fail(&call->err, EINVAL,
-				 "-o writes a picture, and does not go with --json or --csv");
-	return 0;
-}
-
-int rows_write_picture(struct call *call, const char *path, const struct buffer *picture)
-{
-	struct buffer copy = *picture;
-	TRY(buffer_check(picture, &call->err));
-	if (!strcmp(path, "-"))
-		return terminal_print(&copy, &call->err);
-
-	FILE *file = fopen(path, "we");
-	bool written = file && fwrite(picture->data, picture->len, 1, file);
-	if ((file && fclose(file)) || !written)
-		return kerf_fail(&call->err, errno, "cannot write %s: %m", path);
-	return 0;
-}
-
 void rows_note_losses(const struct trace *trace, const struct sources *sources, int64_t from_ns,
 		      int64_t to_ns)
 {

@@ -34,10 +34,6 @@ void rows_describe_unmatched(const struct tally *tally, struct buffer *out);
 void rows_put_liveness(struct call *call, const struct formula *formula, const struct answer *row,
 		       struct buffer *words);
 
-/* Writes a picture to the file that -o names. */
-int rows_check_picture(struct call *call, const char *path);
-int rows_write_picture(struct call *call, const char *path, const struct buffer *picture);
-
 /* Tells of events that are missing from the time range, for a command that has no column for it. */
 void rows_note_losses(const struct trace *trace, const struct sources *sources, int64_t from_ns,
 		      int64_t to_ns);

@@ -38,14 +38,18 @@ static bool is_single(const struct histogram *h)
 	return h->is_whole && !h->is_log && h->edges[1] - h->edges[0] == 1;
 }
 
+void histogram_put_bar(struct buffer *out, size_t eighths)
+{
+	static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	buffer_repeat(out, "█", eighths / 8);
+	buffer_text(out, ends[eighths % 8]);
+}
+
 /* However rare, a value shows. */
 static void put_bar(struct buffer *out, uint64_t count, uint64_t most, size_t cells)
 {
-	static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	size_t eighths = (size_t)MAX((double)count / (double)most * (double)cells * 8, 1);
 	buffer_text(out, "  ");
-	buffer_repeat(out, "█", eighths / 8);
-	buffer_text(out, ends[eighths % 8]);
+	histogram_put_bar(out, (size_t)MAX((double)count / (double)most * (double)cells * 8, 1));
 }
 
 static void put_label(struct buffer *out, const char *label, int width)

@@ -12,6 +12,8 @@ struct histogram {
 	bool is_log, is_whole; /* the second: of integers */
 };
 
+/* A bar of so many eighths of a cell. */
+void histogram_put_bar(struct buffer *out, size_t eighths);
 void histogram_draw_terminal(struct buffer *out, const struct histogram *histogram, unsigned width);
 /* Gives where the next panel starts. */
 double histogram_draw_svg(struct buffer *out, const struct histogram *histogram, double top);

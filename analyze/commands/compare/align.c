@@ -1,14 +1,13 @@
 /* Two recordings over each other, by the time of day. */
 #include <stdio.h>
 
-#include "analyze/commands/compare/contest.h"
+#include "analyze/commands/compare/wording.h"
+#include "analyze/commands/picture.h"
 #include "analyze/commands/questions.h"
-#include "analyze/view/chart.h"
 #include "format/text.h"
 
 #define DAY_NS (86400 * NS_PER_S)
 #define USUAL_INTERVALS 100
-#define PLAIN_WIDTH 100
 
 struct day {
 	struct input input;
@@ -206,8 +205,7 @@ static int print_rows(struct aligning *a)
 						 : (values[NEW] - values[BASE]) /
 							   fabs(values[BASE]) };
 		for (size_t i = 0; i < COUNT_OF(reals); i++)
-			table_put(table, isfinite(reals[i]) ? number_from(reals[i]) : VALUE_ABSENT,
-				  NULL);
+			table_put(table, wording_value(reals[i]), NULL);
 		table_put(table, value_string(a->days[BASE].questions.units[spot->question]), NULL);
 		rows_put_lost(table, lost);
 	}
@@ -272,7 +270,7 @@ static size_t choose(const struct aligning *a, const struct spot **chosen, size_
 
 static int draw(struct aligning *a, const char *picture)
 {
-	AUTO(buffer_free) struct buffer footnote = { 0 }, out = { 0 };
+	AUTO(buffer_free) struct buffer footnote = { 0 };
 	const struct wall *own = &a->days[BASE].input.traces->wall;
 	struct wall_pair midnight = { 0, wall_at(own, 0) - wall_local_ns(own, 0) +
 						 a->days[BASE].midnight_ns };
@@ -288,17 +286,11 @@ static int draw(struct aligning *a, const char *picture)
 		.from_ns = a->spots[0].interval * a->every_ns,
 		.to_ns = (a->spots[a->count - 1].interval + 1) * a->every_ns,
 		.wall = &(struct wall){ &midnight, 1, 1 },
-		.width = picture ? CHART_SVG_COLUMNS
-				 : chart_terminal_columns(terminal_columns() ?: PLAIN_WIDTH),
+		.width = picture_chart_width(picture),
 	};
 	for (size_t i = 0; i < 2 * count; i++)
 		TRY(draw_series(a, &chart, chosen[i / 2], (int)(i % 2)));
-	if (picture) {
-		chart_draw_svg(&out, &chart);
-		return rows_write_picture(a->call, picture, &out);
-	}
-	chart_draw_terminal(&out, &chart, terminal_has_colour());
-	return terminal_print(&out, &a->call->err);
+	return picture_show_chart(a->call, picture, &chart);
 }
 
 int align_run(struct call *call, const struct request *request, const char *picture)

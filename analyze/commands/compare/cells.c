@@ -90,11 +90,6 @@ int cells_start(struct contest *c)
 	return table->format == TABLE_TEXT ? 0 : rows_key_columns(c->call, taken);
 }
 
-static struct kerf_value real(double number)
-{
-	return isfinite(number) ? number_from(number) : VALUE_ABSENT;
-}
-
 static void put_name(struct contest *c, struct kerf_value value, const char *before,
 		     const char *safe)
 {
@@ -160,15 +155,17 @@ static void put_figures(struct contest *c, const struct row *row)
 {
 	struct table *table = &c->call->table;
 	double difference = row_difference(row);
-	table_put_as(table, real(row->medians[BASE]), wording_amount(row, row->medians[BASE]).text);
+	table_put_as(table, wording_value(row->medians[BASE]),
+		     wording_amount(row, row->medians[BASE]).text);
 	table_put_as(table, VALUE_ABSENT, wording_amount(row, row->spread).text);
-	table_put_as(table, real(row->medians[NEW]), wording_amount(row, row->medians[NEW]).text);
-	table_put_as(table, real(row_share(row, difference)),
+	table_put_as(table, wording_value(row->medians[NEW]),
+		     wording_amount(row, row->medians[NEW]).text);
+	table_put_as(table, wording_value(row_share(row, difference)),
 		     row_is_one_sided(row) ? "" : wording_change(row, difference).text);
 	table_put_as(table, VALUE_ABSENT, own_change(c, row).text);
-	table_put_as(table, real(row_share(row, row->low)), wording_interval(row).text);
-	table_put(table, real(row_share(row, row->high)), NULL);
-	table_put_as(table, real(row->p), row->is_judged ? wording_p(row->p).text : "");
+	table_put_as(table, wording_value(row_share(row, row->low)), wording_interval(row).text);
+	table_put(table, wording_value(row_share(row, row->high)), NULL);
+	table_put_as(table, wording_value(row->p), row->is_judged ? wording_p(row->p).text : "");
 	if (row->outcome == IS_WORSE)
 		table_alert(table);
 	table_put(table, value_string(c->paths[NEW] ? outcome_names[row->outcome] : NULL), NULL);
@@ -189,7 +186,7 @@ int cells_put(struct contest *c, const struct row *row, const char *indent)
 	const double reals[] = { c->paths[NEW] ? row_difference(row) : NAN, row->low, row->high,
 				 row->spread, row->p_alone };
 	for (size_t i = 0; i < COUNT_OF(reals); i++)
-		table_put(table, real(reals[i]), NULL);
+		table_put(table, wording_value(reals[i]), NULL);
 	table_put(table, value_if_known(row->node ?: INT64_C(-1)), NULL);
 	table_put(table, value_if_known(parent ?: INT64_C(-1)), NULL);
 	table_put(table,

@@ -20,11 +20,6 @@ static int compare_ranked(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: COMPARE(a->row->kind, b->row->kind) ?: COMPARE(a->row->node, b->row->node) ?: strcmp(a->row->scope, b->row->scope) ?: strcmp(a->row->metric, b->row->metric);
 }
 
-static struct kerf_value real(double number)
-{
-	return isfinite(number) ? number_from(number) : VALUE_ABSENT;
-}
-
 /* The whole run's come first, then the changes, and then all else. */
 static double weigh(const struct contest *c, const struct row *row)
 {
@@ -42,18 +37,18 @@ static void put_row(const struct contest *c, const struct row *row, struct kerf_
 	size_t runs = comparison_runs(&c->comparison);
 	double difference = row_difference(row);
 	for (size_t run = 0; run < runs; run++)
-		values[run] = real(row->values[run]);
+		values[run] = wording_value(row->values[run]);
 	PAGE_ROW(out, value_string(cells_kind_name(row->kind)), value_string(row->metric),
 		 page_cut(value_string(row->scope), 300), value_string(row->unit),
-		 real(row->medians[BASE]), real(row->medians[NEW]),
-		 real(row_share(row, difference)), real(row_share(row, row->low)),
-		 real(row_share(row, row->high)),
+		 wording_value(row->medians[BASE]), wording_value(row->medians[NEW]),
+		 wording_value(row_share(row, difference)), wording_value(row_share(row, row->low)),
+		 wording_value(row_share(row, row->high)),
 		 value_string(row->is_judged ? wording_p(row->p).text : ""),
 		 value_string(outcome_names[row->outcome]),
 		 value_string(lost_any(row->lost) ? rows_lost_text(row->lost).text : ""),
 		 value_unsigned(row->node),
 		 value_unsigned(row->node ? p->matching.nodes[row->node].parent : 0),
-		 real(row->node && p->places ? p->places[row->node].start : 0),
+		 wording_value(row->node && p->places ? p->places[row->node].start : 0),
 		 value_bool(row_is_echo(c, row) || (row_is_restless(row) && row->kind != OF_RUN)),
 		 value_array(values, runs));
 }

@@ -60,11 +60,11 @@ static inline double figure_join(size_t metric, double a, double b)
 
 /* nodes.c: the rows of matched processes. */
 int nodes_make_rows(struct contest *contest);
-/* The program that a node's processes run, and the command line of its last. */
+/* The program that a node's processes run. */
+const char *node_program(const struct population *population, uint32_t node);
+
 /* Each run is one process, which thus has nothing of its own to tell. */
 static inline bool population_is_one(const struct population *p)
 {
 	return p->matching.node_count == 2;
 }
-
-const char *node_program(const struct population *population, uint32_t node);

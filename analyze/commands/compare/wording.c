@@ -16,6 +16,11 @@ const char *const outcome_names[] = {
 	[IS_GONE] = "gone",
 };
 
+struct kerf_value wording_value(double number)
+{
+	return isfinite(number) ? number_from(number) : VALUE_ABSENT;
+}
+
 struct short_text wording_amount(const struct row *row, double amount)
 {
 	return isnan(amount) ? (struct short_text){ "-" } : units_show(amount, row->unit);

@@ -11,6 +11,8 @@
 
 extern const char *const outcome_names[];
 
+/* For JSON and CSV: absent unless it is finite. */
+struct kerf_value wording_value(double number);
 /* "1.25 ms", or "-" for NAN. */
 struct short_text wording_amount(const struct row *row, double amount);
 /* "+1.25 ms". */

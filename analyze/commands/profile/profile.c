@@ -1,4 +1,5 @@
 #include "analyze/commands/code_notes.h"
+#include "analyze/commands/picture.h"
 #include "analyze/commands/profile/profiler.h"
 #include "format/text.h"
 
@@ -80,7 +81,7 @@ static int take_view(struct profiler *p)
 		return kerf_fail(
 			&call->err, EINVAL,
 			"-n and --sort are for a list, and not for --tree, --folded, --source or -o");
-	return rows_check_picture(call, call_option(call, 'o'));
+	return picture_check(call, call_option(call, 'o'));
 }
 
 static int take_frames(struct profiler *p)

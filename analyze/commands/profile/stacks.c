@@ -1,6 +1,7 @@
 /* One event's whole stacks: folded into lines, or as a flame graph. */
 #include <inttypes.h>
 
+#include "analyze/commands/picture.h"
 #include "analyze/commands/profile/profiler.h"
 #include "analyze/view/flame.h"
 #include "format/text.h"
@@ -123,5 +124,5 @@ int profiler_flame(struct profiler *p, const char *path)
 	profiler_describe_event(p, all.event, &subtitle);
 	buffer_text(&subtitle, selection_is_empty(&call->query.selection) ? "" : "; a selection");
 	flame_finish(&flame, buffer_string(&title), buffer_string(&subtitle), &out);
-	return rows_write_picture(call, path, &out);
+	return picture_write(call, path, &out);
 }

@@ -4,12 +4,6 @@
 
 #define NAME_BYTES 56
 
-enum {
-	AT_NAME = AT_OWN,
-	AT_KEY,
-	AT_VALUE
-};
-
 struct item {
 	uint64_t number;
 	int64_t time_ns;
@@ -20,6 +14,7 @@ struct item {
 
 struct sieve {
 	size_t most;
+	size_t name_at, key_at, value_at; /* places among the columns */
 	uint64_t count;
 	uint64_t stride; /* the sample has one in so many, by a hash: a fixed step could beat with
 			    the trace */
@@ -65,19 +60,19 @@ static void thin_sample(struct sieve *s)
 static int put_value(void *context, const struct tuple *row)
 {
 	struct sieve *s = context;
-	const struct kerf_value *v = row->values, *name = &v[v[AT_NAME].kind  ? AT_NAME
-							     : v[AT_KEY].kind ? AT_KEY
-									      : AT_COMM];
+	const struct kerf_value *v = row->values, *name = &v[v[s->name_at].kind	 ? s->name_at
+							     : v[s->key_at].kind ? s->key_at
+										 : AT_COMM];
 	if (v[AT_TIME].kind == KERF_ABSENT)
 		return 0;
 	uint64_t number = s->count++;
-	bool is_top = value_compare(&v[AT_VALUE], &s->bar) > 0;
+	bool is_top = value_compare(&v[s->value_at], &s->bar) > 0;
 	while (s->even_count == s->most)
 		thin_sample(s);
 	if (!is_top && !is_sampled(s, number))
 		return 0;
 
-	struct item item = { number, v[AT_TIME].i, .value = v[AT_VALUE] };
+	struct item item = { number, v[AT_TIME].i, .value = v[s->value_at] };
 	for (size_t i = 0; i < COUNT_OF(item.origin); i++)
 		item.origin[i] = (int32_t)value_integer(&v[AT_PID + i], KERF_UNKNOWN);
 	s->text.len = 0;
@@ -103,14 +98,22 @@ static void put_item(struct buffer *out, const struct item *item, bool in_sample
 		 value_string(item->name), value_unsigned(in_sample));
 }
 
+static size_t place_of(const struct relation *relation, const char *column)
+{
+	size_t place = AT_OWN;
+	while (strcmp(relation->columns[place].name, column) != 0)
+		place++;
+	return place;
+}
+
 int report_values(struct call *call, const void *request)
 {
 	const struct values_request *r = request;
 	AUTO(tabling_close) struct tables tables = { 0 };
 	AUTO(buffer_free) struct buffer out = { 0 };
 	AUTO(sieve_free)
-	struct sieve s = { r->most, .stride = 1, calloc(r->most, sizeof(struct item)),
-			   calloc(r->most, sizeof(struct item)) };
+	struct sieve s = { r->most, .stride = 1, .even = calloc(r->most, sizeof(struct item)),
+			   .top = calloc(r->most, sizeof(struct item)) };
 	TRY(s.even && s.top ? tabling_start(call, &tables) : kerf_no_memory(&call->err));
 	struct tabulator t = { &tables,
 			       schema_find(&tables.schema, measure_rows.name),
@@ -118,6 +121,9 @@ int report_values(struct call *call, const void *request)
 			       put_value,
 			       &s,
 			       &call->err };
+	s.name_at = place_of(t.only, "name");
+	s.key_at = place_of(t.only, "key");
+	s.value_at = place_of(t.only, "value");
 	TRY(tabulator_run(&t, 0));
 
 	while (s.stride > 1 && s.even_count > s.most / 2)
