@@ -451,16 +451,16 @@ cli_tests = \
 	tests/cli/cut.bats tests/cli/damage.bats tests/cli/docs.bats tests/cli/emit.bats \
 	tests/cli/engines.bats tests/cli/examples.bats tests/cli/explain.bats \
 	tests/cli/export.bats tests/cli/faults.bats tests/cli/flight.bats tests/cli/format.bats \
-	tests/cli/fuzz.bats tests/cli/import_chrome.bats tests/cli/import_ctf.bats \
-	tests/cli/import_samples.bats tests/cli/import_text.bats tests/cli/import_tracedat.bats \
-	tests/cli/install.bats tests/cli/kernel_calls.bats tests/cli/kernel_events.bats \
-	tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats tests/cli/limits.bats \
-	tests/cli/list_counters.bats tests/cli/live.bats tests/cli/metrics.bats \
-	tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats tests/cli/output.bats \
-	tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats tests/cli/races.bats \
-	tests/cli/record.bats tests/cli/released.bats tests/cli/report.bats tests/cli/sampler.bats \
-	tests/cli/script.bats tests/cli/scripts.bats tests/cli/sql.bats tests/cli/stacks.bats \
-	tests/cli/symbols.bats tests/cli/target.bats tests/cli/top.bats \
+	tests/cli/fuzz.bats tests/cli/help_examples.bats tests/cli/import_chrome.bats \
+	tests/cli/import_ctf.bats tests/cli/import_samples.bats tests/cli/import_text.bats \
+	tests/cli/import_tracedat.bats tests/cli/install.bats tests/cli/kernel_calls.bats \
+	tests/cli/kernel_events.bats tests/cli/kernel_pairs.bats tests/cli/kernel_probes.bats \
+	tests/cli/limits.bats tests/cli/list_counters.bats tests/cli/live.bats \
+	tests/cli/metrics.bats tests/cli/model.bats tests/cli/network.bats tests/cli/options.bats \
+	tests/cli/output.bats tests/cli/parts.bats tests/cli/profile.bats tests/cli/query.bats \
+	tests/cli/races.bats tests/cli/record.bats tests/cli/released.bats tests/cli/report.bats \
+	tests/cli/sampler.bats tests/cli/script.bats tests/cli/scripts.bats tests/cli/sql.bats \
+	tests/cli/stacks.bats tests/cli/symbols.bats tests/cli/target.bats tests/cli/top.bats \
 	tests/cli/top_dashboard.bats tests/cli/top_live.bats tests/cli/tree.bats \
 	tests/cli/tree_view.bats tests/cli/untrusted.bats
 TESTS += $(cli_tests)

@@ -49,6 +49,13 @@ static uint64_t count_losses(const struct kerf_reader *reader)
 	return count;
 }
 
+static void put_problem(struct buffer *out, const struct kerf_value *problem)
+{
+	buffer_byte(out, ' ');
+	render_readable(out, problem, NULL);
+	buffer_byte(out, '\n');
+}
+
 static int print_text(struct call *call, const struct trace *trace, const struct findings *f)
 {
 	AUTO(buffer_free) struct buffer out = { 0 };
@@ -57,8 +64,7 @@ static int print_text(struct call *call, const struct trace *trace, const struct
 	for (size_t i = trace->flaw ? 1 : 0; i <= MIN(f->count, MAX_LISTED); i++) {
 		text_escape_string(&out, trace->name);
 		if (i < MIN(f->count, MAX_LISTED))
-			buffer_printf(&out, " %.*s\n", (int)f->problems[i].size,
-				      f->problems[i].text);
+			put_problem(&out, &f->problems[i]);
 	}
 	if (f->count > MAX_LISTED)
 		buffer_printf(&out, " has %zu more faults, and", f->count - MAX_LISTED);

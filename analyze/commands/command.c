@@ -1,6 +1,7 @@
 #include "analyze/commands/command.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "format/units.h"
 
@@ -158,6 +159,7 @@ static int parse_and_run(struct call *call, int argc, char **argv)
 	if (has_file) {
 		call->input.follows = call_option(call, OPT_FOLLOW);
 		TRY(input_open(&call->input, argv[optind], &voice, err));
+		TRY(call_spare_input(call, &call->input));
 		if (call_option(call, OPT_HOST))
 			TRY(input_choose_host(&call->input, call_option(call, OPT_HOST), err));
 		call->query.selection.syntax.input = &call->input;
@@ -259,6 +261,24 @@ const char *call_option(const struct call *call, int option)
 		if (call->given[i].option == option)
 			return call->given[i].value;
 	return NULL;
+}
+
+int call_spare_file(struct call *call, const char *path)
+{
+	const char *output = call_option(call, 'o');
+	struct stat written, source;
+	if (!output || !strcmp(output, "-") || stat(output, &written) < 0 ||
+	    (strcmp(path, "-") ? stat(path, &source) : fstat(STDIN_FILENO, &source)) < 0 ||
+	    written.st_dev != source.st_dev || written.st_ino != source.st_ino)
+		return 0;
+	return kerf_fail(&call->err, EINVAL, "-o: %s is the input, or one of the inputs", output);
+}
+
+int call_spare_input(struct call *call, const struct input *input)
+{
+	for (size_t i = 0; i < input->count; i++)
+		TRY(call_spare_file(call, input->traces[i].path));
+	return 0;
 }
 
 static void show_nothing(const char *name UNUSED, uint64_t done_bytes UNUSED,

@@ -95,6 +95,9 @@ size_t call_list_selection(const struct call *call, struct arena *arena, const c
 const char *call_option(const struct call *call, int option);
 /* A whole number from 1 to most. *ret is left alone if the option was not given. */
 int call_count(struct call *call, int option, const char *name, size_t most, size_t *ret);
+/* Refuses an -o that names this file, which is - for standard input; or any trace of an input. */
+int call_spare_file(struct call *call, const char *path);
+int call_spare_input(struct call *call, const struct input *input);
 /* Its reading shows no progress from now on. */
 void call_hide_progress(struct call *call);
 /* Refuses a folder of several. who starts the message, as in "cut takes". */

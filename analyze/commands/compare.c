@@ -14,10 +14,16 @@ static const struct asked usual_courses[] = {
 
 static int align(struct call *call, struct request *request)
 {
-	if (request->gate_count || request->shows_tree || request->is_markdown)
-		return kerf_fail(
-			&call->err, EINVAL,
-			"--align draws, and does not go with --fail-on, --tree or --markdown");
+	static const int of_verdicts[] = { OPT_FAIL_ON,		 OPT_TREE,
+					   OPT_MARKDOWN,	 OPT_MARGIN,
+					   OPT_HIGHER_IS_BETTER, OPT_NO_FOLD,
+					   OPT_SYSROOT,		 OPT_DEBUG_DIR };
+	for (const struct option *option = call->command->options; option->name; option++)
+		for (size_t i = 0; i < COUNT_OF(of_verdicts); i++)
+			if (option->val == of_verdicts[i] && call_option(call, option->val))
+				return kerf_fail(&call->err, EINVAL,
+						 "--align draws, and does not go with --%s",
+						 option->name);
 	TRY(picture_check(call, call_option(call, 'o')));
 	if (!request->asked_count) {
 		memcpy(request->asked, usual_courses, sizeof(usual_courses));
@@ -39,6 +45,9 @@ static int run(struct call *call)
 	if (call->query.every_ns || (path && !strcasecmp(strrchr(path, '.') ?: "", ".svg")))
 		return kerf_fail(&call->err, EINVAL, "%s is for --align",
 				 call->query.every_ns ? "--every" : "a picture of -o");
+	if (path && request.is_markdown)
+		return kerf_fail(&call->err, EINVAL,
+				 "-o writes a page, and does not go with --markdown");
 	TRY(path ? page_check(call) : 0);
 	request.makes_page = path;
 	request.shows_tree |= request.makes_page;

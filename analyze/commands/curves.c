@@ -119,6 +119,7 @@ int curves_find(struct curves *c)
 		if (c->questions.formulas[i]->kind != FORMULA_MEASURE && !call->query.every_ns)
 			TRY(choose_interval(c));
 	}
+	TRY(rows_check_wall(call));
 	TRY(questions_answer(call, &c->questions));
 	questions_note_estimates(call, &c->questions);
 	if (call->table.column_count)

@@ -35,7 +35,7 @@ static int run(struct call *call)
 				 "--sysroot and --debug-dir are for --embed-symbols");
 
 	TRY(code_take_paths(call, &code.paths));
-	TRY(editing_open(&editing, call, call_option(call, 'o'), call->input.traces->path));
+	TRY(editing_open(&editing, call, call_option(call, 'o')));
 	if (call_option(call, OPT_REDACT)) {
 		redaction_prepare(&redaction);
 		request.steps = &redaction.step;

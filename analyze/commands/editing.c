@@ -7,14 +7,14 @@
 
 #define MOST_LEVEL 19
 
-int editing_open(struct editing *e, struct call *call, const char *path, const char *input)
+int editing_open(struct editing *e, struct call *call, const char *path)
 {
 	size_t level = 0;
 	if (!path)
 		return kerf_fail(&call->err, EINVAL,
 				 "-o names the trace to write, as in -o new.kerf");
 	TRY(call_count(call, OPT_LEVEL, "--level", MOST_LEVEL, &level));
-	TRY(staging_open_file(&e->staging, path, input, &call->err));
+	TRY(staging_open_file(&e->staging, path, &call->err));
 	return edition_open(&e->edition, e->staging.fd, strcmp(path, "-") ? path : "the output",
 			    (int)level, &call->err);
 }

@@ -19,8 +19,8 @@ struct editing {
 	struct edition edition;
 };
 
-/* path is NULL where -o is missing. input may be NULL. */
-int editing_open(struct editing *editing, struct call *call, const char *path, const char *input);
+/* path is NULL where -o is missing. */
+int editing_open(struct editing *editing, struct call *call, const char *path);
 /* After the edition has been finished. */
 int editing_commit(struct editing *editing);
 void editing_close(struct editing *editing);

@@ -78,9 +78,8 @@ static int run(struct call *call)
 			pairs[e.pair_count++] = given->value;
 
 	TRY(input_keep(&call->input, &call->err));
-	TRY(exporter->makes_folder
-		    ? staging_open_folder(&output, path, &call->err)
-		    : staging_open_file(&output, path, call->input.traces->path, &call->err));
+	TRY(exporter->makes_folder ? staging_open_folder(&output, path, &call->err)
+				   : staging_open_file(&output, path, &call->err));
 	e.fd = output.fd;
 	TRY(exporter->takes_tables ? write_tables(call, exporter, e) : exporter->write(&e) ?: review(call, &e));
 	return staging_commit(&output, &call->err);

@@ -17,9 +17,7 @@ static void say(const struct judging *j, const struct answer *row, const char *v
 	if (j->call->query.grouping.key_count)
 		buffer_text(&text, " for");
 	rows_describe_keys(j->call, row->group, &text);
-	if (j->call->query.every_ns)
-		buffer_printf(&text, " from %s",
-			      units_show(answer_time(&j->call->query, row), "ns").text);
+	rows_describe_interval(j->call, row, &text);
 	if (lost_any(lost))
 		buffer_printf(&text, ", and %s events are lost", rows_lost_text(lost).text);
 	terminal_note("gate '%s' %s: it is %s", j->gate->text, verdict, buffer_string(&text));

@@ -116,9 +116,8 @@ static int describe(struct hist *h, const struct answer *row, struct histogram *
 	if (!row && call->query.every_ns)
 		buffer_printf(&h->heading, " for every %s",
 			      units_show(call->query.every_ns, "ns").text);
-	else if (call->query.every_ns)
-		buffer_printf(&h->heading, " from %s",
-			      units_show(answer_time(&call->query, row), "ns").text);
+	else if (row)
+		rows_describe_interval(call, row, &h->heading);
 	buffer_printf(&h->figures, "%" PRIu64 " value%s:", summary->count,
 		      summary->count == 1 ? "" : "s");
 	for (size_t i = 0; i < COUNT_OF(figures); i++) {
@@ -188,6 +187,7 @@ static int run(struct call *call)
 	TRY(questions_add(call, &h.questions, call->arguments[0], true));
 
 	h.is_pooled = h.questions.formulas[0]->kind != FORMULA_MEASURE;
+	TRY(call->query.every_ns && !h.is_pooled ? rows_check_wall(call) : 0);
 	TRY(input_keep(&call->input, &call->err));
 	TRY(questions_answer(call, &h.questions));
 	questions_note_estimates(call, &h.questions);

@@ -11,7 +11,8 @@ static int run(struct call *call)
 	if (!path)
 		return kerf_fail(&call->err, EINVAL,
 				 "-o names the trace to write, as in -o trace.kerf");
-	TRY(staging_open_file(&output, path, call->arguments[0], &call->err));
+	TRY(call_spare_file(call, call->arguments[0]));
+	TRY(staging_open_file(&output, path, &call->err));
 	TRY(input_import(&call->input, call->arguments[0], output.fd, &report, &call->err));
 	TRY(staging_commit(&output, &call->err));
 	if (isatty(STDERR_FILENO))

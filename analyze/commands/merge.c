@@ -1,7 +1,5 @@
 #include "analyze/edit/merge.h"
 
-#include <sys/stat.h>
-
 #include "analyze/commands/editing.h"
 
 enum {
@@ -25,14 +23,8 @@ static void merging_free(struct merging *m)
 static int add_input(struct call *call, struct merging *m, const char *path)
 {
 	struct input *input = &m->inputs[m->count++];
-	struct stat output, st;
 	TRY(input_open(input, path, call->input.voice, &call->err));
-	for (size_t i = 0; i < input->count && stat(call_option(call, 'o'), &output) == 0; i++)
-		if (stat(input->traces[i].path, &st) == 0 && st.st_dev == output.st_dev &&
-		    st.st_ino == output.st_ino)
-			return kerf_fail(&call->err, EINVAL, "-o: %s is one of the inputs",
-					 call_option(call, 'o'));
-
+	TRY(call_spare_input(call, input));
 	/* There may be more parts than descriptors. */
 	struct trace *trace = input->traces;
 	if (!input->is_folder && !trace->is_converted && trace->offset == 0 &&
@@ -87,7 +79,7 @@ static int run(struct call *call)
 	AUTO(merging_free)
 	struct merging m = { .inputs = calloc((size_t)call->argument_count, sizeof(struct input)) };
 	AUTO(editing_close) struct editing editing = { .staging.fd = -1 };
-	TRY(m.inputs ? editing_open(&editing, call, call_option(call, 'o'), NULL)
+	TRY(m.inputs ? editing_open(&editing, call, call_option(call, 'o'))
 		     : kerf_no_memory(&call->err));
 	for (int i = 0; i < call->argument_count; i++)
 		TRY(add_input(call, &m, call->arguments[i]));

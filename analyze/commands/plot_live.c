@@ -70,10 +70,12 @@ static void note_loss(const struct call *call, const struct questions *questions
 		      const struct answer *row)
 {
 	struct lost lost = answer_lost(&call->query, questions->formulas[row->question], row);
-	if (lost_any(lost) && call->table.format != TABLE_TEXT)
-		terminal_note("%s from %s: %s lost", questions->texts[row->question],
-			      units_show(answer_time(&call->query, row), "ns").text,
-			      rows_lost_events(lost).text);
+	AUTO(buffer_free) struct buffer from = { 0 };
+	if (!lost_any(lost) || call->table.format == TABLE_TEXT)
+		return;
+	rows_describe_interval(call, row, &from);
+	terminal_note("%s%s: %s lost", questions->texts[row->question], buffer_string(&from),
+		      rows_lost_events(lost).text);
 }
 
 int live_plot_print(void *plot)

@@ -22,7 +22,7 @@ static int run(struct call *call)
 			&call->err, EINVAL,
 			"replay writes a trace; pipe it into a command, as in '| kerf top -t -'");
 	call_hide_progress(call); /* the terminal is its reader's */
-	TRY(editing_open(&editing, call, "-", NULL));
+	TRY(editing_open(&editing, call, "-"));
 
 	/* Its reader may have seen enough. */
 	int r = editing_excerpt(&editing, call, (struct excerpt_request){ .speed = speed });

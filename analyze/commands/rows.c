@@ -90,6 +90,26 @@ void rows_put_short_time(struct call *call, const struct trace *trace, int64_t t
 			 rows_short_wall_width() < WALL_WIDTH);
 }
 
+int rows_check_wall(struct call *call)
+{
+	if (!call->query.selection.wall || call->input.count == 1)
+		return 0;
+	return kerf_fail(
+		&call->err, EINVAL,
+		"--wall: the traces of a folder are laid over each other from their starts, and have no wall time in common; 'kerf merge' joins them");
+}
+
+void rows_describe_interval(const struct call *call, const struct answer *row, struct buffer *out)
+{
+	const struct wall *wall = &call->input.traces->wall;
+	int64_t time_ns = answer_time(&call->query, row);
+	if (call->query.every_ns)
+		buffer_printf(out, " from %s",
+			      call->query.selection.wall && wall->count
+				      ? wall_show(wall, time_ns).text
+				      : units_show(time_ns, "ns").text);
+}
+
 static const char *key_word(const struct call *call, unsigned key)
 {
 	return call->query.selection.syntax.names.list[call->query.grouping.names[key]].word;

@@ -20,6 +20,11 @@ void rows_put_short_time(struct call *call, const struct trace *trace, int64_t t
 /* How many columns a wall time takes there. */
 size_t rows_short_wall_width(void);
 
+/* For intervals and plots, in which several traces are laid over each other: refuses --wall. */
+int rows_check_wall(struct call *call);
+/* Under --every: " from 1.5 s", or the wall time. */
+void rows_describe_interval(const struct call *call, const struct answer *row, struct buffer *out);
+
 /* The keys of --by. One that would clash with a name in taken, which ends with NULL, gets by_ in
  * front. */
 int rows_key_columns(struct call *call, const char *const *taken);

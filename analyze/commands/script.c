@@ -57,14 +57,17 @@ static int read_all(struct call *call, struct script *script)
 	for (size_t i = 0; i < call->input.count && !script->is_stopped; i++) {
 		struct trace *trace = &call->input.traces[i];
 		TRY(script_read(script, trace));
-		if (script->is_stopped)
-			return 0;
-		TRY(selection_review(s, false));
-		TRY(selection_is_empty(s) ? 0 : survey_glance(&call->query.known, s->replay));
+		if (!script->is_stopped) {
+			TRY(selection_review(s, false));
+			TRY(selection_is_empty(s) ? 0
+						  : survey_glance(&call->query.known, s->replay));
+		}
 		rows_note_losses(trace, script->keeps_variables ? NULL : &script->sources,
-				 s->from_ns, s->to_ns);
+				 s->from_ns, script->is_stopped ? script->now_ns : s->to_ns);
 	}
-	return selection_diagnose(s, &call->query.known, call->input.voice, &call->err);
+	return script->is_stopped
+		       ? 0
+		       : selection_diagnose(s, &call->query.known, call->input.voice, &call->err);
 }
 
 static int run_script(struct call *call, const struct shelves *shelves)

@@ -12,7 +12,7 @@ enum {
 static int take_whole(struct call *call, const char *socket_path, const char *path)
 {
 	AUTO(staging_close) struct staging output = { .fd = -1 };
-	TRY(staging_open_file(&output, path, NULL, &call->err));
+	TRY(staging_open_file(&output, path, &call->err));
 	TRY(snapshot_fetch(socket_path, 0, output.fd, path, &call->err));
 	return staging_commit(&output, &call->err);
 }
@@ -24,7 +24,7 @@ static int take_last(struct call *call, const char *socket_path, const char *pat
 	TRY(units_parse_time(last, "--last", &last_ns, &call->err));
 	if (last_ns <= 0)
 		return kerf_fail(&call->err, EINVAL, "--last needs a time above 0");
-	TRY(editing_open(&editing, call, path, NULL));
+	TRY(editing_open(&editing, call, path));
 	TRY(editing_fetch(call, socket_path, last_ns));
 	if (call->input.traces->end_ns < last_ns)
 		terminal_note("the recorder holds only the last %s",

@@ -53,21 +53,25 @@ static int name_part(struct staging *s, const char *path, struct kerf_err *err)
 	return 0;
 }
 
-int staging_open_file(struct staging *s, const char *path, const char *input, struct kerf_err *err)
+/* Such as /dev/stdout, which may stand for a file, and must not be replaced itself. */
+static bool is_descriptor(const char *path)
 {
-	struct stat st, source;
+	return !strncmp(path, "/proc/", strlen("/proc/")) ||
+	       (!strncmp(path, "/dev/", strlen("/dev/")) &&
+		strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0);
+}
+
+int staging_open_file(struct staging *s, const char *path, struct kerf_err *err)
+{
+	struct stat st;
 	bool is_stdout = !strcmp(path, "-"), exists = !is_stdout && stat(path, &st) == 0;
 	s->path = path;
 	if (is_stdout && isatty(STDOUT_FILENO))
 		return kerf_fail(err, EINVAL,
 				 "-o -: standard output is a terminal; pipe or redirect it");
-	if (exists && input && stat(input, &source) == 0 && st.st_dev == source.st_dev &&
-	    st.st_ino == source.st_ino)
-		return kerf_fail(err, EINVAL, "-o: %s is the input", path);
 	if (is_stdout) {
 		s->fd = dup(STDOUT_FILENO);
-	} else if (exists && (!S_ISREG(st.st_mode) || !strncmp(path, "/dev/", strlen("/dev/")) ||
-			      !strncmp(path, "/proc/", strlen("/proc/")))) {
+	} else if (exists && (!S_ISREG(st.st_mode) || is_descriptor(path))) {
 		s->fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
 	} else {
 		TRY(name_part(s, path, err));

@@ -13,9 +13,8 @@ struct staging {
 	int fd;		     /* of a file */
 };
 
-/* "-" is standard output. It refuses to replace its input, which may be NULL. */
-int staging_open_file(struct staging *staging, const char *path, const char *input,
-		      struct kerf_err *err);
+/* "-" is standard output. */
+int staging_open_file(struct staging *staging, const char *path, struct kerf_err *err);
 /* The path is new, or an empty folder. */
 int staging_open_folder(struct staging *staging, const char *path, struct kerf_err *err);
 int staging_commit(struct staging *staging, struct kerf_err *err);

@@ -141,6 +141,7 @@ static int run(struct call *call)
 {
 	AUTO(stats_free) struct stats s = { .call = call };
 	bool only_value = call_option(call, OPT_VALUE), slowest = call_option(call, OPT_SLOWEST);
+	TRY(call->query.every_ns && !slowest ? rows_check_wall(call) : 0);
 	TRY(ask(call, &s));
 	if (only_value)
 		TRY(check_value_call(call, &s.questions));

@@ -61,7 +61,9 @@ static void put_sum(struct table *table, const struct measure *m, const struct t
 		*--at = (char)('0' + abs((int)(rest % 10)));
 	if (sum < 0)
 		*--at = '-';
-	table_put_digits(table, at, units_show((long double)sum, unit).text);
+	AUTO(buffer_free) struct buffer shown = { 0 };
+	render_amount(&shown, (long double)sum, unit);
+	table_put_digits(table, at, buffer_string(&shown));
 }
 
 static int put_statistics(struct call *call, const struct measure *m, const struct tally *tally,

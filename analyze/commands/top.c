@@ -159,8 +159,9 @@ static int take_options(struct top *top)
 			TRY(take_show(top, call->given[i].value));
 	TRY(take_sort(top, call_option(call, OPT_SORT) ?: "mean"));
 	TRY(take_grouping(top));
-	if (call_option(call, 't') && (call->table.format != TABLE_TEXT || top->summaries))
-		return kerf_fail(&call->err, EINVAL, "-t does not go with --json, --csv or -c");
+	if (call_option(call, 't') &&
+	    (call->table.format != TABLE_TEXT || top->summaries || call_option(call, 'n')))
+		return kerf_fail(&call->err, EINVAL, "-t does not go with --json, --csv, -c or -n");
 	if (top->is_prometheus && (call_option(call, 't') || call->table.format != TABLE_TEXT ||
 				   top->summaries || call->input.count > 1))
 		return kerf_fail(
@@ -186,7 +187,11 @@ static int fetch(struct call *call, const char *socket_path)
 					     : "--last is for --socket");
 	TRY(units_parse_time(call_option(call, OPT_LAST) ?: "1min", "--last", &last_ns,
 			     &call->err));
-	return socket_path ? editing_fetch(call, socket_path, MAX(last_ns, 1)) : 0;
+	if (last_ns <= 0)
+		return kerf_fail(&call->err, EINVAL, "--last needs a time above 0");
+	if (call_option(call, OPT_LAST) && call->query.selection.from.kind)
+		return kerf_fail(&call->err, EINVAL, "give --last or --from, and not both");
+	return socket_path ? editing_fetch(call, socket_path, last_ns) : 0;
 }
 
 static int run(struct call *call)

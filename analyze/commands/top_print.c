@@ -303,6 +303,10 @@ static int print_trace(struct top *top, struct trace *trace)
 {
 	const struct history *h = &top->history;
 	TRY(top_read(top, trace));
+	if (top->is_prometheus && !top->is_live && has_enough(top) && !call_option(top->call, 's'))
+		terminal_note(
+			"--prometheus sums up only the first %zu samples; --from chooses later ones",
+			top->samples);
 	if (!top->origin || h->first == h->end)
 		return 0;
 	if (!is_scrap(top))

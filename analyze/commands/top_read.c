@@ -111,15 +111,13 @@ static int on_sample(void *context)
 	return top->sampled(top);
 }
 
-static int review(struct top *top)
+/* Before the last trace of a folder, a later one may have what the selection names. */
+static int diagnose(struct top *top, bool is_last)
 {
 	struct call *call = top->call;
-	struct query *query = &call->query;
-	TRY(selection_review(&query->selection, false));
-	TRY(survey_glance(&query->known, query->selection.replay));
-	return call->input.is_folder ? 0
-				     : selection_diagnose(&query->selection, &query->known,
-							  call->input.voice, &call->err);
+	return is_last ? selection_diagnose(&call->query.selection, &call->query.known,
+					    call->input.voice, &call->err)
+		       : 0;
 }
 
 int top_read(struct top *top, struct trace *trace)
@@ -144,7 +142,11 @@ int top_read(struct top *top, struct trace *trace)
 	}
 
 	int r = replay_run(selection->replay);
+	bool is_last = trace == &call->input.traces[call->input.count - 1];
 	if (r == TOP_ENOUGH)
-		return names_check(&selection->syntax.names, &call->err) ?: 1;
-	return r < 0 ? r : review(top);
+		return diagnose(top, is_last || !top->is_past_end) ?: 1;
+	TRY(r);
+	TRY(selection_review(selection, false));
+	TRY(survey_glance(&call->query.known, selection->replay));
+	return diagnose(top, is_last);
 }

@@ -120,6 +120,16 @@ static void put_image(struct tree_columns *c, const struct tree_line *line, int 
 		table_skip(table_of(c));
 }
 
+static void put_comm(struct tree_columns *c, const struct tree_line *line, int part)
+{
+	if (!line->thread) {
+		put_image(c, line, part);
+		return;
+	}
+	process_put_thread(&c->text, line->thread);
+	table_put_as(table_of(c), VALUE_ABSENT, buffer_string(&c->text));
+}
+
 static void put_pid(struct tree_columns *c, const struct tree_line *line, int part UNUSED)
 {
 	if (line->row->crowd.count == 1)
@@ -300,7 +310,7 @@ const struct tree_column tree_column_list[] = {
 	{ "pid", "pid", put_pid, 0, IN_DATA | IS_SORTED, 60, FOLD_BY_PID },
 	{ "uid", "uid", put_image, IMAGE_UID, IN_DATA, 0, 0 },
 	{ "user", "user", put_fact, FACT_USER, IN_DATA | IS_LEFT, 0, 0 },
-	{ "comm", "comm", put_image, IMAGE_COMM, IN_DATA | IS_LEFT | IS_SORTED, 0, FOLD_BY_COMM },
+	{ "comm", "comm", put_comm, IMAGE_COMM, IN_DATA | IS_LEFT | IS_SORTED, 0, FOLD_BY_COMM },
 	{ "filename", "filename", put_image, IMAGE_FILENAME, IN_DATA | IS_LEFT, 0, 0 },
 	{ "argv", "argv", put_fact, FACT_ARGV, IN_DATA | IS_LEFT, 0, 0 },
 	{ "argv_cut", "argv cut", put_fact, FACT_ARGV_CUT, IN_DATA, 0, 0 },

@@ -161,12 +161,7 @@ static int put_strands(struct tree_rows *r, const struct fold_row *parent, struc
 
 		draw_branches(r, parent->depth + 1,
 			      at == count && (!parent->below || parent->is_closed));
-		buffer_text(&r->command, "{");
-		if (first->comm.kind == KERF_ABSENT)
-			buffer_text(&r->command, "thread");
-		else
-			render_readable(&r->command, &first->comm, NULL);
-		buffer_text(&r->command, "}");
+		process_put_thread(&r->command, first);
 		if (row.crowd.count > 1)
 			buffer_printf(&r->command, " ×%" PRIu32, row.crowd.count);
 		r->has_folded |= row.crowd.count > 1;
@@ -209,12 +204,22 @@ static int take_row(void *context, const struct fold_row *row)
 	return is_text && r->shows_threads && !row->is_mixed ? put_threads(r, row) : 0;
 }
 
+static bool shows_command(const struct tree_columns *c)
+{
+	for (size_t i = 0; i < c->count; i++)
+		if (!strcmp(c->chosen[i]->key, "command"))
+			return true;
+	return false;
+}
+
 int tree_rows_put(struct tree_rows *r)
 {
 	struct call *call = r->columns.census->call;
 	r->fold.tree = &r->columns.census->tree;
 	r->fold.take = take_row;
 	r->fold.context = r;
+	/* Only that column tells that a row stands for several. */
+	r->fold.folds &= shows_command(&r->columns);
 
 	/* To shorten a command well, its room must be known before its row is made. */
 	if (!r->room) {

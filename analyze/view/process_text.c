@@ -231,6 +231,16 @@ void process_put_execs(struct buffer *out, const struct tree *tree, const struct
 	process_put_command(out, tree, node->exec, less(room, width_from(out, start)));
 }
 
+void process_put_thread(struct buffer *out, const struct tree_thread *thread)
+{
+	buffer_text(out, "{");
+	if (thread->comm.kind == KERF_ABSENT)
+		buffer_text(out, "thread");
+	else
+		render_readable(out, &thread->comm, NULL);
+	buffer_text(out, "}");
+}
+
 struct short_text process_status(const struct tree_node *node)
 {
 	struct short_text out = { "?" };

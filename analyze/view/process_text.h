@@ -19,6 +19,9 @@ void process_put_brief(struct buffer *out, const struct tree *tree, const struct
 void process_put_execs(struct buffer *out, const struct tree *tree, const struct tree_node *node,
 		       size_t room);
 
+/* "{worker}". */
+void process_put_thread(struct buffer *out, const struct tree_thread *thread);
+
 /* "0", "7", "SIGTERM", "running", "lost sight" or "?". */
 struct short_text process_status(const struct tree_node *node);
 

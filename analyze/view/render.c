@@ -75,6 +75,11 @@ void render_seconds(struct buffer *out, int64_t time_ns)
 	put_digits(out, size % NS_PER_S, 9);
 }
 
+void render_amount(struct buffer *out, long double number, const char *unit)
+{
+	text_escape_string(out, units_show(number, unit).text);
+}
+
 /* With as few digits as read back the same. */
 static void put_float(struct buffer *out, double number)
 {
@@ -160,7 +165,7 @@ void render_readable(struct buffer *out, const struct kerf_value *value, const c
 		buffer_text(out, "-");
 	} else if (value->kind == KERF_FLOAT ? isfinite(value->f)
 					     : unit && value->kind <= KERF_UNSIGNED) {
-		buffer_text(out, units_show(value_real(value), unit).text);
+		render_amount(out, value_real(value), unit);
 	} else if (value->kind == KERF_STRING) {
 		text_escape(out, value->text, value->size, "");
 	} else if (value->kind != KERF_ARRAY) {

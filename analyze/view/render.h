@@ -9,6 +9,9 @@ void render_hex(struct buffer *out, uint64_t number);
 /* "12.000345678". */
 void render_seconds(struct buffer *out, int64_t time_ns);
 
+/* As units_show(), and safe for a terminal even if the unit is a trace's. */
+void render_amount(struct buffer *out, long double number, const char *unit);
+
 /* Exact, as a statement or a condition would write it: text is in quotes. */
 void render_literal(struct buffer *out, const struct kerf_value *value);
 /* Rounded and with a unit, which may be NULL; text is bare, and a list is words for a shell. */

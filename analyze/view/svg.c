@@ -38,7 +38,7 @@ void svg_value_axis(struct buffer *out, const struct axis *axis, double top, con
 {
 	long double tick;
 	for (unsigned i = 0; axis_tick(axis, i, &tick); i++) {
-		double y = svg_y(axis, top, (double)tick);
+		double y = svg_y(axis, top, tick);
 		buffer_printf(out, "<path d=\"M%d %.1fh%d\" stroke=\"#e4e4e4\"/>\n", SVG_LEFT, y,
 			      SVG_PANEL_WIDTH);
 		svg_text(out, SVG_LEFT - 8, y + 4, "end", axis_label(axis, tick).text);

@@ -24,7 +24,7 @@ void svg_value_axis(struct buffer *out, const struct axis *axis, double top, con
 /* A mark with its label, below a panel. */
 void svg_tick(struct buffer *out, double x, double bottom, const char *label);
 
-static inline double svg_y(const struct axis *axis, double top, double value)
+static inline double svg_y(const struct axis *axis, double top, long double value)
 {
 	return top + (1 - axis_share(axis, value)) * SVG_PANEL_HEIGHT;
 }

@@ -132,6 +132,9 @@ day() {
 	gives '[.time_of_day, .base, .new]' '[["23:00:00",1,null],["00:00:00",2,5],["01:00:00",3,6]]' \
 		kerf compare one.kerf other.kerf --align -m sys:load.running --every 1h
 	refuses 2 'has no wall time' builds --align
+	for option in --margin=1% --higher-is-better=cpu --no-fold --tree; do
+		refuses 2 "does not go with ${option%=*}" builds --align $option
+	done
 	refuses 2 'is for --align' builds --every 1s
 }
 

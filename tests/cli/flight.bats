@@ -190,6 +190,8 @@ subprocess.run("kerf snapshot --socket door -o now.kerf", shell=True, check=True
 	refuses 125 "cannot write to no/such/" kerf record --ring 1M -o no/such/ -- true
 	refuses 2 "--socket names the recorder" kerf snapshot
 	refuses 2 "--last is for --socket" kerf top --last 1s
+	refuses 2 "above 0" kerf top --socket door --last 0
+	refuses 2 "--last or --from" kerf top --socket door --last 1s --from 2s
 }
 
 @test "the systemd unit is sound, and its command line is the recorder's" {

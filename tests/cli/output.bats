@@ -112,3 +112,54 @@ t() {
 		mentions "$(kerf "$command" --help)" $'Examples:\n  kerf '
 	done
 }
+
+@test "-o replaces no trace that is read, of either side, in a folder or on standard input" {
+	mkdir runs
+	write_trace a.kerf <<<$'fact wall_ns signed 1\ntype e e x:signed\n0 1 e 1\n1s 1 e 2'
+	tee b.kerf b.svg runs/1.kerf runs/2.kerf <a.kerf >/dev/null
+	refuses 2 "one of the inputs" kerf compare a.kerf b.kerf -m e.x -o b.kerf
+	refuses 2 "one of the inputs" kerf compare runs a.kerf -m e.x -o runs/2.kerf
+	refuses 2 "one of the inputs" kerf compare a.kerf b.svg --align -m e.x -o b.svg
+	refuses 2 "one of the inputs" kerf plot b.svg e.x -o b.svg
+	refuses 2 "one of the inputs" kerf export runs --format sqlite -o runs/2.kerf
+	# shellcheck disable=SC2094
+	refuses 2 "one of the inputs" kerf cut - --to 1ms -o b.kerf <b.kerf
+	for file in b.kerf b.svg runs/2.kerf; do
+		cmp a.kerf $file
+	done
+}
+
+@test "a command that fails leaves an earlier output, also in /dev/shm" {
+	public=$(mktemp -d -p /dev/shm) || skip "/dev/shm cannot be written"
+	write_trace t.kerf <<<$'type e e x:signed\n0 1 e 1'
+	echo earlier >"$public/out.kerf"
+	refuses 2 "no type of event" kerf cut t.kerf --type absent -o "$public/out.kerf"
+	same "$(<"$public/out.kerf")" earlier
+}
+
+@test "a field's unit stays text, on a terminal and in Markdown" {
+	local command words
+	write_trace t.kerf <<<$'type e e x:unsigned:plain:\e[2J<b>\n0 1 e 1\n1s 1 e 18446744073709551615\n2s 1 e 9'
+	for command in 'stats t.kerf e.x' 'stats t.kerf e.x --slowest 1' 'hist t.kerf e.x' 'plot t.kerf e.x --deviation' \
+		'compare t.kerf t.kerf -m e.x' 'compare t.kerf t.kerf -m e.x --markdown'; do
+		read -ra words <<<"$command"
+		kerf "${words[@]}" >out
+		grep -q 2J out
+		run -1 grep $'\e' out
+	done
+	run -1 grep '<b>' out
+}
+
+@test "an interval has its wall time in every message, and that of a folder has none" {
+	local command
+	mkdir hosts
+	write_trace hosts/1.kerf <<<$'fact wall_ns signed 1767225500000000000\ntype e e x:signed\n0 1 e 0\n101s 1 e 1\n103s 1 e 4'
+	write_trace hosts/2.kerf <<<$'fact wall_ns signed 1767225600000000000\ntype e e x:signed\n0 1 e 0\n1s 1 e 2\n3s 1 e 8'
+	mentions "$(kerf hist hosts/2.kerf e.x --every 2s --wall)" "e.x from 2026-01-01T00:00:02"
+	mentions "$(kerf stats hosts/2.kerf --fail-on 'sum(e.x) > 5' --every 2s --wall 2>&1)" "it is 8 from 2026-01-01T00:00:02"
+	gives '.wall[11:19]' '["00:00:03","00:00:03"]' kerf stats hosts e.x --slowest 2 --wall
+	for command in stats hist plot; do
+		refuses 2 "no wall time in common" kerf $command hosts e.x --by file --every 2s --wall
+	done
+	refuses 2 "no wall time in common" kerf plot hosts e.x --wall --json
+}

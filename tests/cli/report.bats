@@ -111,5 +111,19 @@ browse() {
 	refuses 2 "is the input" kerf report t.kerf -o t.kerf
 	refuses 2 "unknown function 'duraton'" kerf report t.kerf -m 'duraton(span)' -o t.html
 	refuses 2 "no event has a field 'n'" kerf report t.kerf --where 'n > 1' -o t.html
+	refuses 2 "--source-dir absent" kerf report t.kerf --source-dir absent -o t.html
+	refuses 2 "--sysroot absent" kerf report t.kerf --sysroot absent -o t.html
+	refuses 2 "does not go with --markdown" kerf compare t.kerf t.kerf --markdown -o t.html
 	same "$(compgen -G 't.html*')" ""
+}
+
+@test "a counter has a series" {
+	write_trace t.kerf <<-'EOF'
+		type own counter:read name:string:key value:unsigned:cumulative enabled_ns:unsigned running_ns:unsigned by-pid
+		0 7 own cycles 0 0 0
+		599999999 7 own cycles 3000 10 10
+	EOF
+	kerf report t.kerf -o t.html
+	mentions "$(grep -aA2 -F '"counter(cycles)"' t.html)" '["cycles","","counter(cycles)",null,true]'
+	grep -aqx '\[599,3000000\]' t.html
 }

@@ -192,3 +192,15 @@ fails() {
 		same "$(lua "local h = kerf.histogram{step = 1} h:add($n) print(h:bins()[1].low)")" $n
 	done
 }
+
+@test "a script that stops is told of the losses up to then" {
+	write_trace t.kerf <<-'EOF'
+		type tick tick source=app
+		type loss kerf:loss source:string count:signed until_ns:signed
+		1ms - loss app 3 2000000
+		3ms 7 tick
+		4ms - loss app 50 5000000
+	EOF
+	echo 'kerf.on("tick", kerf.stop)' >stops.lua
+	mentions "$(kerf script t.kerf stops.lua 2>&1)" ": 3 events that this rests on are lost"
+}

@@ -298,3 +298,22 @@ app.py 10 0.0 10.0 100.0 10.0 0.0 - 0.0 - - - - 1.9M 0.0 1 30
 	needs python3
 	python3 "$KERF_SOURCE/tests/model/top.py" 40
 }
+
+@test "a mistake in the selection is told of a folder too, and where the reading ends early" {
+	mkdir days
+	cp "$BATS_FILE_TMPDIR/minute.kerf" days
+	run -2 kerf top days --where 'cmom == 3' -s 1000
+	mentions "$output" "no event has a field 'cmom'"
+	run -2 of_minute --during 'absent, lacking' -c 1
+	mentions "$output" "absent"
+	refuses 2 "-c or -n" of_minute -t -n 3
+}
+
+@test "--prometheus tells where it leaves out samples" {
+	{
+		echo 'type sweep kerf:sweep duration_ns:unsigned'
+		seq -f '%.0fms - sweep 0' 0 100010
+	} | write_trace t.kerf
+	mentions "$(kerf top t.kerf --prometheus 2>&1)" "only the first 100000 samples"
+	same "$(of_minute --prometheus 2>&1 | grep -c 'only the first')" 0
+}

@@ -69,6 +69,7 @@ large() {
 209 processes, 8.12 s of CPU time, 12 failed
 ×N sums N like siblings, (+N) hides N descendants; see --under and --no-fold."
 	same "$(large --no-fold | wc -l)" 211
+	same "$(large --columns pid,comm)" "$(large --columns pid,comm --no-fold)"
 	same "$(large --csv | wc -l)" 210
 	holds 'length == 209' large
 }
@@ -154,6 +155,7 @@ large() {
 	process_trace t.kerf <events
 	same "$(kerf tree t.kerf --threads --columns pid,elapsed,cpu,command | sed -n 3,4p)" "  5     8 ms    3 ms  ├─{logger}
   2    10 ms    1 ms  └─helper"
+	same "$(kerf tree t.kerf --threads --columns pid,comm | sed -n 3p)" "  5  {logger}"
 	same "$(kerf tree t.kerf | grep -c logger)" 0
 	for ((i = 100; i < 160; i++)); do
 		printf '2ms 1 fork 1 %d\n4ms 1/%d tended pool 1000000\n' $i $i

@@ -52,6 +52,7 @@ static int survey_day(struct call *call, const char *path, struct day *day)
 {
 	const struct selection *s = &call->query.selection;
 	TRY(input_open(&day->input, path, call->input.voice, &call->err));
+	TRY(call_spare_input(call, &day->input));
 	TRY(input_keep(&day->input, &call->err));
 	day->first_ns = INT64_MAX;
 	for (struct trace *trace = day->input.traces; trace < day->input.traces + day->input.count;
@@ -155,6 +156,7 @@ static int read_day(struct aligning *a, int side)
 	for (size_t i = 0; i < a->request->asked_count; i++)
 		TRY(questions_add(&day->part, &day->questions, a->request->asked[i].text, false));
 	TRY(questions_answer(&day->part, &day->questions));
+	questions_note_estimates(&day->part, &day->questions);
 	for (size_t i = 0; i < day->questions.answers.count; i++)
 		TRY(add_spot(a, side, &day->questions.answers.rows[i]));
 	return 0;

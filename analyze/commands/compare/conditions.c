@@ -46,6 +46,15 @@ void conditions_free(struct conditions *conditions)
 	free(conditions);
 }
 
+/* Of the probes in a list of events: another build has other ones. */
+static void drop_offsets(char *list)
+{
+	while ((list = strstr(list, "=0x"))) {
+		const char *rest = strchrnul(list, ',');
+		memmove(list, rest, strlen(rest) + 1);
+	}
+}
+
 /* Those that bear on the figures, in one spelling. The engine that ran is a fact of its own. */
 static void put_options(struct buffer *out, const struct kerf_value *words)
 {
@@ -73,8 +82,8 @@ static void put_options(struct buffer *out, const struct kerf_value *words)
 		buffer_printf(out, "%s%s%s", out->len ? " " : "", known->name ? "--" : "",
 			      known->name ?: "");
 		buffer_text(out, known->has_arg ? "=" : "");
-		if (option == 'e' && strstr(optarg, "=0x")) /* another build has other offsets */
-			*strstr(optarg, "=0x") = '\0';
+		if (option == 'e')
+			drop_offsets(optarg);
 		text_escape_string(out, known->has_arg ? optarg
 					: known->name  ? ""
 						       : argv[optind - 1]);

@@ -88,6 +88,7 @@ static int open_sides(struct contest *c)
 	c->comparison = (struct comparison){ .margin = c->request->margin, .rounds = c->rounds };
 	for (int side = BASE; side <= NEW && c->paths[side]; side++) {
 		TRY(input_open(&c->inputs[side], c->paths[side], &voice, err));
+		TRY(call_spare_input(c->call, &c->inputs[side]));
 		TRY(input_keep(&c->inputs[side], err));
 		if ((c->comparison.runs[side] = c->inputs[side].count) > COMPARISON_MAX_RUNS)
 			return kerf_fail(err, E2BIG, "%s has %zu runs, and a side has at most %d",

@@ -102,5 +102,5 @@ int paper_write(struct contest *c)
 		buffer_printf(&note, "%s is damaged or unfinished\n", c->entries[run].trace->name);
 		TRY(c->entries[run].is_damaged ? page_add_notes(&page, buffer_string(&note)) : 0);
 	}
-	return page_write(&page, c->paths[BASE]);
+	return page_write(&page);
 }

@@ -23,7 +23,16 @@ struct kerf_value wording_value(double number)
 
 struct short_text wording_amount(const struct row *row, double amount)
 {
-	return isnan(amount) ? (struct short_text){ "-" } : units_show(amount, row->unit);
+	AUTO(buffer_free) struct buffer safe = { 0 };
+	struct short_text out = { "-" };
+	if (isnan(amount))
+		return out;
+	render_amount(&safe, amount, row->unit);
+	snprintf(out.text, sizeof(out.text), "%s", buffer_string(&safe));
+	/* The unit may be a trace's, and stands in Markdown without quotes. */
+	for (char *at = out.text; (at = strpbrk(at, "`*[<&@~"));)
+		*at = '?';
+	return out;
 }
 
 struct short_text wording_step(const struct row *row, double amount)

@@ -183,7 +183,7 @@ void page_put_selection(const struct call *call, struct buffer *out)
 	page_put_row(out, values, count);
 }
 
-int page_write(struct page *page, const char *input)
+int page_write(struct page *page)
 {
 	AUTO(staging_close) struct staging output = { .fd = -1 };
 	AUTO(buffer_free) struct buffer notes = { 0 };
@@ -193,7 +193,7 @@ int page_write(struct page *page, const char *input)
 		PAGE_ROW(&notes, page->notes.texts[i]);
 	page_add(page, "notes", NULL, &notes);
 	TRY(buffer_check(&page->data, err));
-	TRY(staging_open_file(&output, call_option(page->call, 'o'), input, err));
+	TRY(staging_open_file(&output, call_option(page->call, 'o'), err));
 	TRY(tape_write_to_fd(&output.fd, page_template, (size_t)(place - page_template), err));
 	TRY(tape_write_to_fd(&output.fd, page->data.data, page->data.len, err));
 	TRY(tape_write_to_fd(&output.fd, rest, strlen(rest), err));

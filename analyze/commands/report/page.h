@@ -36,7 +36,7 @@ int page_ask(struct page *page, const char *name, const char *about, const struc
 /* The options of the selection, as a list of words. */
 void page_put_selection(const struct call *call, struct buffer *out);
 /* Writes the file that -o names. */
-int page_write(struct page *page, const char *input);
+int page_write(struct page *page);
 
 /* Values as a JSON list, on a line. */
 void page_put_row(struct buffer *out, const struct kerf_value *values, size_t count);

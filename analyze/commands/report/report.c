@@ -74,21 +74,20 @@ static int add_distribution(struct page *page, const char *text, size_t most, bo
 				&(struct values_request){ text, most }));
 }
 
-static int add_profile(struct page *page)
+static int add_profile(struct page *page, const struct search_paths *paths)
 {
-	AUTO(flames_free) struct flames flames = { 0 };
+	AUTO(flames_free) struct flames flames = { .code.paths = *paths };
 	AUTO(buffer_free) struct buffer lines = { 0 };
 	struct call *call = page->call;
 	const char *hottest[FLAMES_HOTTEST], *words[2 * MAX_GIVEN_OPTIONS + 3] = { "--source" };
 	size_t count = 2;
-	TRY(code_take_paths(call, &flames.code.paths));
 	if (flames_read_in_time(&flames, call) < 0)
 		return excuse(page, "the profile", 0);
 	flames_put(&flames, &lines);
 	page_add(page, "flames", NULL, &lines);
 
-	for (const struct given *given = call->given;
-	     given < call->given + call->given_count && count < 16; given++)
+	for (const struct given *given = call->given; given < call->given + call->given_count;
+	     given++)
 		if (given->option >= OPT_SYSROOT && given->option <= OPT_SOURCE_FOLDER) {
 			words[count++] =
 				(const char *[]){ "--sysroot", "--debug-dir",
@@ -133,7 +132,11 @@ static int run(struct call *call)
 	AUTO(tabling_close) struct tables tables = { 0 };
 	AUTO(survey_free) struct survey survey = { .wants_counters = true };
 	struct measures m = { 0 };
+	struct search_paths paths = { 0 };
+	const char *source_folder = call_option(call, OPT_SOURCE_FOLDER);
 	TRY(page_check(call));
+	TRY(code_take_paths(call, &paths));
+	TRY(source_folder ? code_check_folder(call, "--source-dir", source_folder) : 0);
 	TRY(call_needs_one_trace(call, "report takes"));
 	TRY(tabling_open(call, &tables));
 	TRY(trace_needs_one_host(call->input.traces, "a report shows", &call->err));
@@ -150,9 +153,9 @@ static int run(struct call *call)
 		   page_make(&page, "processes", NULL, report_processes, NULL)));
 	TRY(excuse(&page, "the series", page_make(&page, "series", NULL, report_series, &survey)));
 	TRY(excuse(&page, "the events", page_make(&page, "events", NULL, report_events, NULL)));
-	TRY(survey.has_stacks ? add_profile(&page) : 0);
+	TRY(survey.has_stacks ? add_profile(&page, &paths) : 0);
 	tabling_note_losses(call, NULL);
-	return page_write(&page, call->input.traces->path);
+	return page_write(&page);
 }
 
 const struct command report_command = {

@@ -132,8 +132,11 @@ static int chart_offer(struct charting *c, const struct offer *offer)
 			buffer_printf(&text, u->is_rate ? "rate(%s)" : "%s", u->field);
 			return chart(c, (struct charted){ buffer_string(&text), u->title, BY_KEY });
 		}
-	if (offer->kind == OFFER_COUNTER && !strncmp(offer->text, "counter(", strlen("counter(")))
-		return chart(c, (struct charted){ offer->text, offer->text, SUM_A_SECOND });
+	if (offer->kind == OFFER_COUNTER) {
+		buffer_printf(&text, "counter(%s)", offer->text);
+		return chart(c,
+			     (struct charted){ buffer_string(&text), offer->text, SUM_A_SECOND });
+	}
 	if (offer->kind == OFFER_VARIABLE && offer->numeric && !offer_is_recorders(offer))
 		return chart(c, (struct charted){ offer->text, offer->text, BY_KEY });
 	return 0;
