@@ -21,21 +21,13 @@ static int take_stdout(struct destination *d, struct kerf_err *err)
 	return 0;
 }
 
-static bool is_folder(const char *path)
-{
-	struct stat st;
-	return (*path && path[strlen(path) - 1] == '/') ||
-	       (stat(path, &st) == 0 && S_ISDIR(st.st_mode));
-}
-
 /* Other links than these are replaced. */
 bool destination_is_stream(const char *path)
 {
 	struct stat st;
 	if (stat(path, &st) == 0 && !S_ISREG(st.st_mode))
 		return !S_ISDIR(st.st_mode);
-	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
-	       !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6);
+	return !strcmp(path, "-") || paths_is_descriptor(path);
 }
 
 static int set_aside(struct destination *d, struct kerf_err *err)
@@ -57,7 +49,7 @@ int destination_open(struct destination *d, const char *path, struct kerf_err *e
 	if (!strcmp(path, "-"))
 		return take_stdout(d, err);
 
-	bool stream = destination_is_stream(path) || is_folder(path);
+	bool stream = destination_is_stream(path) || paths_is_folder(path);
 	struct stat st;
 	if (!stream && lstat(path, &st) == 0)
 		TRY(set_aside(d, err));
@@ -80,7 +72,7 @@ int destination_choose(struct destination *d, struct recorder *r, struct kerf_er
 		d->name = "the parts";
 		return rotation_open(r, &d->outlet, err);
 	}
-	if (k->ring_bytes && (o->output_named ? is_folder(o->output) : k->socket != NULL))
+	if (k->ring_bytes && (o->output_named ? paths_is_folder(o->output) : k->socket != NULL))
 		d->name = "the ring";
 	else
 		TRY(destination_open(d, o->output, err));

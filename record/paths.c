@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -125,6 +124,21 @@ int paths_check(const char *path)
 {
 	AUTO(spot_close) struct spot spot;
 	return find(path, false, &spot);
+}
+
+bool paths_is_folder(const char *path)
+{
+	struct stat st;
+	return (*path && path[strlen(path) - 1] == '/') ||
+	       (stat(path, &st) == 0 && S_ISDIR(st.st_mode));
+}
+
+/* Without /proc, the links in /dev lead nowhere, and only their names tell. */
+bool paths_is_descriptor(const char *path)
+{
+	AUTO(spot_close) struct spot spot;
+	return (find(path, true, &spot) == 0 && spot.is_magic) || !strcmp(path, "/dev/stdin") ||
+	       !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr");
 }
 
 const char *paths_why(void)

@@ -54,10 +54,8 @@ static int list_earlier(struct shelf *s, struct kerf_err *err)
 
 int shelf_open(struct shelf *s, const char *output, size_t keep, struct kerf_err *err)
 {
-	struct stat st;
 	size_t len = strlen(output);
-	bool is_folder =
-		(len && output[len - 1] == '/') || (stat(output, &st) == 0 && S_ISDIR(st.st_mode));
+	bool is_folder = paths_is_folder(output);
 	*s = (struct shelf){ .keep = keep };
 	if (!len || len > sizeof(s->stem) - 64)
 		return kerf_fail(err, EINVAL, "-o: the path is empty, or too long");

@@ -38,6 +38,18 @@ setup_file() {
 	[[ ! -e ran && ! -e trace.kerf ]]
 }
 
+@test "a link to an open file is written through, and a file below /proc/PID is like any other" {
+	ln -s /dev/stderr link
+	record -o link -- true 2>through
+	[[ -L link && ! -e link.old ]]
+	kerf check through
+
+	record -o /proc/self/cwd/trace.kerf -- true
+	cp trace.kerf first
+	record -o /proc/self/cwd/trace.kerf -- true
+	cmp first trace.kerf.old
+}
+
 @test "an existing file becomes FILE.old, a link is not followed, and a new trace is private" {
 	echo kept >target
 	ln -s target trace.kerf
