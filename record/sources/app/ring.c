@@ -203,7 +203,7 @@ static int take_event(struct ring *ring, struct ring_context *context, uint32_t 
 				    ? take_text(words, letter, texts[i], &cut)
 				    : take_number(words, letter, site->fields[i].spare_bits);
 	}
-	if (UNLIKELY(words->garbled || words->at != words->end))
+	if (UNLIKELY(words->garbled || words->at != words->end) && !site->is_unparsed)
 		return GARBLED;
 	if (UNLIKELY(cut))
 		TRY(recorder_warn(context->recorder, "long strings",

@@ -185,19 +185,26 @@ static int add_type(struct sites *sites, struct site *site, const struct site_de
 
 	/* The events of a site that gets no type are counted as lost. */
 	int r = kerf_writer_add_type(sites->recorder->writer, &d.type, &site->type, err);
-	return r == -E2BIG || r == -EINVAL ? 0 : r;
+	if (r != -E2BIG && r != -EINVAL)
+		return r;
+	error_describe(&d.problem, -r, "the KERF() events of some formats are lost: %s",
+		       err->message);
+	return recorder_warn(sites->recorder, "no type", d.problem.message, err);
 }
 
 int sites_define(struct sites *sites, const struct site_description *from, const struct site **ret,
 		 struct kerf_err *err)
 {
+	static const struct site one_too_many = { .is_unparsed = true };
 	char key[1 + MAX_FORMAT_BYTES + 1];
 	unsigned len = (unsigned)snprintf(key, sizeof(key), "%c%s",
 					  '0' + 2 * from->kind + from->format_cut, from->format);
 	struct site *found;
 	HASH_FIND(hh, sites->table, key, len, found);
-	if ((*ret = found) || HASH_COUNT(sites->table) > KERF_MAX_TYPES)
+	if (found || HASH_COUNT(sites->table) > KERF_MAX_TYPES) {
+		*ret = found ?: &one_too_many;
 		return 0;
+	}
 
 	AUTO_FREE struct site *site = calloc(1, sizeof(*site) + len);
 	if (!site)

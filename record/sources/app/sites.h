@@ -8,6 +8,7 @@
 
 struct site {
 	const struct kerf_type *type; /* NULL where the trace can hold no more types */
+	bool is_unparsed;	      /* and its fields are not known either */
 	bool is_text;		      /* kerf_emit(): each event chooses its type */
 	uint32_t field_count;
 	struct {
