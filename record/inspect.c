@@ -29,20 +29,12 @@ const char *inspect_memory(struct recorder *r, struct task *task)
 	return status;
 }
 
-static void count_faults(struct recorder *r, struct member *member)
-{
-	struct process_stat stat;
-	member->faults = procfs_read_stat(&r->procfs, member->pid, 0, &stat)
-				 ? known_plus(stat.minor_faults, stat.major_faults)
-				 : -1;
-}
-
 void inspect_usage(struct recorder *r, struct task *task)
 {
 	task->usage = usage_of_thread(&r->procfs, task->member->pid, task->tid);
 	task->stage = MAX(task->stage, TASK_EXITING);
 	if (task->member->thread_total == 1)
-		count_faults(r, task->member);
+		task->member->faults = usage_faults(&r->procfs, task->member->pid, 0);
 }
 
 int inspect_ended(struct recorder *r, struct task *task, const siginfo_t *info,
@@ -60,7 +52,7 @@ int inspect_ended(struct recorder *r, struct task *task, const siginfo_t *info,
 		r->workload.ending = *info;
 	}
 	if (member->thread_total > 1)
-		count_faults(r, member);
+		member->faults = usage_faults(&r->procfs, member->pid, 0);
 	struct cpu_times times = usage_cpu_times(member->pid);
 	member->status = info->si_code == CLD_EXITED ? W_EXITCODE(info->si_status, 0)
 						     : W_EXITCODE(0, info->si_status);

@@ -61,6 +61,14 @@ struct cpu_times usage_cpu_times(pid_t pid)
 		cpu_ns, (struct ticks){ user_ns, read_clock(pid, TICKS_OF_BOTH, clock_gettime) });
 }
 
+int64_t usage_faults(struct procfs *procfs, pid_t pid, pid_t tid)
+{
+	struct process_stat stat;
+	return procfs_read_stat(procfs, pid, tid, &stat)
+		       ? known_plus(stat.minor_faults, stat.major_faults)
+		       : -1;
+}
+
 /* Of a line such as "se.nr_migrations     :    3", which the thread's name above could imitate. */
 static int64_t sched_value(const char *text, const char *key)
 {
@@ -90,8 +98,8 @@ bool usage_renew(struct procfs *procfs, pid_t pid, pid_t tid, const struct threa
 	int64_t sched[3];
 	procfs_numbers(procfs_read_task(procfs, pid, tid, "schedstat", PROCFS_SMALL), sched, 3);
 	*ret = USAGE_UNKNOWN;
-	if (sched[2] >
-	    0) { /* else never scheduled: a kernel that keeps no such figures says so too */
+	/* A kernel that keeps no such figures says that the thread has never been scheduled. */
+	if (sched[2] > 0) {
 		if (sched[0] == before->cpu_ns && sched[1] == before->runq_ns)
 			return false;
 		ret->cpu_ns = sched[0];

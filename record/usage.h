@@ -24,6 +24,9 @@ struct cpu_times usage_split(int64_t cpu_ns, struct ticks ticks);
 int64_t usage_cpu_ns(pid_t pid);
 struct cpu_times usage_cpu_times(pid_t pid);
 
+/* Minor and major ones together: of a thread, or with a tid of 0 of the whole process. */
+int64_t usage_faults(struct procfs *procfs, pid_t pid, pid_t tid);
+
 /* What the kernel keeps for each thread alone. */
 struct thread_usage {
 	int64_t cpu_ns, runq_ns, read_bytes, write_bytes;

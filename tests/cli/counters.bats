@@ -79,6 +79,30 @@ touch_when_recorded() {
 	holds '.[0].sum >= 6000 and .[0].sum < 6050' kerf stats trace.kerf minor-faults
 }
 
+@test "without sweeps, a process that outlives the recording is read at its end" {
+	mkfifo go never
+	for engine in bpf ptrace; do
+		rm -f worked trace.kerf
+		bash -c 'read -r <go; printf -v text %8000000s; : >worked; read -r <never' 3>&- &
+		survivor=$!
+		if ! record -o /dev/null --engine $engine -p $survivor -d 1ms; then
+			kill $survivor
+			continue
+		fi
+		kerf record -q -i 0 --engine $engine -c default -p $survivor 3>&- &
+		recorder=$!
+		wait_until has_begun
+		echo >go
+		wait_until test -e worked
+		kill $recorder
+		wait $recorder
+		kill $survivor
+		holds '.[0].counters | .["task-clock"] > 1e6 and .["page-faults"] > 0' kerf tree trace.kerf
+		has_run=yes
+	done
+	[[ ${has_run:-} ]] || skip "neither bpf nor ptrace can attach"
+}
+
 @test "-a counts each process of a system" {
 	needs_root
 	in_own_system 'kerf record -q -a -c minor-faults -- sh -c "toucher 1000 & toucher 3000; wait"'

@@ -165,8 +165,7 @@ static int choose(struct counters *c, const char *list, struct kerf_err *err)
 	if (!(ch.codes = ARENA_NEW(&c->arena, int, ch.count + 1)))
 		return kerf_no_memory(err);
 	counter_specs_try(ch.specs, ch.count, ch.by_cpu, ch.codes);
-	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
-		ch.has_any |= c->accounted[i] != NULL;
+	ch.has_any = counters_have_accounts(c);
 	for (size_t i = 0; i < ch.count; i++)
 		ch.has_any |= !ch.codes[i];
 	for (size_t i = 0; i < ch.count; i++)

@@ -215,15 +215,28 @@ static int counters_drain(void *source, int64_t now_ns, struct settled *settled,
 	return c->cores ? cores_drain(c->cores, now_ns, settled, err) : 0;
 }
 
+/* The sampler's last sweep reads those that live on, where there is one. */
+static int read_survivors(struct counters *c, struct kerf_err *err)
+{
+	struct recorder *r = c->recorder;
+	if (r->sources[SOURCE_SAMPLER] || !counters_have_accounts(c))
+		return 0;
+	for (struct member *member = r->workload.members; member; member = member->hh.next)
+		if (member->data[SOURCE_COUNTERS])
+			TRY(holding_measure_accounts(c, member, err));
+	return 0;
+}
+
 static int counters_finish(void *source, struct kerf_err *err)
 {
 	struct counters *c = source;
 	struct settled settled = { 0 };
 	int r;
 	TRY(c->cores ? cores_read(c->cores, err) : 0);
+	TRY(read_survivors(c, err));
 	while ((r = collect(c, recorder_now(c->recorder), &settled, err)) > 0)
 		usleep(1000);
-	return r;
+	return r == 0 && c->switches ? switches_finish(c->switches, err) : r;
 }
 
 static void counters_close(void *source)

@@ -48,6 +48,14 @@ struct counters {
 	struct cores *cores;
 };
 
+static inline bool counters_have_accounts(const struct counters *counters)
+{
+	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
+		if (counters->accounted[i])
+			return true;
+	return false;
+}
+
 /* choice.c: fills the rosters with what can be had, and refuses a counter by name that cannot. */
 int counters_choose(struct counters *counters, struct kerf_err *err);
 

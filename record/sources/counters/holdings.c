@@ -29,28 +29,27 @@ static void list_accounts(const struct totals *totals, int64_t *ret)
 	ret[ACCOUNT_MIGRATIONS] = usage->migrations;
 }
 
-static int64_t read_faults(struct recorder *r, pid_t pid, pid_t tid)
-{
-	struct process_stat stat;
-	return procfs_read_stat(&r->procfs, pid, tid, &stat)
-		       ? known_plus(stat.minor_faults, stat.major_faults)
-		       : -1;
-}
-
-static void measure_before(struct counters *c, struct member *member, struct holding *holding)
+static struct totals measure(struct counters *c, struct member *member)
 {
 	struct recorder *r = c->recorder;
 	struct totals totals = { figures_usage(r, member), -1 };
 	totals.usage.cpu_ns = usage_cpu_ns(member->pid);
 	if (c->accounted[ACCOUNT_FAULTS])
-		totals.faults = read_faults(r, member->pid, 0);
+		totals.faults = usage_faults(&r->procfs, member->pid, 0);
+	return totals;
+}
+
+static void measure_before(struct counters *c, struct member *member, struct holding *holding)
+{
+	struct recorder *r = c->recorder;
+	struct totals totals = measure(c, member);
 	list_accounts(&totals, holding->before);
 
 	/* An engine that adds up the threads' exits would miss those that have ended already. */
 	int64_t of_ended = totals.faults;
 	for (const struct task *task = member->tasks; task && of_ended > 0; task = task->next)
 		if (task->stage == TASK_LIVING)
-			of_ended -= MAX(read_faults(r, member->pid, task->tid), 0);
+			of_ended -= MAX(usage_faults(&r->procfs, member->pid, task->tid), 0);
 	member->faults += MAX(of_ended, 0);
 }
 
@@ -114,9 +113,9 @@ int holding_open(struct counters *c, struct member *member, bool has_events, boo
 		return kerf_no_memory(err);
 	if (is_present)
 		measure_before(c, member, h);
-	else if (member->is_command &&
-		 c->accounted[ACCOUNT_FAULTS]) /* the recorder's own, after its fork */
-		h->before[ACCOUNT_FAULTS] = read_faults(c->recorder, member->pid, 0);
+	/* The command's faults so far are the recorder's own, after its fork. */
+	if (!is_present && member->is_command && c->accounted[ACCOUNT_FAULTS])
+		h->before[ACCOUNT_FAULTS] = usage_faults(&c->recorder->procfs, member->pid, 0);
 	for (const struct task *task = member->tasks; task && h->thread_count < threads;
 	     task = task->next)
 		if (task->stage != TASK_ENDED)
@@ -156,6 +155,14 @@ int holding_read_accounts(struct counters *c, const struct member *member,
 			TRY(counters_write_account(c, i, member->pid, time_ns, &count, err));
 	}
 	return unknown;
+}
+
+int holding_measure_accounts(struct counters *c, struct member *member, struct kerf_err *err)
+{
+	int64_t time_ns = recorder_now(c->recorder);
+	struct totals totals = measure(c, member);
+	return counters_lose(c, member->pid,
+			     holding_read_accounts(c, member, &totals, time_ns, err), time_ns, err);
 }
 
 int holding_read_events(struct counters *c, const struct member *member, int64_t time_ns,

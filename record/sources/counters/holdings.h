@@ -24,5 +24,9 @@ int holding_read_accounts(struct counters *counters, const struct member *member
 int holding_read_events(struct counters *counters, const struct member *member, int64_t time_ns,
 			struct kerf_err *err);
 
+/* Writes the accounts of a living process that no sweep reads. What is unknown is a loss. */
+int holding_measure_accounts(struct counters *counters, struct member *member,
+			     struct kerf_err *err);
+
 /* Kernels before 5.13 cannot keep a process's events from its children. */
 bool holdings_are_possible(void);

@@ -30,10 +30,7 @@ static int add_type(struct counters *c, const struct roster *roster, uint32_t ke
 
 int counters_add_types(struct counters *c, struct kerf_err *err)
 {
-	bool has_accounts = false;
-	for (size_t i = 0; i < ACCOUNT_KINDS; i++)
-		has_accounts |= c->accounted[i] != NULL;
-	if (has_accounts || c->of_processes.count)
+	if (counters_have_accounts(c) || c->of_processes.count)
 		TRY(add_type(c, &c->of_processes, KERF_BY_PID | SPARSE, &c->process_type, err));
 	return c->of_cpus.count ? add_type(c, &c->of_cpus, KERF_BY_CPU, &c->cpu_type, err) : 0;
 }

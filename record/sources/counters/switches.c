@@ -15,8 +15,9 @@
 /* A group on a CPU. It is kept at the place of the line that has its ring. */
 struct post {
 	struct group_sample last;
-	pid_t exited; /* the latest to do so here */
-	bool has_gap; /* since the last */
+	pid_t exited;	 /* the latest to do so here */
+	bool has_gap;	 /* since the last */
+	int64_t full_ns; /* when its ring was last found full; 0 for never */
 };
 
 struct switches {
@@ -124,6 +125,14 @@ static void share_out(struct switches *s, size_t place, const struct group_sampl
 	estate->has_news = true;
 }
 
+static int lose_since_last(struct recorder *r, const struct post *post, int64_t until_ns,
+			   struct kerf_err *err)
+{
+	return writer_add_loss(r->writer, COUNTERS_SOURCE, KERF_UNKNOWN,
+			       MAX(recorder_time_of(r, post->last.stamp_ns), r->floor_ns),
+			       MAX(until_ns, r->floor_ns), NULL, err);
+}
+
 static int take_samples(struct switches *s, size_t place, int64_t until_ns, struct kerf_err *err)
 {
 	struct recorder *r = s->counters->recorder;
@@ -131,6 +140,8 @@ static int take_samples(struct switches *s, size_t place, int64_t until_ns, stru
 	struct post *post = s->posts[place];
 	size_t bytes = offsetof(struct group_sample, values) +
 		       (place - s->lines.list[place].leader) * sizeof(uint64_t);
+	if (perf_ring_is_full(ring))
+		post->full_ns = recorder_now(r);
 	for (struct group_sample now; perf_ring_peek(ring, &now, bytes);
 	     perf_ring_skip(ring, &now.header)) {
 		if (now.header.type == PERF_RECORD_EXIT)
@@ -143,10 +154,7 @@ static int take_samples(struct switches *s, size_t place, int64_t until_ns, stru
 			break;
 		share_out(s, place, &now, time_ns);
 		if (TAKE(post->has_gap, false))
-			TRY(writer_add_loss(
-				r->writer, COUNTERS_SOURCE, KERF_UNKNOWN,
-				MAX(recorder_time_of(r, post->last.stamp_ns), r->floor_ns),
-				MAX(time_ns, r->floor_ns), NULL, err));
+			TRY(lose_since_last(r, post, time_ns, err));
 		memcpy(&post->last, &now, bytes);
 	}
 	return 0;
@@ -159,5 +167,19 @@ int switches_drain(struct switches *s, int64_t now_ns, struct settled *settled,
 		if (s->posts[i])
 			TRY(take_samples(s, i, now_ns, err));
 	settled->again_ns = MIN(settled->again_ns, now_ns + POLL_NS);
+	return 0;
+}
+
+/* The kernel tells of a gap only with the next sample, which may come too late. */
+int switches_finish(struct switches *s, struct kerf_err *err)
+{
+	struct recorder *r = s->counters->recorder;
+	for (size_t i = 0; i < s->lines.count; i++) {
+		const struct post *post = s->posts[i];
+		if (post &&
+		    (post->has_gap ||
+		     (post->full_ns && recorder_time_of(r, post->last.stamp_ns) < post->full_ns)))
+			TRY(lose_since_last(r, post, recorder_now(r), err));
+	}
 	return 0;
 }

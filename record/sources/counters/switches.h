@@ -14,3 +14,5 @@ void switches_start(struct switches *switches);
 /* The engine has reported all that happened before now_ns. */
 int switches_drain(struct switches *switches, int64_t now_ns, struct settled *settled,
 		   struct kerf_err *err);
+/* After the last drain. */
+int switches_finish(struct switches *switches, struct kerf_err *err);
