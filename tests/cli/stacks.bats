@@ -151,6 +151,12 @@ setup_file() {
 	[[ ! -e started ]]
 }
 
+@test "another PID namespace's pids are not taken for the recorder's own" {
+	mkdir proc
+	cp /proc/stat proc
+	refuses 125 "another PID namespace's --proc" kerf record -g -a --proc proc -d 10ms
+}
+
 @test "stacks are sampled on cycles" {
 	needs_stacks --stacks-on cycles
 	record --stacks-on cycles -F 4000 -- hot split 400

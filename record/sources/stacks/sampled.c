@@ -63,8 +63,19 @@ int sampled_switch(struct stacks *s, pid_t tid, uint16_t misc, int64_t time_ns,
 	return 0;
 }
 
-/* So a sleep is in the trace although the recorder is killed, and near the time that it is about.
- */
+static void sampled_free(struct sampled *thread)
+{
+	shot_free(&thread->shot);
+	free(thread);
+}
+
+/* A thread leaves its CPU once more after the record of its exit, and would be kept for ever. */
+static bool is_idle_entry(const struct stacks *s, const struct sampled *thread)
+{
+	return s->attachments == 1 && !thread->has_shot && thread->asleep_ns == INT64_MAX;
+}
+
+/* A sleep is written in slices, so that a recorder that is killed has not lost all of it. */
 int sampled_slice(struct stacks *s, int64_t time_ns, bool is_last, struct kerf_err *err)
 {
 	size_t at = 0;
@@ -72,17 +83,14 @@ int sampled_slice(struct stacks *s, int64_t time_ns, bool is_last, struct kerf_e
 		return 0;
 	s->slice_ns = time_ns + SLICE_NS;
 	for (struct sampled *thread; (thread = slots_next(&s->threads, &at));)
-		if (thread->asleep_ns < time_ns - (is_last ? 0 : SLICE_NS)) {
+		if (is_idle_entry(s, thread)) {
+			slots_vacate(&s->threads, &s->threads.table[--at]);
+			sampled_free(thread);
+		} else if (thread->asleep_ns < time_ns - (is_last ? 0 : SLICE_NS)) {
 			TRY(write_sleep(s, thread, time_ns, err));
 			thread->asleep_ns = time_ns;
 		}
 	return 0;
-}
-
-static void sampled_free(struct sampled *thread)
-{
-	shot_free(&thread->shot);
-	free(thread);
 }
 
 void sampled_forget(struct stacks *s, pid_t tid)

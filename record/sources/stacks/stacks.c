@@ -332,6 +332,10 @@ static int stacks_open(struct recorder *r, void **ret, struct kerf_err *err)
 {
 	if (!r->options->profiling.is_on)
 		return 0;
+	if (r->procfs.is_foreign)
+		return kerf_fail(
+			err, EINVAL,
+			"-g: stacks cannot be sampled in the processes of another PID namespace's --proc");
 	struct stacks *s = *ret = malloc(sizeof(*s));
 	if (!s)
 		return kerf_no_memory(err);

@@ -163,6 +163,7 @@ static int add_tracepoints(struct stacks *s, struct kerf_err *err)
 		AUTO_FREE char *copy = strdup(wish->list);
 		TRY(copy ? 0 : kerf_no_memory(err));
 		for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+			word += strspn(word, " ");
 			if (inventory_find(word) || !strchr(word, ':'))
 				continue;
 			if (wish->filter)
