@@ -53,66 +53,66 @@ libcounters_a_SOURCES = \
 librecord_a_SOURCES = \
 	record/census.c record/census.h record/cgroups.c record/cgroups.h record/command.c \
 	record/command.h record/cpus.c record/cpus.h record/destination.c record/destination.h \
-	record/doctor.c record/doctor.h record/engine.c record/engine.h record/figures.c \
-	record/figures.h record/follow.c record/follow.h record/help.c record/image.c \
-	record/image.h record/inspect.c record/inspect.h record/launcher.c record/launcher.h \
-	record/life.c record/life.h record/loop.c record/loop.h record/messages.c \
-	record/messages.h record/mounts.c record/mounts.h record/options.c record/options.h \
-	record/paths.c record/paths.h record/procfs.c record/procfs.h record/recorder.c \
-	record/recorder.h record/scope.c record/scope.h record/signals.c record/signals.h \
-	record/source.c record/source.h record/taskstats.c record/taskstats.h record/usage.c \
-	record/usage.h record/users.c record/users.h record/workload.c record/workload.h \
-	record/outputs/flight.c record/outputs/hatch.c record/outputs/hatch.h \
-	record/outputs/keeping.c record/outputs/keeping.h record/outputs/outlet.h \
-	record/outputs/rotation.c record/outputs/sender.c record/outputs/shelf.c \
-	record/outputs/shelf.h record/outputs/slow_spans.c record/outputs/slow_spans.h \
-	record/outputs/store.c record/outputs/store.h record/sources/host.c \
-	record/sources/perf_ring.c record/sources/perf_ring.h record/sources/app/app.c \
-	record/sources/app/control.c record/sources/app/control.h record/sources/app/discard.c \
-	record/sources/app/discard.h record/sources/app/door.c record/sources/app/door.h \
-	record/sources/app/porch.c record/sources/app/porch.h record/sources/app/reach.c \
-	record/sources/app/reach.h record/sources/app/ring.c record/sources/app/ring.h \
-	record/sources/app/sites.c record/sources/app/sites.h record/sources/app/timebase.c \
-	record/sources/app/timebase.h record/sources/counters/choice.c \
-	record/sources/counters/cores.c record/sources/counters/cores.h \
-	record/sources/counters/counters.c record/sources/counters/counters.h \
-	record/sources/counters/estates.c record/sources/counters/estates.h \
-	record/sources/counters/heirs.c record/sources/counters/heirs.h \
-	record/sources/counters/holdings.c record/sources/counters/holdings.h \
-	record/sources/counters/lines.c record/sources/counters/lines.h \
-	record/sources/counters/rows.c record/sources/counters/spec.c \
-	record/sources/counters/spec.h record/sources/counters/switches.c \
-	record/sources/counters/switches.h record/sources/engines/badge.c \
-	record/sources/engines/badge.h record/sources/engines/ftrace.c \
-	record/sources/engines/hindrances.c record/sources/engines/hindrances.h \
-	record/sources/engines/none.c record/sources/engines/perf.c \
-	record/sources/engines/ptrace.c record/sources/engines/reports.c \
-	record/sources/engines/reports.h record/sources/engines/sightings.c \
-	record/sources/engines/sightings.h record/sources/kernel/call_labels.c \
-	record/sources/kernel/call_rings.h record/sources/kernel/calls.c \
-	record/sources/kernel/disks.c record/sources/kernel/host_pids.h \
-	record/sources/kernel/inventory.c record/sources/kernel/inventory.h \
-	record/sources/kernel/kernel.c record/sources/kernel/kernel.h \
-	record/sources/kernel/markers.c record/sources/kernel/open_files.c \
-	record/sources/kernel/probes.c record/sources/kernel/taps.c \
-	record/sources/kernel/threads.c record/sources/kernel/threads.h \
-	record/sources/kernel/tracers.c record/sources/kernel/wishes.c \
-	record/sources/sampler/devtree.c record/sources/sampler/devtree.h \
-	record/sources/sampler/groups.c record/sources/sampler/groups.h \
-	record/sources/sampler/processes.c record/sources/sampler/processes.h \
-	record/sources/sampler/sampler.c record/sources/sampler/series.c \
-	record/sources/sampler/series.h record/sources/sampler/system.c \
-	record/sources/sampler/system.h record/sources/stacks/kernel_symbols.c \
-	record/sources/stacks/kernel_symbols.h record/sources/stacks/objects.c \
-	record/sources/stacks/objects.h record/sources/stacks/outlets.c \
-	record/sources/stacks/sampled.c record/sources/stacks/shots.c \
-	record/sources/stacks/spaces.c record/sources/stacks/spaces.h \
-	record/sources/stacks/stacks.c record/sources/stacks/stacks.h \
-	record/sources/stacks/triggers.c record/sources/stacks/whereabouts.c \
-	record/sources/stacks/whereabouts.h record/sources/tracefs/instance.c \
-	record/sources/tracefs/instance.h record/sources/tracefs/merge.c \
-	record/sources/tracefs/merge.h record/sources/tracefs/pages.c \
-	record/sources/tracefs/root.c record/sources/tracefs/root.h
+	record/doctor.c record/doctor.h record/elf_notes.c record/elf_notes.h record/engine.c \
+	record/engine.h record/figures.c record/figures.h record/follow.c record/follow.h \
+	record/help.c record/image.c record/image.h record/inspect.c record/inspect.h \
+	record/launcher.c record/launcher.h record/life.c record/life.h record/loop.c \
+	record/loop.h record/messages.c record/messages.h record/mounts.c record/mounts.h \
+	record/options.c record/options.h record/paths.c record/paths.h record/pids.c \
+	record/pids.h record/procfs.c record/procfs.h record/recorder.c record/recorder.h \
+	record/scope.c record/scope.h record/signals.c record/signals.h record/source.c \
+	record/source.h record/taskstats.c record/taskstats.h record/usage.c record/usage.h \
+	record/users.c record/users.h record/workload.c record/workload.h record/outputs/flight.c \
+	record/outputs/hatch.c record/outputs/hatch.h record/outputs/keeping.c \
+	record/outputs/keeping.h record/outputs/outlet.h record/outputs/rotation.c \
+	record/outputs/sender.c record/outputs/shelf.c record/outputs/shelf.h \
+	record/outputs/slow_spans.c record/outputs/slow_spans.h record/outputs/store.c \
+	record/outputs/store.h record/sources/host.c record/sources/perf_ring.c \
+	record/sources/perf_ring.h record/sources/app/app.c record/sources/app/control.c \
+	record/sources/app/control.h record/sources/app/discard.c record/sources/app/discard.h \
+	record/sources/app/door.c record/sources/app/door.h record/sources/app/porch.c \
+	record/sources/app/porch.h record/sources/app/reach.c record/sources/app/reach.h \
+	record/sources/app/ring.c record/sources/app/ring.h record/sources/app/sites.c \
+	record/sources/app/sites.h record/sources/app/timebase.c record/sources/app/timebase.h \
+	record/sources/counters/choice.c record/sources/counters/cores.c \
+	record/sources/counters/cores.h record/sources/counters/counters.c \
+	record/sources/counters/counters.h record/sources/counters/estates.c \
+	record/sources/counters/estates.h record/sources/counters/heirs.c \
+	record/sources/counters/heirs.h record/sources/counters/holdings.c \
+	record/sources/counters/holdings.h record/sources/counters/lines.c \
+	record/sources/counters/lines.h record/sources/counters/rows.c \
+	record/sources/counters/spec.c record/sources/counters/spec.h \
+	record/sources/counters/switches.c record/sources/counters/switches.h \
+	record/sources/engines/badge.c record/sources/engines/badge.h \
+	record/sources/engines/ftrace.c record/sources/engines/hindrances.c \
+	record/sources/engines/hindrances.h record/sources/engines/none.c \
+	record/sources/engines/perf.c record/sources/engines/ptrace.c \
+	record/sources/engines/reports.c record/sources/engines/reports.h \
+	record/sources/engines/sightings.c record/sources/engines/sightings.h \
+	record/sources/kernel/call_labels.c record/sources/kernel/call_rings.h \
+	record/sources/kernel/calls.c record/sources/kernel/disks.c \
+	record/sources/kernel/host_pids.h record/sources/kernel/inventory.c \
+	record/sources/kernel/inventory.h record/sources/kernel/kernel.c \
+	record/sources/kernel/kernel.h record/sources/kernel/markers.c \
+	record/sources/kernel/open_files.c record/sources/kernel/probes.c \
+	record/sources/kernel/taps.c record/sources/kernel/threads.c \
+	record/sources/kernel/threads.h record/sources/kernel/tracers.c \
+	record/sources/kernel/wishes.c record/sources/sampler/devtree.c \
+	record/sources/sampler/devtree.h record/sources/sampler/groups.c \
+	record/sources/sampler/groups.h record/sources/sampler/processes.c \
+	record/sources/sampler/processes.h record/sources/sampler/sampler.c \
+	record/sources/sampler/series.c record/sources/sampler/series.h \
+	record/sources/sampler/system.c record/sources/sampler/system.h \
+	record/sources/stacks/kernel_symbols.c record/sources/stacks/kernel_symbols.h \
+	record/sources/stacks/objects.c record/sources/stacks/objects.h \
+	record/sources/stacks/outlets.c record/sources/stacks/sampled.c \
+	record/sources/stacks/shots.c record/sources/stacks/spaces.c \
+	record/sources/stacks/spaces.h record/sources/stacks/stacks.c \
+	record/sources/stacks/stacks.h record/sources/stacks/triggers.c \
+	record/sources/stacks/whereabouts.c record/sources/stacks/whereabouts.h \
+	record/sources/tracefs/instance.c record/sources/tracefs/instance.h \
+	record/sources/tracefs/merge.c record/sources/tracefs/merge.h \
+	record/sources/tracefs/pages.c record/sources/tracefs/root.c record/sources/tracefs/root.h
 librecord_a_CPPFLAGS = $(AM_CPPFLAGS)
 record_libs = librecord.a libtracepoint.a libcounters.a libcore.la libprotocol.la $(TRACEFS_LIBS)
 
@@ -423,9 +423,10 @@ if ANALYZER
 if UNIT_TESTS
 unit_tests = \
 	tests/unit/comparison_test tests/unit/damage_test tests/unit/import_test \
-	tests/unit/procfs_test tests/unit/render_test tests/unit/ring_test \
+	tests/unit/pages_test tests/unit/procfs_test tests/unit/render_test tests/unit/ring_test \
 	tests/unit/roundtrip_test tests/unit/summary_test tests/unit/syntax_test \
-	tests/unit/tracepoint_test tests/unit/trees_test tests/unit/writer_test
+	tests/unit/taskstats_test tests/unit/tracepoint_test tests/unit/trees_test \
+	tests/unit/writer_test
 check_LIBRARIES = libsupport.a
 libsupport_a_SOURCES = \
 	tests/unit/sampled.c tests/unit/sampled.h tests/unit/support.c tests/unit/support.h

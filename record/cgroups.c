@@ -1,6 +1,5 @@
 #include "record/cgroups.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -92,6 +91,12 @@ bool cgroup_holds(const struct cgroup *cgroup, const char *path, size_t len)
 	       (len == own_len || path[own_len] == '/');
 }
 
+int cgroup_is_child(const struct dirent *entry)
+{
+	return entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+	       strcmp(entry->d_name, "..") != 0;
+}
+
 static bool list_below(int parent, const char *name, struct pids *pids)
 {
 	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -106,8 +111,7 @@ static bool list_below(int parent, const char *name, struct pids *pids)
 	bool fits = pids_add_words(pids, procfs_read(&files, "cgroup.procs"));
 	buffer_free(&files.text);
 	for (const struct dirent *entry; fits && (entry = readdir(folder));)
-		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-		    strcmp(entry->d_name, "..") != 0)
+		if (cgroup_is_child(entry))
 			fits = list_below(fd, entry->d_name, pids);
 	closedir(folder);
 	return fits;

@@ -1,33 +1,18 @@
 #include "record/cpus.h"
 
-#include <ctype.h>
-#include <stdbool.h>
-#include <stdlib.h>
+#include "libtrace/counters/pmus.h"
 
 typedef cpu_set_t cpu_mask[MAX_CPUS / CPU_SETSIZE];
-
-static bool parse_list(const char *list, cpu_set_t *ret)
-{
-	for (char *at = (char *)list; isdigit((unsigned char)*at); at++) {
-		long low = strtol(at, &at, 10), high = low;
-		if (*at == '-' && isdigit((unsigned char)at[1]))
-			high = strtol(at + 1, &at, 10);
-		if (high < low || high >= MAX_CPUS)
-			return false;
-		while (low <= high)
-			CPU_SET_S((size_t)low++, sizeof(cpu_mask), ret);
-		if (*at != ',')
-			return !*at;
-	}
-	return false;
-}
 
 int cpus_confine(const char *list, struct kerf_err *err)
 {
 	cpu_mask wanted = { 0 }, got = { 0 };
-	if (!parse_list(list, wanted))
+	if (!*list || list[cpu_list_span(list)] || cpu_list_last(list) >= MAX_CPUS)
 		return kerf_fail(err, EINVAL,
 				 "--cpus: '%.80s' is not a list of CPUs, such as 2 or 0-3,8", list);
+	for (int cpu = cpu_list_last(list); cpu >= 0; cpu--)
+		if (cpu_list_has(list, cpu))
+			CPU_SET_S((size_t)cpu, sizeof(wanted), wanted);
 
 	/* The kernel passes over the CPUs that it cannot give, as long as one is left. */
 	if (sched_setaffinity(0, sizeof(wanted), wanted) == 0)

@@ -30,6 +30,13 @@ static int open_engine(struct recorder *r, const struct engine_ops *engine, stru
 	return 0;
 }
 
+/* A source's message starts with the option that it is about, as the doctor's line does. */
+static int fail_without_option(int result, struct kerf_err *err)
+{
+	const char *colon = strstr(err->message, ": ");
+	return colon ? kerf_fail(err, -result, "%s", colon + strlen(": ")) : result;
+}
+
 static int try_engine(struct trial *t, struct kerf_err *err)
 {
 	TRY(engine_open(&t->recorder, err));
@@ -116,7 +123,7 @@ static int try_counters(struct trial *t, struct kerf_err *err)
 	int result = counters_source.open(r, &r->sources[SOURCE_COUNTERS], err);
 	const struct counters *counters = r->sources[SOURCE_COUNTERS];
 	if (result < 0)
-		return kerf_fail(err, -result, "%s", strchr(err->message, ':') + 2);
+		return fail_without_option(result, err);
 	bool user_only = false;
 	for (size_t i = 0; i < counters->of_processes.count; i++)
 		user_only |= counters->of_processes.specs[i].is_user_only;
@@ -176,8 +183,7 @@ static int try_events(struct trial *t, struct kerf_err *err)
 	r->unavailable.len = 0;
 	int result = kernel_source.open(r, &r->sources[SOURCE_KERNEL], err);
 	if (result < 0)
-		return kerf_fail(err, -result, "%s",
-				 (strstr(err->message, ": ") ?: err->message - 2) + 2);
+		return fail_without_option(result, err);
 	if (r->unavailable.len)
 		return kerf_fail(err, ENOTSUP, "only in part: %s", r->last_why);
 	error_describe(err, 0, "%s", inventory_find(word)->summary);

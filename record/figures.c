@@ -62,6 +62,11 @@ static void take_delays(const struct recorder *r, const struct thread_usage *tol
 	}
 }
 
+static int64_t keep_most(int64_t *most, int64_t told, int64_t summed)
+{
+	return *most = MAX(*most, MAX(told, summed));
+}
+
 struct thread_usage figures_usage(struct recorder *r, struct member *member)
 {
 	struct thread_usage sum = member->sampled_of_ended;
@@ -78,11 +83,10 @@ struct thread_usage figures_usage(struct recorder *r, struct member *member)
 	if (!r->engine->lacks) /* the ended threads' are in the sum, and as their exits tell */
 		return sum;
 	/* Only the newest kernels keep the switches of threads that have ended. */
-	told.voluntary_switches = member->switches[0] = MAX(
-		member->switches[0] ?: -1, MAX(told.voluntary_switches, sum.voluntary_switches));
-	told.involuntary_switches = member->switches[1] =
-		MAX(member->switches[1] ?: -1,
-		    MAX(told.involuntary_switches, sum.involuntary_switches));
+	told.voluntary_switches =
+		keep_most(&member->switches[0], told.voluntary_switches, sum.voluntary_switches);
+	told.involuntary_switches = keep_most(&member->switches[1], told.involuntary_switches,
+					      sum.involuntary_switches);
 	usage_update(&sum, &told);
 	return sum;
 }

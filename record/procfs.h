@@ -57,19 +57,6 @@ ino_t procfs_namespace(const struct procfs *procfs, pid_t pid, const char *kind)
 /* The value of a file below sys/kernel; otherwise where there is none. */
 int64_t procfs_setting(struct procfs *procfs, const char *name, int64_t otherwise);
 
-/* Ids of processes or threads. Starts as { 0 }. Adding gives false when memory ran out. */
-struct pids {
-	pid_t *list;
-	size_t count, capacity;
-};
-
-void pids_free(struct pids *pids);
-bool pids_add(struct pids *pids, pid_t pid);
-/* Those that a text lists, with blanks between. It may be NULL. */
-bool pids_add_words(struct pids *pids, const char *text);
-/* A process's threads, or with a pid of 0 all processes. */
-bool pids_add_listed(struct pids *pids, const struct procfs *procfs, pid_t pid);
-
 /* Each of these takes NULL for text, and gives -1 for a number that is not there. */
 
 /* Reads count numbers from text, within its line. Gives how many there were. */

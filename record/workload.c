@@ -95,6 +95,7 @@ struct member *workload_add_member(struct recorder *r, const struct member *pare
 		.is_command = is_command,
 		.of_command =
 			is_command || (parent ? parent->of_command : !scope_attaches(&r->scope)),
+		.switches = { -1, -1 },
 		.max_rss_bytes = -1,
 		.inherited_pages = INT64_MAX,
 		.status = -1,

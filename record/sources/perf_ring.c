@@ -6,6 +6,7 @@
 
 /* A mapping's record, with a path of the greatest length. */
 #define LARGEST_RECORD_BYTES (4096 + 256)
+#define FORMAT_LOST (1u << 4)
 
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
 {
@@ -29,6 +30,22 @@ int perf_refuse(struct recorder *r, int code, int needed_level, struct kerf_err 
 			 code == ENOSYS	  ? ENGINE_REMEDY "a kernel with CONFIG_PERF_EVENTS"
 			 : code == EMFILE ? ENGINE_REMEDY "a higher ulimit -n"
 					  : "");
+}
+
+/* An unknown format is refused before a thread that does not exist is. */
+uint64_t perf_lost_format(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.read_format = FORMAT_LOST,
+					.exclude_kernel = 1 };
+	return perf_open(&attr, INT32_MAX, 0) < 0 && errno == EINVAL ? 0 : FORMAT_LOST;
+}
+
+uint64_t perf_read_lost(int fd)
+{
+	uint64_t value_and_lost[2];
+	return read(fd, value_and_lost, sizeof(value_and_lost)) > 0 ? value_and_lost[1] : 0;
 }
 
 int perf_ring_map(struct perf_ring *ring, struct recorder *r, int fd, size_t bytes,

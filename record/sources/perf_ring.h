@@ -10,6 +10,11 @@ int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu);
 /* Why that failed with this errno, and the level of kernel.perf_event_paranoid that it needs. */
 int perf_refuse(struct recorder *recorder, int code, int needed_level, struct kerf_err *err);
 
+/* The read_format with which perf_read_lost() works; 0 before Linux 6.0. */
+uint64_t perf_lost_format(void);
+/* How many records an event has had no room for. */
+uint64_t perf_read_lost(int fd);
+
 /* Starts as { 0 }. */
 struct perf_ring {
 	struct perf_event_mmap_page *page;

@@ -1,14 +1,12 @@
 #include "record/sources/app/control.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "format/cleanup.h"
+#include "record/elf_notes.h"
 
 #define MAX_MAPS_BYTES (64u << 20)
-#define MAX_SEGMENTS 64
-#define MAX_NOTE_BYTES 4096
 
 /* What follows is the process's own memory, and may hold anything. */
 static bool peek(int memory, uint64_t address, void *ret, size_t bytes)
@@ -21,72 +19,24 @@ static bool poke(int memory, uint64_t address, const void *value, size_t bytes)
 	return pwrite(memory, value, bytes, (off_t)address) == (ssize_t)bytes;
 }
 
-/* Gives how many there are, for either word size. */
-static size_t read_segments(int memory, uint64_t start, Elf64_Phdr *ret)
-{
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-	Elf32_Phdr narrow[MAX_SEGMENTS];
-	if (!peek(memory, start, &header, sizeof(header)) || memcmp(&header, ELFMAG, SELFMAG) != 0)
-		return 0;
-	bool is_wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	size_t count = MIN(is_wide ? header.wide.e_phnum : header.narrow.e_phnum, MAX_SEGMENTS);
-	if (is_wide)
-		return peek(memory, start + header.wide.e_phoff, ret, count * sizeof(*ret)) ? count
-											    : 0;
-
-	if (!peek(memory, start + header.narrow.e_phoff, narrow, count * sizeof(*narrow)))
-		return 0;
-	for (size_t i = 0; i < count; i++)
-		ret[i] = (Elf64_Phdr){ .p_type = narrow[i].p_type,
-				       .p_offset = narrow[i].p_offset,
-				       .p_vaddr = narrow[i].p_vaddr,
-				       .p_filesz = narrow[i].p_filesz,
-				       .p_align = narrow[i].p_align };
-	return count;
-}
-
 /* The control block's address, or 0. */
-static uint64_t search_notes(int memory, uint64_t start, const Elf64_Phdr *segment)
-{
-	char notes[MAX_NOTE_BYTES];
-	uint64_t len = MIN(segment->p_filesz, sizeof(notes)), step = segment->p_align == 8 ? 8 : 4;
-	if (!peek(memory, start, notes, len))
-		return 0;
-	for (uint64_t at = 0; at + sizeof(Elf64_Nhdr) <= len;) {
-		Elf64_Nhdr note;
-		int32_t distance;
-		memcpy(&note, notes + at, sizeof(note));
-		uint64_t name = at + sizeof(note), value = roundup(name + note.n_namesz, step);
-		if ((at = roundup(value + note.n_descsz, step)) > len)
-			break;
-		if (note.n_type != CONTROL_NOTE_TYPE || note.n_descsz != sizeof(distance) ||
-		    note.n_namesz != sizeof(CONTROL_NOTE_NAME) ||
-		    memcmp(notes + name, CONTROL_NOTE_NAME, note.n_namesz) != 0)
-			continue;
-		memcpy(&distance, notes + value, sizeof(distance));
-		return start + value + (uint64_t)(int64_t)distance;
-	}
-	return 0;
-}
-
 static uint64_t search_object(int memory, uint64_t start)
 {
 	Elf64_Phdr segments[MAX_SEGMENTS];
-	size_t count = read_segments(memory, start, segments), first = 0;
+	size_t count = segments_read(memory, start, segments), first = 0;
 	while (first < count && segments[first].p_type != PT_LOAD)
 		first++;
 
-	uint64_t found = 0;
-	for (size_t i = 0; i < count && first < count && !found; i++)
-		if (segments[i].p_type == PT_NOTE)
-			found = search_notes(memory,
-					     start + segments[i].p_vaddr - segments[first].p_vaddr +
-						     segments[first].p_offset,
-					     &segments[i]);
-	return found;
+	for (size_t i = 0; i < count && first < count; i++) {
+		int32_t distance;
+		struct note note = { CONTROL_NOTE_NAME, CONTROL_NOTE_TYPE, &distance,
+				     sizeof(distance) };
+		uint64_t base = start + segments[first].p_offset - segments[first].p_vaddr;
+		uint64_t at = note_find(memory, base + segments[i].p_vaddr, &segments[i], &note);
+		if (at && note.bytes == sizeof(distance))
+			return at + (uint64_t)(int64_t)distance;
+	}
+	return 0;
 }
 
 /* 0 for a mapping of none. */

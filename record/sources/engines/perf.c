@@ -13,7 +13,6 @@
 #include "record/sources/perf_ring.h"
 
 #define RING_BYTES (256u << 10)
-#define FORMAT_LOST (1u << 4) /* since Linux 6.0 */
 
 struct processor {
 	int fd; /* the event that has the ring; -1 for a CPU that takes none */
@@ -131,12 +130,6 @@ static bool understand(const union record *record, struct sighting *ret)
 	return ret->pid > 0; /* else it is outside the recorder's PID namespace */
 }
 
-static uint64_t read_lost(int fd)
-{
-	uint64_t value_and_lost[2];
-	return read(fd, value_and_lost, sizeof(value_and_lost)) > 0 ? value_and_lost[1] : 0;
-}
-
 /* The kernel's own record of a loss comes only with the next event, which may be far off. */
 static int count_lost(struct observer *o, int64_t from_ns, struct kerf_err *err)
 {
@@ -145,7 +138,7 @@ static int count_lost(struct observer *o, int64_t from_ns, struct kerf_err *err)
 	if (!o->read_format)
 		return life_lose(r, KERF_UNKNOWN, from_ns, err);
 	for (size_t i = 0; i < o->fd_count + (size_t)o->cpu_count; i++)
-		lost += read_lost(i < o->fd_count ? o->fds[i] : o->cpus[i - o->fd_count].fd);
+		lost += perf_read_lost(i < o->fd_count ? o->fds[i] : o->cpus[i - o->fd_count].fd);
 	int64_t count = (int64_t)(lost - TAKE(o->counted_lost, lost));
 	return count ? life_lose(r, count, from_ns, err) : 0;
 }
@@ -197,11 +190,7 @@ static int start(struct observer *o, struct recorder *r, struct kerf_err *err)
 	for (; o->cpu_count < count; o->cpu_count++)
 		o->cpus[o->cpu_count].fd = -1;
 
-	/* An unknown format is refused before a thread that does not exist is. */
-	o->read_format = FORMAT_LOST;
-	if (open_event(o, INT32_MAX, 0) < 0 && errno == EINVAL)
-		o->read_format = 0;
-
+	o->read_format = perf_lost_format();
 	for (size_t i = 0; i < r->scope.pids.count; i++) {
 		AUTO_CLOSE int fd = open_event(o, r->scope.pids.list[i], 0);
 		if (fd < 0 && errno != ESRCH)

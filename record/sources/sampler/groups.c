@@ -1,6 +1,5 @@
 #include "record/sources/sampler/groups.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -108,12 +107,6 @@ static int sample_one(struct groups *g, bool reads_all, struct kerf_err *err)
 	return 1;
 }
 
-static int is_below(const struct dirent *entry)
-{
-	return entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-	       strcmp(entry->d_name, "..") != 0;
-}
-
 static int sample_tree(struct groups *g, bool reads_all, struct kerf_err *err)
 {
 	int result = sample_one(g, reads_all, err);
@@ -124,7 +117,7 @@ static int sample_tree(struct groups *g, bool reads_all, struct kerf_err *err)
 	size_t len = g->name.len;
 	int count = scandirat(g->files.fd,
 			      len > g->top_len ? buffer_string(&g->name) + g->top_len + 1 : ".",
-			      &below, is_below, NULL);
+			      &below, cgroup_is_child, NULL);
 	for (int i = 0; i < count; i++) {
 		buffer_printf(&g->name, "/%s", below[i]->d_name);
 		if (result >= 0)

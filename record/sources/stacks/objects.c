@@ -1,6 +1,5 @@
 #include "record/sources/stacks/objects.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
@@ -8,11 +7,11 @@
 #include <sys/stat.h>
 
 #include "format/cleanup.h"
+#include "record/elf_notes.h"
 #include "record/sources/stacks/whereabouts.h"
 
 /* Each takes one of the trace's facts. */
 #define MOST_OBJECTS 30000
-#define NOTES_BYTES 1024
 #define DELETED " (deleted)"
 
 struct description {
@@ -94,49 +93,14 @@ static int tell(struct objects *o, const struct description *d, uint32_t *ret, s
 		       : kerf_no_memory(err);
 }
 
-static void search_notes(int fd, const Elf64_Phdr *part, struct sighted_file *file)
-{
-	uint8_t notes[NOTES_BYTES];
-	ssize_t got = pread(fd, notes, MIN(part->p_filesz, sizeof(notes)), (off_t)part->p_offset);
-	uint64_t padding = part->p_align == 8 ? 7 : 3;
-	Elf32_Nhdr note;
-	for (uint64_t at = 0; got > 0 && at + sizeof(note) <= (size_t)got;) {
-		memcpy(&note, notes + at, sizeof(note));
-		uint64_t body = (at + sizeof(note) + note.n_namesz + padding) & ~padding;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz <= BUILD_ID_BYTES &&
-		    note.n_namesz == sizeof("GNU") && body + note.n_descsz <= (size_t)got &&
-		    !memcmp(notes + at + sizeof(note), "GNU", sizeof("GNU")))
-			memcpy(file->build_id, notes + body,
-			       file->build_id_bytes = (uint8_t)note.n_descsz);
-		at = (body + note.n_descsz + padding) & ~padding;
-	}
-}
-
-/* The file is this machine's, and so has its byte order. */
 static void read_build_id(int fd, struct sighted_file *file)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
-	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-		return;
-	bool is_wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	for (size_t i = 0; i < MIN(is_wide ? header.wide.e_phnum : header.narrow.e_phnum, 64);
-	     i++) {
-		Elf64_Phdr part = { 0 };
-		Elf32_Phdr narrow;
-		if (is_wide && pread(fd, &part, sizeof(part),
-				     (off_t)(header.wide.e_phoff + i * sizeof(part))) < 0)
-			return;
-		if (!is_wide && pread(fd, &narrow, sizeof(narrow),
-				      (off_t)(header.narrow.e_phoff + i * sizeof(narrow))) > 0)
-			part = (Elf64_Phdr){ narrow.p_type, .p_offset = narrow.p_offset,
-					     .p_filesz = narrow.p_filesz };
-		if (part.p_type == PT_NOTE)
-			search_notes(fd, &part, file);
-	}
+	Elf64_Phdr segments[MAX_SEGMENTS];
+	struct note note = { ELF_NOTE_GNU, NT_GNU_BUILD_ID, file->build_id, BUILD_ID_BYTES };
+	size_t count = segments_read(fd, 0, segments);
+	for (size_t i = 0; i < count && !file->build_id_bytes; i++)
+		if (note_find(fd, segments[i].p_offset, &segments[i], &note))
+			file->build_id_bytes = (uint8_t)note.bytes;
 }
 
 /* -1 unless it is the very file. Nothing is opened for reading before that is known. */

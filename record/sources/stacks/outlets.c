@@ -6,8 +6,6 @@
 #include "format/cleanup.h"
 #include "record/sources/stacks/stacks.h"
 
-#define FORMAT_LOST (1u << 4) /* since Linux 6.0 */
-
 /* For frame pointers at a steady rate, and for anything else. */
 #define STEADY_RING_BYTES (512 << 10)
 #define RING_BYTES (4 << 20)
@@ -45,15 +43,12 @@ int outlets_map_rings(struct stacks *s, struct kerf_err *err)
 	struct recorder *r = s->recorder;
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
-					.read_format = FORMAT_LOST,
 					.disabled = 1,
 					.exclude_kernel = 1,
 					.exclude_hv = 1,
 					.use_clockid = 1,
 					.clockid = CLOCK_MONOTONIC };
-	if (perf_open(&attr, INT32_MAX, 0) < 0 && errno == EINVAL)
-		attr.read_format = 0;
-	s->read_format = attr.read_format;
+	s->read_format = perf_lost_format();
 
 	size_t bytes = choose_ring_bytes(s);
 	for (int cpu = 0; cpu < s->cpu_count; cpu++) {
@@ -126,13 +121,13 @@ void outlets_switch(const struct stacks *s, bool is_on)
 
 int64_t outlets_lost(const struct stacks *s)
 {
-	uint64_t sum = 0, value_and_lost[2];
+	uint64_t sum = 0;
 	size_t at = 0;
-	for (const struct outlet *outlet;
-	     s->read_format && (outlet = slots_next(&s->outlets, &at));)
-		if (read(outlet->fd, value_and_lost, sizeof(value_and_lost)) > 0)
-			sum += value_and_lost[1];
-	return s->read_format ? (int64_t)sum : KERF_UNKNOWN;
+	if (!s->read_format)
+		return KERF_UNKNOWN;
+	for (const struct outlet *outlet; (outlet = slots_next(&s->outlets, &at));)
+		sum += perf_read_lost(outlet->fd);
+	return (int64_t)sum;
 }
 
 void outlets_close(struct stacks *s)

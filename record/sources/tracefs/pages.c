@@ -50,7 +50,13 @@ static int step(struct merged_ring *merged, struct merge *m, struct kerf_err *er
 	if (next->data)
 		next->data = kbuffer_next_event(ring->parser, &next->ts);
 	while (!next->data) {
-		if (read(ring->fd, ring->page, merged->instance->page_bytes) <= 0)
+		ssize_t got = read(ring->fd, ring->page, merged->instance->page_bytes);
+		/* A CPU that has never been online has no buffer. */
+		if (got < 0 && errno != EAGAIN && errno != EINTR && errno != ENODEV)
+			return kerf_fail(err, errno,
+					 "cannot read the kernel's events of CPU %d: %m",
+					 next->cpu);
+		if (got <= 0)
 			return 0;
 		if (kbuffer_load_subbuffer(ring->parser, ring->page) < 0)
 			return kerf_fail(err, EPROTO, "cannot understand a page of tracefs");
