@@ -30,6 +30,8 @@ int delivery_process(void *context, struct process *process, enum process_change
 	TELL_ALL(r, process, process, change, event);
 	if (change != PROCESS_ENDED)
 		return 0;
+	r->endings[(uint32_t)process->pid % REPLAY_ENDINGS] =
+		(struct ending){ process->pid, r->now_ns };
 	process_release(TAKE(r->just_ended, process_hold(process)));
 	return scopes_ended(&r->scopes, process, r->err);
 }

@@ -13,6 +13,8 @@
 #include "libtrace/tape.h"
 
 #define MAX_DAMAGE_NOTES 10
+/* A row that comes later is of a new process with that pid, whose start was lost. */
+#define POSTHUMOUS_NS NS_PER_S
 #define WAKE_NS (100 * NS_PER_MS)
 /* A stream that is over by then is answered as a file is. */
 #define FIRST_WAKE_NS (400 * NS_PER_MS)
@@ -79,6 +81,15 @@ struct process *replay_process(const struct replay *r, int32_t pid)
 {
 	struct process *process = processes_find(&r->processes, pid);
 	return !process && r->just_ended && r->just_ended->pid == pid ? r->just_ended : process;
+}
+
+bool replay_is_posthumous(const struct replay *r, const struct run *event)
+{
+	int32_t pid = run_origin(event)->pid;
+	const struct ending *ending = &r->endings[(uint32_t)pid % REPLAY_ENDINGS];
+	return pid > 0 && ending->pid == pid && event->group->type->keyed_by & KERF_BY_PID &&
+	       run_time(event) - POSTHUMOUS_NS < ending->time_ns &&
+	       !processes_find(&r->processes, pid);
 }
 
 struct kerf_value replay_fact(const struct replay *r, const char *name)

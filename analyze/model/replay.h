@@ -7,6 +7,7 @@
 
 /* A cut has this fact if it has left out events within its times. */
 #define SELECTION_FACT "selection"
+#define REPLAY_ENDINGS 1024
 
 /* Each callback may be NULL. One that fails describes that in the replay's err. */
 struct consumer {
@@ -79,7 +80,11 @@ struct replay {
 
 	struct consumer *consumers, **last_consumer;
 	struct process *just_ended; /* held */
-	struct route *routes;	    /* by type id */
+	struct ending {
+		int32_t pid;
+		int64_t time_ns;
+	} endings[REPLAY_ENDINGS]; /* the latest, by pid */
+	struct route *routes;	   /* by type id */
 	size_t route_capacity;
 	int result;	 /* of a callback that the reader has called */
 	int64_t wake_ns; /* for waiting(), on the monotonic clock */
@@ -115,6 +120,9 @@ int replay_survey(struct input *input, struct trace *trace, struct kerf_err *err
 
 /* The process that has this pid now; NULL if none is known. */
 struct process *replay_process(const struct replay *replay, int32_t pid);
+
+/* Whether a sample is of a process that has just ended, which the recorder did not yet know. */
+bool replay_is_posthumous(const struct replay *replay, const struct run *event);
 
 /* These are borrowed from the reader. A user is its name, or the uid where the trace has none. */
 struct kerf_value replay_fact(const struct replay *replay, const char *name);

@@ -176,7 +176,8 @@ static int take_process(struct sweeps *s, const struct run *event)
 	int32_t pid = run_origin(event)->pid;
 	struct process *process = replay_process(s->replay, pid);
 	struct meter *meter;
-	if (pid == KERF_UNKNOWN || (process && !process->alive))
+	if (pid == KERF_UNKNOWN || (process && !process->alive) ||
+	    replay_is_posthumous(s->replay, event))
 		return 0;
 	if (!process)
 		TRY(processes_start(&s->replay->processes, pid, NULL, TIME_UNKNOWN, NULL, &process,

@@ -319,7 +319,8 @@ static int put_count(struct field_feed *feed, const struct field_plan *plan,
 	struct subject subject = subject_of(event);
 	struct trail *trail;
 	if (name.size != strlen(m->spec->counter) ||
-	    strncasecmp(name.text, m->spec->counter, name.size) != 0)
+	    strncasecmp(name.text, m->spec->counter, name.size) != 0 ||
+	    replay_is_posthumous(m->query->selection.replay, event))
 		return 0;
 	TRY(find_trail(feed, plan, event, &trail));
 	struct keyed_trail *keyed = (struct keyed_trail *)trail;
@@ -355,6 +356,8 @@ static int on_run(void *context, const struct run *run)
 			plan->field < 0 ? value_signed(1)
 					: group_value(run->group, plan->field, event.event);
 		struct trail *trail = NULL;
+		if (plan->has_trails && replay_is_posthumous(m->query->selection.replay, &event))
+			continue;
 		if (plan->has_trails) {
 			TRY(find_trail(feed, plan, &event, &trail));
 			allow_for_fall(&run->group->type->fields[plan->field], &value, trail);

@@ -81,6 +81,34 @@ t() {
 	done
 }
 
+@test "a sample that comes just after its process's exit neither counts twice nor holds on" {
+	write_trace late.kerf <<-'EOF'
+		type fork proc:fork child_pid:signed child_tid:signed source=process
+		type exit proc:exit exit_code:signed source=process
+		type sample proc:sample cpu_ns:unsigned:cumulative:ns threads:unsigned:gauge by-pid sparse=1
+		type read counter:read name:string:key value:unsigned:cumulative enabled_ns:unsigned running_ns:unsigned by-pid
+		type sweep kerf:sweep duration_ns:signed processes:unsigned
+		0 - fork 7 7
+		0 - fork 8 8
+		0 - sweep 0 2
+		10ms 7/- sample 5000 1
+		10ms 8/- sample 1000 1
+		10ms - sweep 0 2
+		19ms 7/- read page-faults 30 9 9
+		19ms 7 exit 0
+		19ms 8 exit 0
+		20ms 7/- sample 6000 3
+		20ms 7/- read page-faults 30 9 9
+		20ms 8/- sample 2000 3
+		20ms - sweep 0 2
+		30ms - sweep 0 0
+		40ms - sweep 0 0
+	EOF
+	gives '[.count, .sum, .time_mean]' '[[2,6000,null],[2,2,1],[1,30,null]]' \
+		kerf stats late.kerf 'delta(proc:sample.cpu_ns)' proc:sample.threads 'counter(page-faults)'
+	gives .pid '[]' kerf top late.kerf --from 20ms --pid 7
+}
+
 @test "a total that falls has wrapped at its width, or starts anew" {
 	gives '[.count, .sum, .unit]' '[[1,4000,"bytes"],[1,2000,"bytes/s"],[2,17,null]]' \
 		t stats 'delta(sys:disk.read_bytes)' 'rate(sys:disk.read_bytes)' 'delta(sys:disk.busy)'
