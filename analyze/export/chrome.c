@@ -166,8 +166,9 @@ static int on_bind(void *context, const struct kerf_type *type, bool *fields)
 	return is_shown || names_thread(type);
 }
 
-static int put_instant(struct chrome_export *c, const struct run *event)
+static int put_instant(void *context, const struct run *event)
 {
+	struct chrome_export *c = context;
 	const struct kerf_type *type = event->group->type;
 	chrome_begin(c, 'i',
 		     strncmp(type->name, "chrome:", strlen("chrome:"))
@@ -199,6 +200,11 @@ static int on_run(void *context, const struct run *run)
 	return 0;
 }
 
+static int on_gap(void *context, const struct gap *gap)
+{
+	return export_damage(((struct chrome_export *)context)->export, gap, put_instant, context);
+}
+
 static int on_end(void *context)
 {
 	struct chrome_export *c = context;
@@ -227,6 +233,7 @@ static int write_chrome(struct export *e)
 	struct consumer consumer = { .bind = on_bind,
 				     .run = on_run,
 				     .process = name_process,
+				     .gap = on_gap,
 				     .end = on_end,
 				     .context = &c };
 	struct lives lives = { &e->query->selection, put_life, .context = &c };

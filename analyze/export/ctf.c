@@ -248,8 +248,9 @@ static int find_lane(struct writing *w, int32_t cpu, struct cpu_stream **ret)
 			       w->iterator, lane->packet, clock_now(w)));
 }
 
-static int put_event(struct writing *w, const struct run *event)
+static int put_event(void *context, const struct run *event)
 {
+	struct writing *w = context;
 	const struct kerf_origin *origin = run_origin(event);
 	struct cpu_stream *lane;
 	if (!w->trace) {
@@ -267,12 +268,12 @@ static int put_event(struct writing *w, const struct run *event)
 	if (!message)
 		return fail(w);
 	bt_event *own = bt_message_event_borrow_event(message);
-	bt_field *context = bt_event_borrow_common_context_field(own);
+	bt_field *common = bt_event_borrow_common_context_field(own);
 	bt_field_integer_signed_set_value(
-		bt_field_structure_borrow_member_field_by_index(context, 0), origin->pid);
+		bt_field_structure_borrow_member_field_by_index(common, 0), origin->pid);
 	bt_field_integer_signed_set_value(
-		bt_field_structure_borrow_member_field_by_index(context, 1), origin->tid);
-	if (!ctf_set_text(&w->classes, bt_field_structure_borrow_member_field_by_index(context, 2),
+		bt_field_structure_borrow_member_field_by_index(common, 1), origin->tid);
+	if (!ctf_set_text(&w->classes, bt_field_structure_borrow_member_field_by_index(common, 2),
 			  process_part(replay_process(export_replay(w->export), origin->pid),
 				       IMAGE_COMM)) ||
 	    !ctf_fill(&w->classes, bt_event_borrow_payload_field(own), event))
@@ -295,6 +296,11 @@ static int on_run(void *context, const struct run *run)
 			TRY(put_event(w, &event));
 	}
 	return 0;
+}
+
+static int on_gap(void *context, const struct gap *gap)
+{
+	return export_damage(((struct writing *)context)->export, gap, put_event, context);
 }
 
 static int finish(struct writing *w)
@@ -365,7 +371,7 @@ static int lift_files(struct export *e)
 static int write_ctf(struct export *e)
 {
 	static struct writing w; /* lasts as long as the process, as the graph does */
-	struct consumer consumer = { .bind = on_bind, .run = on_run, .context = &w };
+	struct consumer consumer = { .bind = on_bind, .run = on_run, .gap = on_gap, .context = &w };
 	w.export = e;
 	TRY(export_open(e));
 	TRY(make_graph(&w));

@@ -44,5 +44,9 @@ static inline bool export_keeps(const struct export *e, const struct subject *su
 	return selection_takes(&e->query->selection, subject);
 }
 
+/* For a consumer's gap(): gives put() what damage has taken, as a kerf:loss. */
+int export_damage(const struct export *export, const struct gap *gap,
+		  int (*put)(void *context, const struct run *event), void *context);
+
 /* Empties the buffer. */
 int export_write(const struct export *export, int fd, struct buffer *bytes);

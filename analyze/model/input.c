@@ -189,7 +189,7 @@ int input_import(struct input *input, const char *path, int output_fd, struct im
 	if (is_folder)
 		return kerf_fail(
 			err, EINVAL,
-			"%s is a folder, but not one CTF trace; import each trace in it by itself",
+			"%s is a folder, but not one CTF trace within 10 levels; import each trace in it by itself",
 			path);
 	TRY(trace_open(trace, &reader, err));
 	return kerf_fail(err, EINVAL, "%s is a Kerf trace already", trace->name);
@@ -290,8 +290,11 @@ int trace_open(struct trace *trace, struct kerf_reader **ret, struct kerf_err *e
 	int r = trace->fd < 0 ? kerf_reader_open(trace->path, ret, err)
 			      : kerf_reader_open_fd(trace->fd, ret, err);
 	if (r < 0)
-		return kerf_fail(err, -r, "%s %s%s", trace->name, err->message,
-				 r == -EILSEQ ? ", nor one that Kerf imports" : "");
+		return kerf_fail(err, -r, "%s %s%s%s", trace->name, err->message,
+				 r == -EILSEQ ? ", nor one that Kerf imports" : "",
+				 r == -EILSEQ && trace_bytes(trace) > 1 << 20
+					 ? ", to judge by its first MiB"
+					 : "");
 	trace->hosts = hosts_count(*ret);
 	TRY(trace->has_chosen_host ? reader_adopt_facts(*ret, host_prefix(trace->host).text, err)
 				   : 0);

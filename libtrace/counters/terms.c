@@ -9,7 +9,7 @@
 
 #define MOST_PRECISION 3
 
-static int apply(const struct pmus *pmus, const char *terms, bool is_users,
+static int apply(const struct pmus *pmus, const char *terms, const char *users,
 		 struct counter_spec *spec, struct kerf_err *err);
 
 static bool parse_number(const char *text, int base, uint64_t *ret)
@@ -34,11 +34,11 @@ static int take_scale(const struct pmus *pmus, const char *text, struct counter_
 }
 
 static int take_event(const struct pmus *pmus, const char *name, const char *terms,
-		      struct counter_spec *spec, struct kerf_err *err)
+		      const char *users, struct counter_spec *spec, struct kerf_err *err)
 {
 	const char *scale = pmu_read(pmus, spec->pmu, "events", name, ".scale");
 	spec->unit = pmu_read(pmus, spec->pmu, "events", name, ".unit");
-	int r = apply(pmus, terms, false, spec, err)
+	int r = apply(pmus, terms, users, spec, err)
 			?: scale ? take_scale(pmus, scale, spec, err)
 				 : 0;
 	return r < 0 ? kerf_fail(err, EINVAL, "in %s's description of %s: %s", spec->pmu->name,
@@ -87,7 +87,8 @@ static int take_field(const char *name, const char *format, const char *text,
 		     : 0;
 }
 
-static int take_term(const struct pmus *pmus, const char *name, const char *text, bool is_users,
+/* users is all that the user has written, or NULL for a term of the kernel's. */
+static int take_term(const struct pmus *pmus, const char *name, const char *text, const char *users,
 		     struct counter_spec *spec, struct kerf_err *err)
 {
 	const char *format = find_format(pmus, spec->pmu, name), *event;
@@ -106,10 +107,9 @@ static int take_term(const struct pmus *pmus, const char *name, const char *text
 	if (text && !strcmp(name, "scale"))
 		return take_scale(pmus, text, spec, err);
 	if (!strcmp(name, "period") || !strcmp(name, "freq"))
-		return is_users ? kerf_fail(err, EINVAL, "for %s=, write --period or -F", name) : 0;
-	if (!text && is_users && spec->pmu &&
-	    (event = pmu_read(pmus, spec->pmu, "events", name, "")))
-		return take_event(pmus, name, event, spec, err);
+		return users ? kerf_fail(err, EINVAL, "for %s=, write --period or -F", name) : 0;
+	if (!text && users && spec->pmu && (event = pmu_read(pmus, spec->pmu, "events", name, "")))
+		return take_event(pmus, name, event, users, spec, err);
 	if (!text && *name == 'r' && parse_number(name + 1, 16, &raw)) {
 		spec->attr.config = raw;
 		return 0;
@@ -117,9 +117,19 @@ static int take_term(const struct pmus *pmus, const char *name, const char *text
 	return refuse_term(pmus, spec->pmu, name, err);
 }
 
-static int apply(const struct pmus *pmus, const char *terms, bool is_users,
+static bool has_term(const char *terms, const char *name)
+{
+	size_t len = strlen(name);
+	for (const char *at = terms; *(at += strspn(at, ", ")); at += strcspn(at, ","))
+		if (!strncmp(at, name, len) && at[len] == '=')
+			return true;
+	return false;
+}
+
+static int apply(const struct pmus *pmus, const char *terms, const char *users,
 		 struct counter_spec *spec, struct kerf_err *err)
 {
+	bool is_users = terms == users;
 	AUTO_FREE char *copy = strdup(terms);
 	if (!copy)
 		return kerf_no_memory(err);
@@ -130,7 +140,9 @@ static int apply(const struct pmus *pmus, const char *terms, bool is_users,
 			return kerf_fail(err, EINVAL, "a term is missing");
 		/* The kernel leaves such a term to the user. */
 		if (is_users || !text || strcmp(text, "?") != 0)
-			TRY(take_term(pmus, name, text, is_users, spec, err));
+			TRY(take_term(pmus, name, text, is_users ? users : NULL, spec, err));
+		else if (!has_term(users, name))
+			return kerf_fail(err, EINVAL, "you must give a value for %.80s", name);
 	}
 	return 0;
 }
@@ -138,7 +150,7 @@ static int apply(const struct pmus *pmus, const char *terms, bool is_users,
 int terms_apply(const struct pmus *pmus, const char *terms, struct counter_spec *spec,
 		struct kerf_err *err)
 {
-	return apply(pmus, terms, true, spec, err);
+	return apply(pmus, terms, terms, spec, err);
 }
 
 int modifiers_apply(const char *letters, struct counter_spec *spec, struct kerf_err *err)

@@ -165,6 +165,19 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 	gives .lost '[5]' kerf info all.chrome
 }
 
+@test "what damage has taken is a loss in the export" {
+	needs_ctf
+	needs_format libjson-c
+	printf '%s\n' 'type tick tick n:signed' '1000 7 tick 1' flush '2000 7 tick 2' '3000 7 tick 3' flush '4000 7 tick 4' |
+		write_trace t.kerf
+	mapfile -t blocks < <(LC_ALL=C grep -obUaP '\xd7KB\x9e.\x02' t.kerf | cut -d: -f1)
+	printf '\377\377' | dd of=t.kerf bs=1 seek=$((blocks[2] - 9)) conv=notrunc status=none
+	for format in chrome ctf; do
+		run -3 kerf export t.kerf --format $format -o $format
+		gives .lost '[2]' kerf info $format
+	done
+}
+
 @test "a selection that keeps nothing gives a note, and output that can be read" {
 	needs_ctf
 	small_trace

@@ -136,7 +136,7 @@ source "$BATS_TEST_DIRNAME/foreign.bash"
 		CPU:1 [EVENTS DROPPED]
 		a-8 [001] 1.000040: ev: n=2
 	EOF
-	gives '[.time_ns, .cpu, .fields.count, .fields.until_ns]' '[[0,null,100,0],[0,0,12,10000],[20000,1,null,30000]]' kerf dump t.txt --type kerf:loss
+	gives '[.time_ns, .cpu, .fields.count, .fields.until_ns]' '[[0,null,100,20000],[0,0,12,10000],[20000,1,null,30000]]' kerf dump t.txt --type kerf:loss
 	gives .count '[0]' kerf stats t.txt 'count(duration(irq))'
 }
 

@@ -153,7 +153,7 @@ for n in range(10001): os.link("t.kerf", f"runs/{n}.kerf")'
 @test "what an import holds" {
 	local line='a-7 [000] 1.1: ev:'
 	{ list 150000 'word%g' $'\n' && echo "$line n=1"; } >late.txt
-	is_past "nor one that Kerf imports" import late.txt -o late.kerf
+	is_past "by its first MiB" import late.txt -o late.kerf
 	{ echo "$line $(list 1100 'k%g=1' ' ')" && echo 'a-7 [000] 1.2: <stack trace>' && list 300 ' => f%g' $'\n'; } >wide.txt
 	run -3 capped import wide.txt -o wide.kerf
 	mentions "$output" "past an event's first 1024"

@@ -75,6 +75,13 @@ has_shares() {
 	has_shares '[30,15,45,10]'
 }
 
+@test "a term that the kernel leaves to the user must be given" {
+	make_pmu sys soft 1 event=config:0-7 core=config1:0-7
+	add_event sys soft faults_of 'event=5,core=?'
+	refuses 125 "give a value for core" kerf record -q --sys sys -c soft/faults_of/ -o trace.kerf -- true
+	record --sys sys -c soft/faults_of,core=0/u -- true
+}
+
 @test "the set topdown takes each vendor's events, and they give the shares" {
 	kerf record -q -o /dev/null -c minor-faults:k -- true || skip "the kernel's share cannot be counted"
 	# These PMUs are the kernel's software one under other names, whose event 5 is a minor fault.
@@ -89,13 +96,15 @@ has_shares() {
 	echo 0-4095 >"arm/$devices/armv8_pmuv3_0/cpus"
 	for name in cpu_cycles stall_slot_{front,back}end op_retired; do add_event arm armv8_pmuv3_0 "$name" event=5; done
 	for name in stall_slot op_spec; do add_event arm armv8_pmuv3_0 "$name" event=5 2; done
+	mkdir proc
+	cp /proc/stat proc
+	echo "vendor_id : Unheard" >proc/cpuinfo
 	for sys in new old arm; do
-		record --sys $sys -c topdown -- true
+		record --sys $sys --proc proc -i 0 -c topdown -- true
 		gives '.metrics | [.retiring, .frontend_bound, .backend_bound, .bad_speculation]' '[[25,25,25,25]]' kerf tree trace.kerf
 	done
 
 	make_pmu amd cpu 1 event=config1:0-11 umask=config1:16-23
-	mkdir proc
 	printf 'vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 97\n' >proc/cpuinfo
 	holds 'map(select(.name == "retiring"))[0] | .available and (.meaning | contains("ex_ret_ops"))' kerf list counters retiring --sys amd --proc proc
 	printf 'vendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 1\n' >proc/cpuinfo

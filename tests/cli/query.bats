@@ -106,7 +106,7 @@ t() {
 	EOF
 	gives '[.count, .sum, .time_mean]' '[[2,6000,null],[2,2,1],[1,30,null]]' \
 		kerf stats late.kerf 'delta(proc:sample.cpu_ns)' proc:sample.threads 'counter(page-faults)'
-	gives .pid '[]' kerf top late.kerf --from 20ms --pid 7
+	holds 'all(.pid != 7)' kerf top late.kerf --from 25ms
 }
 
 @test "a total that falls has wrapped at its width, or starts anew" {

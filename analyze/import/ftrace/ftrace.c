@@ -26,6 +26,8 @@ struct text {
 		int64_t last_ns, count;
 		bool has_last, is_open;
 	} gaps[KEPT_CPUS];
+	/* What full rings have overwritten is missing from before each CPU's first event. */
+	int64_t overwritten, last_start_ns;
 };
 
 int ftrace_put(struct ftrace_reading *r, const struct line *line, const char *name, unsigned flags)
@@ -75,6 +77,8 @@ static int close_gap(struct text *t, int32_t cpu, int64_t time_ns)
 	if (cpu < 0 || cpu >= KEPT_CPUS || time_ns == NO_TIME)
 		return 0;
 	struct cpu_gap gap = TAKE(t->gaps[cpu], ((struct cpu_gap){ time_ns, 0, true, false }));
+	if (!gap.has_last)
+		t->last_start_ns = MAX(t->last_start_ns, time_ns);
 	return gap.is_open ? sink_lose(t->reading.sink, gap.count,
 				       gap.has_last ? gap.last_ns : AT_START, time_ns, cpu)
 			   : 0;
@@ -95,7 +99,6 @@ static int take_loss(struct text *t, char *text)
 	return 1;
 }
 
-/* What a full ring has overwritten is missing from before each CPU's first event. */
 static int take_heading(struct text *t, char *text)
 {
 	struct sink *sink = t->reading.sink;
@@ -107,9 +110,9 @@ static int take_heading(struct text *t, char *text)
 		written = *text == '/' ? strtoll(text + 1, NULL, 10) : 0;
 	if (cpus)
 		TRY(sink_set_fact(sink, "cpus", value_signed(strtol(cpus + 3, NULL, 10))));
-	return kept >= 0 && written > kept
-		       ? sink_lose(sink, written - kept, AT_START, AT_START, KERF_UNKNOWN) ?: 1
-		       : 1;
+	if (kept >= 0 && written > kept)
+		t->overwritten += MIN(written - kept, INT64_MAX - t->overwritten);
+	return 1;
 }
 
 static int take_event(struct text *t, struct line *line)
@@ -200,10 +203,12 @@ static void text_free(struct text *t)
 
 int ftrace_read(int fd, struct sink *sink)
 {
-	AUTO(text_free) struct text t = { .reading.sink = sink };
+	AUTO(text_free) struct text t = { .reading.sink = sink, .last_start_ns = AT_START };
 	AUTO(text_source_close) struct text_source source = { 0 };
 	TRY(text_source_open(&source, fd, sink->err));
 	TRY(read_lines(&t, &source));
+	if (t.overwritten)
+		TRY(sink_lose(sink, t.overwritten, AT_START, t.last_start_ns, KERF_UNKNOWN));
 	for (int32_t cpu = 0; cpu < KEPT_CPUS; cpu++)
 		TRY(close_gap(&t, cpu, INT64_MAX));
 	if (text_source_flaw(&source))
