@@ -228,68 +228,68 @@ libanalyze_a_SOURCES = \
 	analyze/import/spans.c analyze/import/text_source.c analyze/import/text_source.h \
 	analyze/import/threads.c analyze/import/tracedat.c analyze/model/activity.c \
 	analyze/model/activity.h analyze/model/blur.c analyze/model/blur.h analyze/model/bulk.c \
-	analyze/model/bulk.h analyze/model/counter_reads.c analyze/model/counter_reads.h \
-	analyze/model/critical_path.c analyze/model/critical_path.h analyze/model/delivery.c \
-	analyze/model/delivery.h analyze/model/derived.c analyze/model/derived.h \
-	analyze/model/digest.c analyze/model/digest.h analyze/model/explanation.c \
-	analyze/model/explanation.h analyze/model/explanation_groups.c analyze/model/findings.c \
-	analyze/model/fold.c analyze/model/fold.h analyze/model/history.c analyze/model/history.h \
-	analyze/model/hosts.c analyze/model/hosts.h analyze/model/input.c analyze/model/input.h \
-	analyze/model/lookup.c analyze/model/lookup.h analyze/model/losses.c \
-	analyze/model/losses.h analyze/model/meter.c analyze/model/meter.h analyze/model/opens.c \
-	analyze/model/opens.h analyze/model/pair_columns.c analyze/model/pair_kinds.c \
-	analyze/model/pairs.c analyze/model/pairs.h analyze/model/pattern.c \
-	analyze/model/pattern.h analyze/model/program_name.c analyze/model/program_name.h \
-	analyze/model/replay.c analyze/model/replay.h analyze/model/resumption.c \
-	analyze/model/resumption.h analyze/model/scopes.c analyze/model/scopes.h \
-	analyze/model/serial.c analyze/model/serial.h analyze/model/spelling.c \
-	analyze/model/spelling.h analyze/model/stream.c analyze/model/stream.h \
-	analyze/model/subject.h analyze/model/sums.c analyze/model/sums.h analyze/model/survey.c \
-	analyze/model/survey.h analyze/model/sweeps.c analyze/model/sweeps.h \
-	analyze/model/thread_columns.c analyze/model/tree.c analyze/model/tree.h \
-	analyze/model/tree_counters.c analyze/model/tree_events.h analyze/model/tree_images.c \
-	analyze/model/tree_order.c analyze/model/tree_usage.c analyze/model/vitals.c \
-	analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h analyze/model/watch.c \
-	analyze/model/watch.h analyze/model/watch_lanes.c analyze/query/answer.c \
-	analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h analyze/query/condition.c \
-	analyze/query/condition.h analyze/query/counter_book.c analyze/query/counter_book.h \
-	analyze/query/diagnose.c analyze/query/field_columns.c analyze/query/field_columns.h \
-	analyze/query/field_feed.c analyze/query/formula.h analyze/query/grouping.c \
-	analyze/query/grouping.h analyze/query/hotspots.c analyze/query/hotspots.h \
-	analyze/query/live.c analyze/query/live.h analyze/query/lives.c analyze/query/lives.h \
-	analyze/query/measure.c analyze/query/metrics.c analyze/query/metrics.h \
-	analyze/query/names.c analyze/query/names.h analyze/query/pair_feed.c \
-	analyze/query/pair_window.c analyze/query/pair_window.h analyze/query/pairing.c \
-	analyze/query/pairing.h analyze/query/parse_condition.c analyze/query/parse_counter.c \
-	analyze/query/parse_formula.c analyze/query/parse_pair.c analyze/query/parser.c \
-	analyze/query/parser.h analyze/query/profile.c analyze/query/profile.h \
-	analyze/query/query.c analyze/query/query.h analyze/query/selection.c \
-	analyze/query/selection.h analyze/query/sketch.c analyze/query/sketch.h \
-	analyze/query/slowest.c analyze/query/slowest.h analyze/query/summary.c \
-	analyze/query/summary.h analyze/query/variable_feed.c analyze/query/whole_pair.c \
-	analyze/query/whole_pair.h analyze/script/dispatch.c analyze/script/figures.c \
-	analyze/script/handlers.c analyze/script/printer.c analyze/script/record.c \
-	analyze/script/record.h analyze/script/script.c analyze/script/script.h \
-	analyze/script/shelf.c analyze/script/shelf.h analyze/script/starter.c \
-	analyze/script/starter.h analyze/script/state.c analyze/script/tools.c \
-	analyze/script/values.c analyze/sql/functions.c analyze/sql/plan.c analyze/sql/plan.h \
-	analyze/sql/source.c analyze/sql/source.h analyze/sql/store.c analyze/sql/store.h \
-	analyze/sql/stream.c analyze/sql/stream.h analyze/sql/values.c analyze/sql/values.h \
-	analyze/sql/virtual.c analyze/sql/virtual.h analyze/tables/assignment_rows.c \
-	analyze/tables/event_rows.c analyze/tables/measure_rows.c analyze/tables/pair_rows.c \
-	analyze/tables/process_rows.c analyze/tables/schema.c analyze/tables/schema.h \
-	analyze/tables/spelling.c analyze/tables/spelling.h analyze/tables/stack_rows.c \
-	analyze/tables/tabulator.c analyze/tables/tabulator.h analyze/tables/trace_rows.c \
-	analyze/view/call_lines.c analyze/view/call_lines.h analyze/view/chart.c \
-	analyze/view/chart.h analyze/view/chart_svg.c analyze/view/chart_terminal.c \
-	analyze/view/event_line.c analyze/view/event_line.h analyze/view/finding_text.c \
-	analyze/view/finding_text.h analyze/view/flame.c analyze/view/flame.h \
-	analyze/view/histogram.c analyze/view/histogram.h analyze/view/process_text.c \
-	analyze/view/process_text.h analyze/view/prose.c analyze/view/prose.h \
-	analyze/view/render.c analyze/view/render.h analyze/view/svg.c analyze/view/svg.h \
-	analyze/view/table.c analyze/view/table.h analyze/view/terminal.c analyze/view/terminal.h \
-	analyze/view/timeline.c analyze/view/timeline.h analyze/view/top_cells.c \
-	analyze/view/top_cells.h analyze/commands/compare/align.c \
+	analyze/model/bulk.h analyze/model/column_digest.c analyze/model/column_digest.h \
+	analyze/model/counter_reads.c analyze/model/counter_reads.h analyze/model/critical_path.c \
+	analyze/model/critical_path.h analyze/model/delivery.c analyze/model/delivery.h \
+	analyze/model/derived.c analyze/model/derived.h analyze/model/digest.c \
+	analyze/model/digest.h analyze/model/explanation.c analyze/model/explanation.h \
+	analyze/model/explanation_groups.c analyze/model/findings.c analyze/model/fold.c \
+	analyze/model/fold.h analyze/model/history.c analyze/model/history.h analyze/model/hosts.c \
+	analyze/model/hosts.h analyze/model/input.c analyze/model/input.h analyze/model/lookup.c \
+	analyze/model/lookup.h analyze/model/losses.c analyze/model/losses.h analyze/model/meter.c \
+	analyze/model/meter.h analyze/model/opens.c analyze/model/opens.h \
+	analyze/model/pair_columns.c analyze/model/pair_kinds.c analyze/model/pairs.c \
+	analyze/model/pairs.h analyze/model/pattern.c analyze/model/pattern.h \
+	analyze/model/program_name.c analyze/model/program_name.h analyze/model/replay.c \
+	analyze/model/replay.h analyze/model/resumption.c analyze/model/resumption.h \
+	analyze/model/scopes.c analyze/model/scopes.h analyze/model/serial.c \
+	analyze/model/serial.h analyze/model/spelling.c analyze/model/spelling.h \
+	analyze/model/stream.c analyze/model/stream.h analyze/model/subject.h analyze/model/sums.c \
+	analyze/model/sums.h analyze/model/survey.c analyze/model/survey.h analyze/model/sweeps.c \
+	analyze/model/sweeps.h analyze/model/thread_columns.c analyze/model/tree.c \
+	analyze/model/tree.h analyze/model/tree_counters.c analyze/model/tree_events.h \
+	analyze/model/tree_images.c analyze/model/tree_order.c analyze/model/tree_usage.c \
+	analyze/model/vitals.c analyze/model/vitals.h analyze/model/wall.c analyze/model/wall.h \
+	analyze/model/watch.c analyze/model/watch.h analyze/model/watch_lanes.c \
+	analyze/query/answer.c analyze/query/answer.h analyze/query/bins.c analyze/query/bins.h \
+	analyze/query/condition.c analyze/query/condition.h analyze/query/counter_book.c \
+	analyze/query/counter_book.h analyze/query/diagnose.c analyze/query/field_columns.c \
+	analyze/query/field_columns.h analyze/query/field_feed.c analyze/query/formula.h \
+	analyze/query/grouping.c analyze/query/grouping.h analyze/query/hotspots.c \
+	analyze/query/hotspots.h analyze/query/live.c analyze/query/live.h analyze/query/lives.c \
+	analyze/query/lives.h analyze/query/measure.c analyze/query/metrics.c \
+	analyze/query/metrics.h analyze/query/names.c analyze/query/names.h \
+	analyze/query/pair_feed.c analyze/query/pair_window.c analyze/query/pair_window.h \
+	analyze/query/pairing.c analyze/query/pairing.h analyze/query/parse_condition.c \
+	analyze/query/parse_counter.c analyze/query/parse_formula.c analyze/query/parse_pair.c \
+	analyze/query/parser.c analyze/query/parser.h analyze/query/profile.c \
+	analyze/query/profile.h analyze/query/query.c analyze/query/query.h \
+	analyze/query/selection.c analyze/query/selection.h analyze/query/sketch.c \
+	analyze/query/sketch.h analyze/query/slowest.c analyze/query/slowest.h \
+	analyze/query/summary.c analyze/query/summary.h analyze/query/variable_feed.c \
+	analyze/query/whole_pair.c analyze/query/whole_pair.h analyze/script/dispatch.c \
+	analyze/script/figures.c analyze/script/handlers.c analyze/script/printer.c \
+	analyze/script/record.c analyze/script/record.h analyze/script/script.c \
+	analyze/script/script.h analyze/script/shelf.c analyze/script/shelf.h \
+	analyze/script/starter.c analyze/script/starter.h analyze/script/state.c \
+	analyze/script/tools.c analyze/script/values.c analyze/sql/functions.c analyze/sql/plan.c \
+	analyze/sql/plan.h analyze/sql/source.c analyze/sql/source.h analyze/sql/store.c \
+	analyze/sql/store.h analyze/sql/stream.c analyze/sql/stream.h analyze/sql/values.c \
+	analyze/sql/values.h analyze/sql/virtual.c analyze/sql/virtual.h \
+	analyze/tables/assignment_rows.c analyze/tables/event_rows.c analyze/tables/measure_rows.c \
+	analyze/tables/pair_rows.c analyze/tables/process_rows.c analyze/tables/schema.c \
+	analyze/tables/schema.h analyze/tables/spelling.c analyze/tables/spelling.h \
+	analyze/tables/stack_rows.c analyze/tables/tabulator.c analyze/tables/tabulator.h \
+	analyze/tables/trace_rows.c analyze/view/call_lines.c analyze/view/call_lines.h \
+	analyze/view/chart.c analyze/view/chart.h analyze/view/chart_svg.c \
+	analyze/view/chart_terminal.c analyze/view/event_line.c analyze/view/event_line.h \
+	analyze/view/finding_text.c analyze/view/finding_text.h analyze/view/flame.c \
+	analyze/view/flame.h analyze/view/histogram.c analyze/view/histogram.h \
+	analyze/view/process_text.c analyze/view/process_text.h analyze/view/prose.c \
+	analyze/view/prose.h analyze/view/render.c analyze/view/render.h analyze/view/svg.c \
+	analyze/view/svg.h analyze/view/table.c analyze/view/table.h analyze/view/terminal.c \
+	analyze/view/terminal.h analyze/view/timeline.c analyze/view/timeline.h \
+	analyze/view/top_cells.c analyze/view/top_cells.h analyze/commands/compare/align.c \
 	analyze/commands/compare/branches.c analyze/commands/compare/cells.c \
 	analyze/commands/compare/cells.h analyze/commands/compare/conditions.c \
 	analyze/commands/compare/contest.c analyze/commands/compare/contest.h \

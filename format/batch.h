@@ -11,7 +11,8 @@ struct group {
 	uint32_t rows;
 	/* Events of one series have one key. A key field's column has a cell for each series. */
 	struct series series;
-	struct kerf_column *columns; /* NULL if not decoded, and so are the cells of each */
+	struct kerf_column *columns;	    /* NULL if not decoded, and so are the cells of each */
+	const struct column_digest *digest; /* the analyzer's; may be NULL */
 };
 
 struct kerf_batch {

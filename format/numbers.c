@@ -23,6 +23,18 @@ static unsigned bit_length(uint64_t value)
 	return 64 - (unsigned)__builtin_clzll(value | 1) - !value;
 }
 
+VECTORIZED void numbers_find_extremes(const int64_t *values, size_t count, int64_t *ret_least,
+				      int64_t *ret_greatest)
+{
+	int64_t least = INT64_MAX, greatest = INT64_MIN;
+	for (size_t i = 0; i < count; i++) {
+		least = MIN(least, values[i]);
+		greatest = MAX(greatest, values[i]);
+	}
+	*ret_least = least;
+	*ret_greatest = greatest;
+}
+
 static uint64_t least(const uint64_t *numbers, size_t count)
 {
 	int64_t result = INT64_MAX;

@@ -31,3 +31,6 @@ void numbers_decode(struct cursor *c, uint64_t *numbers, size_t count, struct se
 /* The same for numbers that must be below limit, at most 65536. scratch has room for count. */
 void numbers_decode_places(struct cursor *c, uint16_t *places, size_t count, uint32_t limit,
 			   uint64_t *scratch);
+
+void numbers_find_extremes(const int64_t *values, size_t count, int64_t *ret_least,
+			   int64_t *ret_greatest);

@@ -30,6 +30,8 @@ static void decode(struct job *job)
 	if (r == 0)
 		r = batch_decode(&job->header, job->wanted, &job->unpacker, &job->arena,
 				 &job->batch, &job->err);
+	if (r == 0 && job->digester.digest)
+		job->digester.digest(job->digester.context, &job->batch, &job->arena);
 	job->result = r < 0 ? r : 1;
 }
 

@@ -4,6 +4,12 @@
 #include "format/batch.h"
 #include "libtrace/kerf-file.h"
 
+/* What is done with a batch on the thread that has decoded it. The function may be NULL. */
+struct digester {
+	void (*digest)(void *context, struct kerf_batch *batch, struct arena *arena);
+	void *context;
+};
+
 struct job {
 	/* What the reader puts in. A result other than 1 is passed through, with no decoding. */
 	int result;
@@ -15,6 +21,7 @@ struct job {
 	struct arena arena; /* holds those, and the batch */
 
 	struct kerf_batch batch;
+	struct digester digester;
 	struct unpacker unpacker;
 	bool done;
 };

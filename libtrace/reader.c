@@ -27,6 +27,7 @@ struct kerf_reader {
 
 	bool (*wants)(void *context, const struct kerf_type *type, int field);
 	void *context;
+	struct digester digester;
 	int64_t from_ns;
 	bool keep_checkpoints, resuming, has_new_types;
 	struct known *known; /* by type id */
@@ -148,6 +149,7 @@ static int take_rows(struct kerf_reader *r, struct job *job)
 
 	job->header = *header;
 	job->wanted = wanted;
+	job->digester = r->digester;
 	job->header.counts = (struct block_count *)arena_text(
 		&job->arena, header->counts, header->type_count * sizeof(*header->counts));
 	job->body = arena_text(&job->arena, r->scanner.body, header->body_bytes);
@@ -273,6 +275,13 @@ void reader_set_wait(struct kerf_reader *r, int (*wait)(void *context, int fd), 
 {
 	r->scanner.wait = wait;
 	r->scanner.wait_context = context;
+}
+
+void reader_set_digest(struct kerf_reader *r,
+		       void (*digest)(void *context, struct kerf_batch *batch, struct arena *arena),
+		       void *context)
+{
+	r->digester = (struct digester){ digest, context };
 }
 
 void kerf_reader_window(struct kerf_reader *r, int64_t from_ns, int64_t until_ns)

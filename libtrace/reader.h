@@ -1,6 +1,7 @@
 /* What Kerf's own programs can ask of a reader, beyond kerf-file.h. */
 #pragma once
 
+#include "format/arena.h"
 #include "libtrace/kerf-file.h"
 
 /*
@@ -12,3 +13,9 @@ void reader_set_wait(struct kerf_reader *reader, int (*wait)(void *context, int 
 
 /* A fact whose name starts with this short prefix also stands without it, from now on. */
 int reader_adopt_facts(struct kerf_reader *reader, const char *prefix, struct kerf_err *err);
+
+/* Before the first read. digest() gets each batch on the thread that has decoded it, with its
+ * arena. */
+void reader_set_digest(struct kerf_reader *reader,
+		       void (*digest)(void *context, struct kerf_batch *batch, struct arena *arena),
+		       void *context);

@@ -185,6 +185,7 @@ int replay_start(struct replay *r)
 	scopes_init(&r->scopes);
 	TRY(skip_ahead(r));
 	kerf_reader_select(r->reader, delivery_wants, r);
+	reader_set_digest(r->reader, column_digests_make, &r->digest_orders);
 	kerf_reader_window(r->reader, INT64_MIN, r->until_ns);
 	r->file_bytes = trace_bytes(r->trace);
 	return 0;

@@ -1,6 +1,7 @@
 /* One pass over one trace: it keeps the state in step, and hands events to consumers. */
 #pragma once
 
+#include "analyze/model/column_digest.h"
 #include "analyze/model/input.h"
 #include "analyze/model/scopes.h"
 #include "libtrace/state/assigner.h"
@@ -92,6 +93,7 @@ struct replay {
 	uint64_t file_bytes; /* 0 for a stream */
 	struct arena arena;
 	struct runs runs;
+	struct digest_orders digest_orders;
 };
 
 int replay_open(struct input *input, struct trace *trace, struct replay **ret,

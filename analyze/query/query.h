@@ -31,6 +31,7 @@ struct trail {
 
 	double level;
 	int64_t since_ns;
+	uint64_t met_in; /* stands for the last steady batch that had it */
 	uint32_t group;
 	bool holding; /* a selected level */
 

@@ -37,7 +37,7 @@ void sketch_free(struct sketch *sketch)
 	free(sketch);
 }
 
-static inline bool add_real(struct sketch *sketch, double value)
+static inline bool add_real(struct sketch *sketch, double value, uint64_t times)
 {
 	uint64_t bucket;
 	memcpy(&bucket, &value, sizeof(bucket));
@@ -49,13 +49,13 @@ static inline bool add_real(struct sketch *sketch, double value)
 	uint64_t **counts = &(*shelf)[page % SHELF_PAGES];
 	if (UNLIKELY(!*counts) && !(*counts = calloc(PLACES, sizeof(**counts))))
 		return false;
-	(*counts)[bucket % PLACES]++;
+	(*counts)[bucket % PLACES] += times;
 	return true;
 }
 
 bool sketch_add_real(struct sketch *sketch, double value)
 {
-	return add_real(sketch, value);
+	return add_real(sketch, value, 1);
 }
 
 VECTORIZED bool sketch_add_integers(struct sketch *sketch, const int64_t *values, size_t count)
@@ -67,8 +67,20 @@ VECTORIZED bool sketch_add_integers(struct sketch *sketch, const int64_t *values
 	for (size_t i = 0; bits < 2 * (uint64_t)SMALL && i < count; i++)
 		sketch->small[values[i] + SMALL]++;
 	for (size_t i = 0; bits >= 2 * (uint64_t)SMALL && i < count; i++)
-		if (!add_real(sketch, (double)values[i]))
+		if (!add_real(sketch, (double)values[i], 1))
 			return false;
+	return true;
+}
+
+bool sketch_add_counts(struct sketch *sketch, int64_t least, const uint32_t *counts, size_t range)
+{
+	for (size_t i = 0; i < range; i++) {
+		int64_t value = least + (int64_t)i;
+		if (value >= -SMALL && value < SMALL)
+			sketch->small[value + SMALL] += counts[i];
+		else if (!add_real(sketch, (double)value, counts[i]))
+			return false;
+	}
 	return true;
 }
 

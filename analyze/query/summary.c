@@ -4,6 +4,7 @@
 
 #include "analyze/query/sketch.h"
 #include "format/cleanup.h"
+#include "format/numbers.h"
 
 /* Integers are summed up a batch at a time. */
 #define BATCH_VALUES 512
@@ -73,25 +74,13 @@ VECTORIZED static void sum_near(const int64_t *values, size_t count, int64_t cen
 	*ret_squares = (long double)high * 0x1p32L + (long double)low;
 }
 
-VECTORIZED static void find_extremes(const int64_t *values, size_t count, int64_t *ret_least,
-				     int64_t *ret_greatest)
-{
-	int64_t least = INT64_MAX, greatest = INT64_MIN;
-	for (size_t i = 0; i < count; i++) {
-		least = MIN(least, values[i]);
-		greatest = MAX(greatest, values[i]);
-	}
-	*ret_least = least;
-	*ret_greatest = greatest;
-}
-
 /* Works with distances from one of the values, which stay exact however large those are. */
 static void fold_batch(struct summary *s, const int64_t *values, size_t count)
 {
 	struct kerf_value min = value_signed(0), max = min;
 	int64_t centre = values[count / 2], near_sum = 0;
 	long double squares = 0;
-	find_extremes(values, count, &min.i, &max.i);
+	numbers_find_extremes(values, count, &min.i, &max.i);
 	bool is_near = (uint64_t)max.i - (uint64_t)min.i <= INT32_MAX;
 	if (is_near)
 		sum_near(values, count, centre, &near_sum, &squares);
@@ -179,7 +168,7 @@ int summary_add_integers(struct summary *s, const int64_t *values, size_t count,
 {
 	for (size_t len; count; values += len, count -= len) {
 		/* Values that need not be kept need not be copied either. */
-		if (s->sketch || !s->budget) {
+		if (summary_keeps_none(s)) {
 			fold_batch(s, values, len = MIN(count, 8 * (size_t)BATCH_VALUES));
 			if (s->sketch && !sketch_add_integers(s->sketch, values, len))
 				return kerf_no_memory(err);
@@ -192,6 +181,25 @@ int summary_add_integers(struct summary *s, const int64_t *values, size_t count,
 		s->integer_count += (uint32_t)len;
 	}
 	return 0;
+}
+
+int summary_add_counts(struct summary *s, int64_t least, const uint32_t *counts, uint32_t range,
+		       struct kerf_err *err)
+{
+	uint64_t count = 0, sum = 0, squares = 0;
+	for (uint64_t distance = 0; distance < range; distance++) {
+		count += counts[distance];
+		sum += counts[distance] * distance;
+		squares += counts[distance] * distance * distance;
+	}
+	struct kerf_value min = value_signed(least), max = value_signed(least + (range - 1));
+	long double shift = (long double)sum / (long double)count;
+	s->integer_sum += (__int128)least * count + sum;
+	merge(s, count, (long double)least, shift, (long double)squares - shift * (long double)sum,
+	      &min, &max);
+	return !s->sketch || sketch_add_counts(s->sketch, least, counts, range)
+		       ? 0
+		       : kerf_no_memory(err);
 }
 
 int summary_add(struct summary *s, const struct kerf_value *number, struct kerf_err *err)

@@ -53,6 +53,15 @@ static inline int summary_add_integer(struct summary *summary, int64_t value, st
 
 int summary_add_integers(struct summary *summary, const int64_t *values, size_t count,
 			 struct kerf_err *err);
+
+static inline bool summary_keeps_none(const struct summary *summary)
+{
+	return summary->sketch || !summary->budget;
+}
+
+/* For such a one: a block's values, as how often each from the least to the greatest occurs. */
+int summary_add_counts(struct summary *summary, int64_t least, const uint32_t *counts,
+		       uint32_t range, struct kerf_err *err);
 /* number is finite. */
 int summary_add(struct summary *summary, const struct kerf_value *number, struct kerf_err *err);
 int summary_settle(struct summary *summary, struct kerf_err *err);

@@ -69,29 +69,32 @@ static bool can_take(void *context UNUSED, const struct kerf_batch *batch, const
 	return true;
 }
 
-/* One lane whose every series goes to one tally: its column is summarized as it stands. */
+/* One lane whose series are distinct and go to one tally: its column is summarized as it stands. */
 static int take_column(struct measure *m, const struct kerf_batch *batch, uint32_t g,
 		       const struct lane *lane)
 {
+	struct selection *s = &m->query->selection;
 	const struct group *group = &batch->groups[g];
-	const int64_t *cells = (const int64_t *)group->columns[lane->statement->values[0].field]
-				       .cells,
-		      *times_ns = batch->times_ns;
-	const uint16_t *series_of = group->series.of, *group_of = batch->group_of;
-	struct track *const *tracks = lane->tracks;
-	if (group->rows == batch->rows && series_of)
-		UNROLLED for (size_t i = 0, rows = batch->rows; i < rows; i++)
-			step_level(tracks[series_of[i]]->data, times_ns[i], cells[i]);
-	else
-		for (size_t row = 0, i = 0, rows = batch->rows; row < rows; row++)
-			if (group_of[row] == g) {
-				step_level(tracks[series_of ? series_of[i] : 0]->data,
-					   times_ns[row], cells[i]);
-				i++;
-			}
-	struct tally *tally = ((struct trail *)tracks[0]->data)->direct;
-	return summary_add_integers(&tally->summary, cells, group->rows,
-				    m->query->selection.replay->err);
+	int field = lane->statement->values[0].field;
+	const struct column_digest *digest =
+		column_digest_of(&s->replay->digest_orders, batch, g, field, &s->watches.lanes);
+	if (!digest)
+		return kerf_no_memory(s->replay->err);
+
+	for (uint32_t i = 0; i < lane->series_count; i++) {
+		const struct level_course *course = &digest->courses[i];
+		struct trail *trail = lane->tracks[i]->data;
+		trail->weighted += trail->level * (double)(course->first_ns - trail->since_ns) +
+				   course->weighted;
+		trail->level = course->last;
+		trail->since_ns = course->last_ns;
+	}
+	struct summary *summary = &((struct trail *)lane->tracks[0]->data)->direct->summary;
+	return digest->counts && summary_keeps_none(summary)
+		       ? summary_add_counts(summary, digest->least, digest->counts, digest->range,
+					    s->replay->err)
+		       : summary_add_integers(summary, (const int64_t *)group->columns[field].cells,
+					      group->rows, s->replay->err);
 }
 
 /* The one group that take_column() can serve, or -1. */
@@ -102,10 +105,13 @@ static int find_whole_lane(const struct kerf_batch *batch, const struct lane *la
 		struct track *const *tracks = lanes[g].tracks;
 		if (tracks && TAKE(found, (int)g) >= 0)
 			return -1;
-		for (uint32_t i = 0; tracks && i < lanes[g].series_count; i++)
-			if (!tracks[i] || ((struct trail *)tracks[i]->data)->direct !=
-						  ((struct trail *)tracks[0]->data)->direct)
+		for (uint32_t i = 0; tracks && i < lanes[g].series_count; i++) {
+			struct trail *trail = tracks[i] ? tracks[i]->data : NULL;
+			if (!trail || trail->direct != ((struct trail *)tracks[0]->data)->direct ||
+			    TAKE(trail->met_in, batch->events_before + 1) ==
+				    batch->events_before + 1)
 				return -1;
+		}
 	}
 	return found;
 }

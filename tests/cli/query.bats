@@ -54,6 +54,23 @@ t() {
 	gives '[.min, .max, .lower_bound]' '[[1,2,true]]' t stats 'depth(io, Start, Done)'
 }
 
+@test "long blocks of a variable give the same, taken whole or event by event" {
+	awk 'BEGIN {
+		srand(2); print "type q \"#q[%d] = %d\" a:signed:key b:signed source=app\ntype tick tick"
+		for (i = 1; i <= 100000; i++) {
+			time += int(rand() * 4)
+			if (i > 60000 && i % 9 == 0) print time, 7, "tick"
+			print time, 7, "q", int(rand() * 5), int(rand() * (i > 85000 ? 1e6 : 3000)) - 1200
+			if (i == 50 || i % 5000 == 0) print "flush"
+		} }' | write_trace long.kerf
+	figures() {
+		kerf stats long.kerf {min,max,sum,stddev,time_mean,p90}'(q[*])' --json "$@" | jq -c '.value * 1000 | round'
+	}
+	same "$(figures | wc -l)" 6
+	same "$(figures)" "$(figures --where 'time >= 0')"
+	same "$(figures --every 40us)" "$(figures --every 40us --where 'time >= 0')"
+}
+
 @test "long blocks of pairs give the same, taken whole or event by event" {
 	awk 'BEGIN {
 		srand(1); split("Start Done", sides); split("begin end", roles)

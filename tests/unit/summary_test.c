@@ -101,12 +101,48 @@ static void more_are_within_a_thousandth(void **state UNUSED)
 		check(shape, SUMMARY_EXACT_VALUES + 600000, 0.001L);
 }
 
+static void counts_give_what_their_values_do(void **state UNUSED)
+{
+	static const int64_t leasts[] = { -1500, 0, 900, INT64_MIN, INT64_MAX - 2999 };
+	for (size_t round = 0; round < COUNT_OF(leasts); round++) {
+		struct summary_budget budget = { .spent = true };
+		AUTO(summary_free) struct summary one = { .budget = &budget }, other = one;
+		struct kerf_value got[2][COUNT_OF(shares)];
+		random_seed(round);
+		for (int block = 0; block < 4; block++) {
+			static int64_t values[20000];
+			uint32_t counts[3000] = { 0 };
+			for (size_t i = 0; i < COUNT_OF(values); i++) {
+				uint64_t distance =
+					i < 2 ? i * 2999 : random_below(1000u << block % 2);
+				values[i] = leasts[round] + (int64_t)distance;
+				counts[distance]++;
+			}
+			assert_ok(summary_add_integers(&one, values, COUNT_OF(values), &err));
+			assert_int_equal(summary_keeps_none(&other), block > 0);
+			assert_ok(block ? summary_add_counts(&other, leasts[round], counts, 3000,
+							     &err)
+					: summary_add_integers(&other, values, COUNT_OF(values),
+							       &err));
+		}
+		assert_ok(summary_settle(&one, &err) ?: summary_settle(&other, &err));
+		assert_true(one.count == other.count && one.integer_sum == other.integer_sum &&
+			    one.min.i == other.min.i && one.max.i == other.max.i);
+		assert_near(other.squares, one.squares, 1e-12L);
+		assert_ok(summary_percentiles(&one, shares, COUNT_OF(shares), got[0], &err));
+		assert_ok(summary_percentiles(&other, shares, COUNT_OF(shares), got[1], &err));
+		for (size_t i = 0; i < COUNT_OF(shares); i++)
+			assert_int_equal(value_compare(&got[0][i], &got[1][i]), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(few_values_are_exact),
 		cmocka_unit_test(a_million_values_are_exact),
 		cmocka_unit_test(more_are_within_a_thousandth),
+		cmocka_unit_test(counts_give_what_their_values_do),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
