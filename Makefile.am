@@ -413,7 +413,7 @@ endif
 TESTS =
 TEST_EXTENSIONS = .bats
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
-BATS_LOG_DRIVER = $(LOG_DRIVER) --comments --diagnostic-string "# note:"
+BATS_LOG_DRIVER = $(LOG_DRIVER) --comments --diagnostic-string note:
 BATS_LOG_COMPILER = $(srcdir)/tests/cli/run
 AM_TESTS_ENVIRONMENT = export CMOCKA_MESSAGE_OUTPUT=TAP KERF_BUILD='$(abs_builddir)' \
 	KERF_SOURCE='$(abs_srcdir)' KERF_STAGE='$(abs_builddir)/tests/stage' KERF_PREFIX='$(prefix)' \

@@ -149,11 +149,12 @@ static int close_mark(struct pairs *p, const struct kerf_batch *batch, const str
 		      int64_t *ret_begin_ns)
 {
 	struct slot *slot = opens_find(p, mark->key);
-	if (!slot)
-		return p->handler.closed(
-			p->handler.context, NULL,
-			&(struct subject){ .time_ns = batch->times_ns[mark->row],
-					   .origin = batch->origins[batch->origin_of[mark->row]] });
+	if (!slot) {
+		struct subject end = { .time_ns = batch->times_ns[mark->row],
+				       .origin = batch->origins[batch->origin_of[mark->row]] };
+		TRY(p->handler.closed(p->handler.context, NULL, &end));
+		return 0;
+	}
 	struct open *open = opens_choose(p, slot);
 	opens_remove(p, slot, open);
 	*ret_begin_ns = open->time_ns;

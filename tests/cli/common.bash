@@ -88,7 +88,7 @@ ends_with() {
 rests_on_timing() {
 	# shellcheck disable=SC2034
 	BATS_TEST_RETRIES=2
-	((BATS_TEST_TRY_NUMBER == 1)) || echo "# note: tried again: $BATS_TEST_DESCRIPTION" >&3
+	((BATS_TEST_TRY_NUMBER == 1)) || echo "note: tried again: $BATS_TEST_DESCRIPTION" >&3
 }
 
 needs() {

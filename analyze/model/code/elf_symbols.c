@@ -39,7 +39,7 @@ static void bound_sizeless(struct symbols *s)
 
 static bool read_table(struct binary *b, Elf *elf, const char *table)
 {
-	GElf_Shdr header, home;
+	GElf_Shdr header = { 0 }, home;
 	GElf_Ehdr file;
 	GElf_Sym symbol;
 	GElf_Versym version = 0;
@@ -87,7 +87,7 @@ static bool read_stubs(struct binary *b, Elf *elf)
 
 static bool read_starts(struct elf_files *f)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Data *data = elf_rawdata(elf_section_named(f->code, ".eh_frame_hdr", &header), NULL);
 	if (!data || data->d_size < TABLE_HEAD_BYTES ||
 	    memcmp(data->d_buf, table_form, sizeof(table_form)) != 0)
