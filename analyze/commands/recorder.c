@@ -34,7 +34,15 @@ int recorder_exec(char **argv, struct kerf_err *err)
 int recorder_start(char **argv, int output_fd, pid_t *ret, struct kerf_err *err)
 {
 	signal(SIGCHLD, SIG_DFL);
+	sigset_t all, mask;
+	sigfillset(&all);
+	/* A signal that met this program's handler in the child would be lost. */
+	pthread_sigmask(SIG_BLOCK, &all, &mask);
 	pid_t parent = getpid(), pid = fork();
+	for (int number = 1; !pid && number < NSIG; number++)
+		if (signal(number, SIG_DFL) == SIG_IGN && number != SIGTERM)
+			signal(number, SIG_IGN);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	if (pid < 0)
 		return kerf_fail(err, errno, "cannot start the recorder: %m");
 	if (pid > 0) {
@@ -42,7 +50,6 @@ int recorder_start(char **argv, int output_fd, pid_t *ret, struct kerf_err *err)
 		return 0;
 	}
 
-	signal(SIGTERM, SIG_DFL);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (output_fd >= 0)
 		dup2(output_fd, STDOUT_FILENO);

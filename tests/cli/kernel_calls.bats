@@ -43,7 +43,7 @@ needs_paths() {
 	head -c 3000 /dev/zero >zeros
 	for engine in bpf ptrace; do
 		setarch -R kerf record -q --no-app -e syscall --engine $engine -- dd if=zeros of=/dev/null bs=700 skip=1 status=none
-		kerf dump trace.kerf --type 'sys_*' --json | jq -c 'select(.type | test("exit_set_tid") | not) | [.type, .fields]' >$engine
+		kerf dump trace.kerf --type 'sys_*' --json | jq -c 'select(.type | test("exit_set_tid") | not) | [.type, (.fields | del(.argv))]' >$engine
 	done
 	diff bpf ptrace
 	mentions "$(cat bpf)" '["syscalls:sys_exit_read",{"ret":200}]'

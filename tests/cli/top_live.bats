@@ -63,6 +63,15 @@ rows_hold() {
 	same "$(grep '^kerf' notes | grep -v 'unknown: ')" ""
 }
 
+@test "leaving before the recorder has started ends that too" {
+	needs strace
+	strace -o /dev/null true || skip "strace cannot trace here"
+	# A child of fork() is held at its first system call.
+	local held='strace -f -o /dev/null -e trace=set_robust_list -e inject=set_robust_list:delay_enter=300000'
+	while sleep 0.05; do printf q; done |
+		ASAN_OPTIONS=detect_leaks=0 TERM=xterm timeout 30 script -qec "$held kerf top -t --engine none -p $$" /dev/null >/dev/null
+}
+
 @test "a recorder that fails says why, once" {
 	in_own_system 'kerf top -p 999 >out 2>notes || echo $? >status
 		kerf top -o missing/x.kerf >/dev/null 2>others || echo $? >>status'
