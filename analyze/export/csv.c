@@ -1,4 +1,4 @@
-/* A folder with a table for each type of event, and one of the processes. */
+/* A folder with a table for each type of event, one of the processes, and one of any losses. */
 #include "analyze/export/sheets.h"
 #include "analyze/view/render.h"
 
@@ -32,15 +32,15 @@ static int put_row(void *context, const struct tuple *row)
 	return put_line(sheets, sheet, row->relation, row->values);
 }
 
-static bool is_processes(const struct relation *r)
+static bool is_wanted(const struct relation *r)
 {
-	return r->kind == &process_rows;
+	return r->kind == &process_rows || r->kind == &loss_rows;
 }
 
 static int write_tables(struct export *e)
 {
 	AUTO(sheets_free) struct sheets sheets = { .export = e };
-	struct tabulator t = { e->tables, .wants = is_processes, .put = put_row, &sheets, e->err };
+	struct tabulator t = { e->tables, .wants = is_wanted, .put = put_row, &sheets, e->err };
 	struct sheet *processes;
 	TRY(start_sheet(&sheets, schema_find(&e->tables->schema, process_rows.name), &processes));
 	for (size_t i = 0; i < e->input->count; i++)

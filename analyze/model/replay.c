@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyze/model/counter_reads.h"
 #include "analyze/model/delivery.h"
 #include "analyze/model/hosts.h"
 #include "analyze/model/resumption.h"
@@ -87,9 +88,12 @@ bool replay_is_posthumous(const struct replay *r, const struct run *event)
 {
 	int32_t pid = run_origin(event)->pid;
 	const struct ending *ending = &r->endings[(uint32_t)pid % REPLAY_ENDINGS];
-	return pid > 0 && ending->pid == pid && event->group->type->keyed_by & KERF_BY_PID &&
+	const char *name = event->group->type->name;
+	return pid > 0 && ending->pid == pid && run_time(event) >= ending->time_ns &&
 	       run_time(event) - POSTHUMOUS_NS < ending->time_ns &&
-	       !processes_find(&r->processes, pid);
+	       !processes_find(&r->processes, pid) &&
+	       (!strcmp(name, "proc:sample") || !strcmp(name, "thread:sample") ||
+		!strcmp(name, COUNTER_TYPE));
 }
 
 struct kerf_value replay_fact(const struct replay *r, const char *name)

@@ -161,8 +161,10 @@ static int run_trace(struct query *q, struct input *input, size_t which, struct 
 		return 0;
 
 	bool about_processes = false;
-	for (size_t i = 0; i < measure_count_of(q); i++)
-		about_processes |= sources_name(&q->measures[i].sources, "process");
+	for (struct measure *m = q->measures; m < q->measures + measure_count_of(q); m++) {
+		TRY(m->spec->has_path ? variable_feed_look_back(m) : 0);
+		about_processes |= sources_name(&m->sources, "process");
+	}
 	replay_note_skipped(s->replay);
 	return selection_review(s, about_processes);
 }

@@ -170,6 +170,8 @@ void measure_forget(struct measure *measure, int64_t interval);
 int field_feed_settle(struct measure *measure, int64_t time_ns);
 int pair_feed_settle(struct measure *measure, int64_t time_ns);
 int variable_feed_attach(struct measure *measure);
+/* After a replay that has started at a checkpoint and met no such name: was there one before? */
+int variable_feed_look_back(struct measure *measure);
 int field_feed_attach(struct measure *measure);
 void field_feed_detach(struct measure *measure);
 void pair_feed_prepare(struct measure *measure);

@@ -149,7 +149,7 @@ static int on_ended(void *context, struct track *track)
 	return measure_release(m, track->data, replay_now(m->query->selection.replay));
 }
 
-static int on_inner_value(void *seen, struct track *track UNUSED)
+static int note_value(void *seen, struct track *track UNUSED)
 {
 	*(bool *)seen = true;
 	return 0;
@@ -183,9 +183,40 @@ int variable_feed_attach(struct measure *m)
 	for (uint32_t i = 0; i < path->count; i++)
 		if (path->steps[i].kind == TERM_PATH)
 			TRY(watches_add(&s->watches, &path->steps[i].path,
-					&(struct watch_handler){ .value = on_inner_value,
+					&(struct watch_handler){ .value = note_value,
 								 .context = &m->inner_seen[i] }));
 	return watches_add(&s->watches, path,
 			   &(struct watch_handler){ on_value, on_ended, m, sizeof(struct trail),
 						    can_take, take });
+}
+
+int variable_feed_look_back(struct measure *m)
+{
+	const struct selection *s = &m->query->selection;
+	if (!s->replay->has_leapt || m->from_variables || m->spec->field_type.declared ||
+	    m->spec->event_type.declared)
+		return 0;
+
+	/* The real one has told of its losses and its end already. */
+	struct trace trace = *s->replay->trace;
+	trace.surveyed = false;
+	trace.losses = (struct losses){ 0 };
+	trace.wall = (struct wall){ 0 };
+	AUTO(replay_closep) struct replay *replay = NULL;
+	AUTO(watches_free) struct watches watches = { 0 };
+	int result = replay_open(m->query->input, &trace, &replay, s->replay->err);
+	if (result == 0) {
+		replay->until_ns = s->from_ns;
+		watches_init(&watches, replay);
+		result = watches_add(&watches, &m->spec->path,
+				     &(struct watch_handler){ .value = note_value,
+							      .context = &m->from_variables })
+				 ?: replay_run(replay);
+	}
+	losses_free(&trace.losses);
+	wall_free(&trace.wall);
+	m->changes += m->from_variables;
+	if (m->from_variables)
+		sources_join(&m->sources, &m->variable_sources);
+	return result;
 }

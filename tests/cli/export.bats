@@ -176,6 +176,8 @@ print([cell for path in glob.glob("csv/*") for row in csv.reader(open(path)) for
 		run -3 kerf export t.kerf --format $format -o $format
 		gives .lost '[2]' kerf info $format
 	done
+	run -3 kerf export t.kerf --format csv -o csv
+	mentions "$(<csv/losses.csv)" ",damage,2"
 }
 
 @test "a selection that keeps nothing gives a note, and output that can be read" {

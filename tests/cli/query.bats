@@ -54,6 +54,14 @@ t() {
 	gives '[.min, .max, .lower_bound]' '[[1,2,true]]' t stats 'depth(io, Start, Done)'
 }
 
+@test "a window knows a variable that was removed before its checkpoint" {
+	printf '%s\n' 'type do emit:statement text:string' "1ms 7 do '#y = 1'" "3ms 7 do '#y = nil'" checkpoint flush \
+		"10ms 7 do '#x = 1'" checkpoint flush "20ms 7 do '#x = 2'" flush | write_trace gone.kerf
+	gives .count '[0]' kerf stats gone.kerf 'count(y)' --pid 7 --from 15ms
+	refuses 2 "the selection keeps none" kerf stats gone.kerf 'max(y)' --from 15ms
+	refuses 2 "is called 'z'" kerf stats gone.kerf 'count(z)' --from 15ms
+}
+
 @test "long blocks of a variable give the same, taken whole or event by event" {
 	awk 'BEGIN {
 		srand(2); print "type q \"#q[%d] = %d\" a:signed:key b:signed source=app\ntype tick tick"
@@ -124,6 +132,10 @@ t() {
 	gives '[.count, .sum, .time_mean]' '[[2,6000,null],[2,2,1],[1,30,null]]' \
 		kerf stats late.kerf 'delta(proc:sample.cpu_ns)' proc:sample.threads 'counter(page-faults)'
 	holds 'all(.pid != 7)' kerf top late.kerf --from 25ms
+
+	printf '%s\n' 'type exit proc:exit exit_code:signed' 'type sample proc:sample threads:unsigned:gauge by-pid' \
+		'10ms 7 sample 1' '19ms 7 exit 0' flush '15ms 7 sample 9' | write_trace stored_late.kerf
+	gives .max '[9]' kerf stats stored_late.kerf proc:sample.threads
 }
 
 @test "a total that falls has wrapped at its width, or starts anew" {
