@@ -1,20 +1,12 @@
 /* The context switches that taskstats tells, against those of getrusage(). */
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 #include "record/figures.h"
 #include "tests/unit/support.h"
 
 #define NAPS 200
-
-static void open_or_skip(struct taskstats_link *link)
-{
-	taskstats_open(link);
-	if (link->fd >= 0)
-		return;
-	print_message("taskstats takes CAP_NET_ADMIN, in the host's network namespace\n");
-	skip();
-}
 
 static struct rusage used(int who)
 {
@@ -32,7 +24,7 @@ static void nap(void)
 static void a_thread_has_the_switches_of_getrusage(void **state UNUSED)
 {
 	AUTO(taskstats_close) struct taskstats_link link;
-	open_or_skip(&link);
+	taskstats_open(&link);
 	nap();
 	struct rusage before = used(RUSAGE_THREAD);
 	struct thread_usage told = taskstats_ask(&link, gettid(), true);
@@ -60,7 +52,7 @@ static void a_thread_that_no_engine_saw_counts_also_after_its_end(void **state U
 			      RECORDER_CLOSED };
 	pthread_barrier_t barrier;
 	pthread_t thread;
-	open_or_skip(&r.taskstats);
+	taskstats_open(&r.taskstats);
 	procfs_open(&r.procfs, "/proc");
 	struct member *member = workload_add_member(&r, NULL, getpid(), 0);
 	pthread_barrier_init(&barrier, NULL, 2);
@@ -86,5 +78,12 @@ int main(void)
 		cmocka_unit_test(a_thread_has_the_switches_of_getrusage),
 		cmocka_unit_test(a_thread_that_no_engine_saw_counts_also_after_its_end),
 	};
+	AUTO(taskstats_close) struct taskstats_link link;
+	taskstats_open(&link);
+	/* cmocka's own skip() is a failure to the test driver. */
+	if (link.fd < 0) {
+		puts("1..0 # SKIP taskstats takes CAP_NET_ADMIN, in the host's network namespace");
+		return 0;
+	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
