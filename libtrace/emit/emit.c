@@ -110,17 +110,26 @@ static inline __attribute__((always_inline)) uint64_t take_number(va_list *args,
 #define HAS_WORD_SLOTS false
 #endif
 
-static inline __attribute__((always_inline)) void take_words(va_list *args, uint64_t arguments,
-							     uint64_t *out, size_t count)
+static inline bool are_few_words(uint64_t arguments)
 {
-	/* Only the kinds from ARG_DOUBLE on have this bit. */
-	if (LIKELY(HAS_WORD_SLOTS && !(arguments & UINT64_C(0x8888888888888888)) && count <= 4)) {
-		UNROLLED for (size_t i = 0; i < 4; i++) if (i < count) out[i] =
-			va_arg(*args, unsigned long);
-		return;
-	}
+	/* At most four, and none from ARG_DOUBLE on. */
+	return HAS_WORD_SLOTS && !(arguments & ~UINT64_C(0x7777));
+}
+
+static __attribute__((noinline)) void take_numbers(va_list *args, uint64_t arguments, uint64_t *out)
+{
 	for (; arguments; arguments >>= ARGUMENT_BITS)
 		*out++ = take_number(args, arguments & ARGUMENT_MASK);
+}
+
+/* On x86-64 the builtin only fetches to read. CPUs since 2006 obey or ignore prefetchw. */
+static inline void fetch_to_write(const uint64_t *place)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw %c1(%0)" : : "r"(place), "i"(PREFETCH_BYTES));
+#else
+	__builtin_prefetch((const char *)place + PREFETCH_BYTES, 1);
+#endif
 }
 
 /* A word of a record, and for a string the bytes that follow it. */
@@ -237,16 +246,25 @@ void kerf_write(struct kerf_site *site, const char *format, ...)
 	if (LIKELY(!depth && lane && lane->defined[id] && lane->position + bytes <= lane->limit &&
 		   lane_is_current(lane))) {
 		uint64_t *out = lane_place(lane);
-		va_list args;
-		va_start(args, format);
-		__builtin_prefetch((char *)out + PREFETCH_BYTES, 1);
+		fetch_to_write(out);
 		lane_begin(lane);
 		out[0] = record_head((uint32_t)id, bytes, lane_cpu(lane));
 		out[1] = kerf_link_time();
-		take_words(&args, __atomic_load_n(&site->arguments, __ATOMIC_RELAXED), out + 2,
-			   (bytes - EVENT_HEAD_BYTES) / 8);
+		uint64_t arguments = __atomic_load_n(&site->arguments, __ATOMIC_RELAXED);
+		/* Each branch has its own list, so that the compiler can see through the first. */
+		if (LIKELY(are_few_words(arguments))) {
+			va_list words;
+			va_start(words, format);
+			UNROLLED for (size_t i = 0; i < 4 && arguments >> ARGUMENT_BITS * i; i++)
+				out[2 + i] = va_arg(words, unsigned long);
+			va_end(words);
+		} else {
+			va_list numbers;
+			va_start(numbers, format);
+			take_numbers(&numbers, arguments, out + 2);
+			va_end(numbers);
+		}
 		lane_commit(lane, bytes);
-		va_end(args);
 	} else {
 		va_list args;
 		va_start(args, format);
