@@ -255,8 +255,12 @@ void kerf_write(struct kerf_site *site, const char *format, ...)
 		if (LIKELY(are_few_words(arguments))) {
 			va_list words;
 			va_start(words, format);
-			UNROLLED for (size_t i = 0; i < 4 && arguments >> ARGUMENT_BITS * i; i++)
+			UNROLLED for (size_t i = 0; i < 4; i++)
+			{
+				if (!(arguments >> ARGUMENT_BITS * i))
+					break;
 				out[2 + i] = va_arg(words, unsigned long);
+			}
 			va_end(words);
 		} else {
 			va_list numbers;
