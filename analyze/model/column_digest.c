@@ -39,7 +39,7 @@ static bool count_values(struct column_digest *digest, const int64_t *cells, siz
 {
 	int64_t least, greatest;
 	numbers_find_extremes(cells, count, &least, &greatest);
-	if ((uint64_t)greatest - (uint64_t)least >= count / 2)
+	if ((uint64_t)greatest - (uint64_t)least >= 2 * count)
 		return true;
 	digest->least = least;
 	digest->range = (uint32_t)(greatest - least) + 1;

@@ -72,13 +72,31 @@ VECTORIZED bool sketch_add_integers(struct sketch *sketch, const int64_t *values
 	return true;
 }
 
-bool sketch_add_counts(struct sketch *sketch, int64_t least, const uint32_t *counts, size_t range)
+/* How many integers from this one up are sure to share its bucket. */
+static inline uint64_t rest_of_bucket(int64_t value)
 {
-	for (size_t i = 0; i < range; i++) {
+	uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+	/* Past 53 bits, the rounding to a double moves a bucket's edges. */
+	if (size < PLACES || size >> 53)
+		return 1;
+	uint64_t width = UINT64_C(1) << (63 - __builtin_clzll(size) - PLACE_BITS),
+		 inside = size & (width - 1);
+	return value < 0 ? inside + 1 : width - inside;
+}
+
+VECTORIZED bool sketch_add_counts(struct sketch *sketch, int64_t least, const uint32_t *counts,
+				  size_t range)
+{
+	for (size_t i = 0; i < range;) {
 		int64_t value = least + (int64_t)i;
-		if (value >= -SMALL && value < SMALL)
-			sketch->small[value + SMALL] += counts[i];
-		else if (!add_real(sketch, (double)value, counts[i]))
+		if (value >= -SMALL && value < SMALL) {
+			sketch->small[value + SMALL] += counts[i++];
+			continue;
+		}
+		uint32_t times = 0;
+		for (size_t end = i + MIN(rest_of_bucket(value), range - i); i < end; i++)
+			times += counts[i];
+		if (times && !add_real(sketch, (double)value, times))
 			return false;
 	}
 	return true;

@@ -12,8 +12,9 @@ void sketch_free(struct sketch *sketch);
 
 /* False when memory ran out. */
 bool sketch_add_integers(struct sketch *sketch, const int64_t *values, size_t count);
-bool sketch_add_counts(struct sketch *sketch, int64_t least, const uint32_t *counts, size_t range);
 bool sketch_add_real(struct sketch *sketch, double value);
+/* The counts are a block's, so their sum fits 32 bits. */
+bool sketch_add_counts(struct sketch *sketch, int64_t least, const uint32_t *counts, size_t range);
 
 /* The value with this rank, from 0: the edge of its bucket that is nearer to zero. */
 double sketch_at(struct sketch *sketch, uint64_t rank);

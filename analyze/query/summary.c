@@ -183,14 +183,16 @@ int summary_add_integers(struct summary *s, const int64_t *values, size_t count,
 	return 0;
 }
 
-int summary_add_counts(struct summary *s, int64_t least, const uint32_t *counts, uint32_t range,
-		       struct kerf_err *err)
+VECTORIZED int summary_add_counts(struct summary *s, int64_t least, const uint32_t *counts,
+				  uint32_t range, struct kerf_err *err)
 {
-	uint64_t count = 0, sum = 0, squares = 0;
-	for (uint64_t distance = 0; distance < range; distance++) {
+	uint32_t count = 0;
+	uint64_t sum = 0, squares = 0;
+	for (uint32_t distance = 0; distance < range; distance++) {
+		uint64_t weight = (uint64_t)counts[distance] * distance;
 		count += counts[distance];
-		sum += counts[distance] * distance;
-		squares += counts[distance] * distance * distance;
+		sum += weight;
+		squares += weight * distance;
 	}
 	struct kerf_value min = value_signed(least), max = value_signed(least + (range - 1));
 	long double shift = (long double)sum / (long double)count;

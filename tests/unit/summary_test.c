@@ -1,4 +1,5 @@
 /* Statistics against sorting all the values. */
+#include "analyze/query/sketch.h"
 #include "analyze/query/summary.h"
 
 #include <math.h>
@@ -136,6 +137,32 @@ static void counts_give_what_their_values_do(void **state UNUSED)
 	}
 }
 
+static void counts_fill_the_buckets_that_their_values_do(void **state UNUSED)
+{
+	enum {
+		RANGE = 600
+	};
+	for (uint64_t seed = 0; seed < 252; seed++) {
+		random_seed(seed);
+		/* Around each power of two, and around a bucket's edge further on. */
+		int64_t power = INT64_C(1) << seed / 4,
+			edge = power + (seed & 2 ? (power >> 10) * (int64_t)random_below(1000) : 0),
+			least = (seed & 1 ? -edge : edge) - (int64_t)random_below(RANGE);
+		struct sketch *one = sketch_new(), *other = sketch_new();
+		uint32_t counts[RANGE];
+		uint64_t total = 0;
+		for (int i = 0; i < RANGE; i++) {
+			total += counts[i] = random_below(3) == 0;
+			assert_true(sketch_add_integers(one, &(int64_t){ least + i }, counts[i]));
+		}
+		assert_true(sketch_add_counts(other, least, counts, RANGE));
+		for (uint64_t rank = 0; rank < total; rank++)
+			assert_true(sketch_at(one, rank) == sketch_at(other, rank));
+		sketch_free(one);
+		sketch_free(other);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +170,7 @@ int main(void)
 		cmocka_unit_test(a_million_values_are_exact),
 		cmocka_unit_test(more_are_within_a_thousandth),
 		cmocka_unit_test(counts_give_what_their_values_do),
+		cmocka_unit_test(counts_fill_the_buckets_that_their_values_do),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
